@@ -1,0 +1,26 @@
+# Each target does its own set-up: it needs only Python 3.11+ and make.
+PYTHON ?= python3
+UV_VERSION := 0.13.15
+UV := .tools/bin/uv
+BIN := .venv/bin
+
+.PHONY: demo test lint install
+
+demo: install
+	$(BIN)/deskhand demo $(ARGS)
+
+test: install
+	$(BIN)/pytest -n 2 $(ARGS)
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+install: $(UV)
+	$(UV) sync --quiet --locked --all-extras --compile-bytecode --python $(PYTHON)
+
+$(UV):
+	$(PYTHON) -m venv .tools
+	.tools/bin/pip install --quiet uv==$(UV_VERSION)

@@ -1,0 +1,92 @@
+"""The project's `data:` section, and an agent's."""
+
+import unicodedata
+from typing import Annotated, Literal, Self
+
+from pydantic import AfterValidator, Field, model_validator
+
+from deskhand import limits
+from deskhand.config.base import Section
+from deskhand.config.schemas import JsonSchema
+from deskhand.config.units import NEVER, Lifetime, Size, parse_duration, parse_size
+
+
+def parse_collection_name(name: object) -> str:
+    if isinstance(name, str) and 0 < len(name) <= 4 * limits.COLLECTION_NAME_CHARS:
+        name = unicodedata.normalize("NFC", name)
+        if len(name) <= limits.COLLECTION_NAME_CHARS and all(map(_fits_a_name, name)):
+            return name
+    raise ValueError(
+        f"{name!r:.80} is not a collection name. Use 1 to {limits.COLLECTION_NAME_CHARS} "
+        "letters, digits, '_' or '-', with no spaces or wildcards."
+    )
+
+
+def _fits_a_name(char: str) -> bool:
+    return char in "_-" or char.isdecimal() or unicodedata.category(char)[0] in "LM"
+
+
+CollectionName = Annotated[str, AfterValidator(parse_collection_name)]
+AccessList = Annotated[list[CollectionName], Field(max_length=limits.ACCESS_LIST_COLLECTIONS)]
+
+
+class CollectionRules(Section):
+    ttl: Lifetime | None = None
+    key_case: Literal["upper", "lower"] | None = None
+    write_once: bool = False
+    keys_from: CollectionName | None = None
+    value_schema: JsonSchema | None = Field(default=None, alias="schema")
+
+
+class Quota(Section):
+    records: int = Field(default=1_000_000, ge=0, strict=True)
+    size: Size = parse_size("1GB")
+
+
+class HistorySettings(Section):
+    changes: int = Field(default=20, ge=1, le=limits.PAGE_RECORDS, strict=True)
+    max_age: Lifetime = parse_duration("90d")
+
+
+_NO_RULES = CollectionRules()
+
+
+class DataSettings(Section):
+    saving: bool = True
+    default_ttl: Lifetime = parse_duration("30d")
+    quota: Quota = Field(default_factory=Quota)
+    history: HistorySettings = Field(default_factory=HistorySettings)
+    collections: dict[CollectionName, CollectionRules | None] = Field(default_factory=dict)
+
+    def rules(self, collection: str) -> CollectionRules:
+        return self.collections.get(collection) or _NO_RULES
+
+    def ttl(self, collection: str) -> float:
+        """How long a record lives when its writer does not say."""
+        rules = self.rules(collection)
+        return rules.ttl or (NEVER if rules.write_once else self.default_ttl)
+
+    def to_json(self) -> str:
+        return self.model_dump_json(by_alias=True, exclude_defaults=True)
+
+
+class DataAccess(Section):
+    """The collections that an agent may use."""
+
+    enabled: bool = True
+    read: AccessList = Field(default_factory=list)
+    write: AccessList = Field(default_factory=list)
+    own_only: list[CollectionName] = Field(default_factory=list)
+
+    @model_validator(mode="after")
+    def _names_a_collection(self) -> Self:
+        if self.enabled and not self.readable:
+            raise ValueError(
+                "Access is on, but neither 'read' nor 'write' names a collection. "
+                "An empty list never means all: name one, or set 'enabled: false'."
+            )
+        return self
+
+    @property
+    def readable(self) -> list[str]:
+        return list(dict.fromkeys([*self.read, *self.write]))

@@ -1,0 +1,35 @@
+"""Reading a project's text files as editors really save them."""
+
+import codecs
+from pathlib import Path
+
+from deskhand import limits
+from deskhand.errors import InvalidProject, Problem
+
+
+def read_bytes(folder: Path, name: str) -> bytes:
+    try:
+        with (folder / name).open("rb") as file:
+            return file.read(limits.PROJECT_FILE_BYTES + 1)
+    except OSError as error:
+        raise InvalidProject([Problem(name, 1, f"Cannot read it: {error.strerror}.")]) from None
+
+
+def decode(name: str, content: bytes) -> str:
+    """UTF-8, or UTF-16 with its mark. Other encodings are refused: a guess could misread a rule."""
+    if len(content) > limits.PROJECT_FILE_BYTES:
+        raise InvalidProject([Problem(name, 1, "The file is over 1 MB. Shorten it.")])
+    wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    try:
+        text = content.decode("utf-16" if wide else "utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = content.count(b"\n", 0, error.start) + 1
+    else:
+        if "\0" not in text:
+            return text.replace("\r\n", "\n").replace("\r", "\n")
+        line = text.count("\n", 0, text.index("\0")) + 1
+    raise InvalidProject([Problem(name, line, "This is not UTF-8 text. Save the file as UTF-8.")])
+
+
+def read_text(folder: Path, name: str) -> str:
+    return decode(name, read_bytes(folder, name))

@@ -1,0 +1,71 @@
+"""What the rest of Deskhand may ask of a database.
+
+SQL is written once, with `?` for each parameter, in the subset that both engines share. Driver
+errors never escape: they become `StorageUnavailable` or `TimedOut`.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from contextlib import AbstractAsyncContextManager
+from typing import Any, ClassVar, Literal
+
+Row = Sequence[Any]
+
+
+class Bulk:
+    """One statement over many rows. `{rows}` in the SQL is a table named `given`.
+
+    PostgreSQL gets the rows as arrays, in one round trip. SQLite runs it once for each.
+    """
+
+    def __init__(self, sql: str, /, **columns: Literal["text", "bigint", "float8", "bool"]) -> None:
+        arrays = ", ".join(f"${n}::{kind}[]" for n, kind in enumerate(columns.values(), 1))
+        self.postgresql = sql.format(rows=f"unnest({arrays}) AS given({', '.join(columns)})")
+        one_row = ", ".join(f"? AS {name}" for name in columns)
+        self.sqlite = sql.format(rows=f"(SELECT {one_row}) AS given")
+
+
+class Transaction(ABC):
+    for_update: ClassVar[str]
+    """Ends a SELECT that locks its rows. Empty on SQLite, where a writer has the whole file."""
+
+    @abstractmethod
+    async def execute(self, sql: str, *parameters: object) -> Sequence[Row]: ...
+
+    @abstractmethod
+    async def fetch_bulk(self, statement: Bulk, rows: Sequence[Row]) -> Sequence[Row]: ...
+
+    @abstractmethod
+    async def execute_bulk(self, statement: Bulk, rows: Sequence[Row]) -> None: ...
+
+
+class Database(ABC):
+    dialect: ClassVar[Literal["sqlite", "postgresql"]]
+    url: str
+    """The URL as SQLAlchemy spells it. It may hold a password."""
+
+    @abstractmethod
+    async def fetch(self, sql: str, *parameters: object) -> Sequence[Row]:
+        """A read that an index answers at once."""
+
+    @abstractmethod
+    async def fetch_bulk(self, statement: Bulk, rows: Sequence[Row]) -> Sequence[Row]: ...
+
+    async def scan(self, sql: str, *parameters: object) -> Sequence[Row]:
+        """A read that may visit many rows."""
+        return await self.fetch(sql, *parameters)
+
+    @abstractmethod
+    def transaction(self) -> AbstractAsyncContextManager[Transaction]:
+        """Commits, durably, on leaving. Await nothing slow inside, and never nest two."""
+
+    async def execute(self, sql: str, *parameters: object) -> Sequence[Row]:
+        """One write in a transaction of its own."""
+        async with self.transaction() as transaction:
+            return await transaction.execute(sql, *parameters)
+
+    @abstractmethod
+    async def has_table(self, name: str) -> bool: ...
+
+    @abstractmethod
+    async def close(self) -> None: ...

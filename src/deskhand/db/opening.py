@@ -1,0 +1,57 @@
+"""From a URL to a database whose schema is this release's."""
+
+import asyncio
+from pathlib import Path
+
+from deskhand.db.database import Database
+from deskhand.db.sqlite import SqliteDatabase
+from deskhand.errors import InvalidProject, StorageUnavailable
+
+_VERSIONS = Path(__file__).parent / "migrations" / "versions"
+
+
+def sqlite_path(url: str) -> Path | None:
+    """The file that a SQLite URL names."""
+    path = url.removeprefix("sqlite:///")
+    return Path(path).expanduser().absolute() if path not in (url, "", ":memory:") else None
+
+
+async def connect(url: str) -> Database:
+    """Connect and leave the schema as it is."""
+    scheme, _, address = url.partition("://")
+    if path := sqlite_path(url):
+        return await SqliteDatabase.open(path)
+    if scheme.partition("+")[0] in ("postgresql", "postgres"):
+        from deskhand.db.postgresql import PostgresDatabase
+
+        return await PostgresDatabase.open(address)
+    raise InvalidProject(
+        "DESKHAND_DATABASE_URL must be sqlite:///PATH or postgresql://USER:PASSWORD@HOST/DATABASE."
+    )
+
+
+async def is_current(database: Database) -> bool:
+    """Whether the schema is this release's. Asked without Alembic, which is slow to import."""
+    if not await database.has_table("deskhand_schema"):
+        return False
+    rows = await database.fetch("SELECT version_num FROM deskhand_schema")
+    known = sorted(path.name[:4] for path in _VERSIONS.glob("[0-9]*.py"))
+    if rows and rows[0][0] not in known:
+        raise StorageUnavailable(
+            f"The database was written by a newer Deskhand (schema {rows[0][0]}; this one knows "
+            f"up to {known[-1]}). Upgrade Deskhand to open it."
+        )
+    return bool(rows) and rows[0][0] == known[-1]
+
+
+async def open_database(url: str) -> Database:
+    database = await connect(url)
+    try:
+        if not await is_current(database):
+            from deskhand.db.migrations import upgrade
+
+            await asyncio.to_thread(upgrade, database.url)
+    except BaseException:
+        await database.close()
+        raise
+    return database

@@ -1,0 +1,128 @@
+"""PostgreSQL through a pool of asyncpg connections, which heals itself after a restart."""
+
+import asyncio
+import itertools
+import re
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
+from functools import lru_cache
+from typing import Any, cast
+
+import asyncpg
+
+from deskhand import limits
+from deskhand.db.database import Bulk, Database, Row, Transaction
+from deskhand.errors import StorageUnavailable, TimedOut
+
+_POOL_SIZE = 8
+_CONNECT_SECONDS = 10
+_FAULTS = (asyncpg.PostgresError, asyncpg.InterfaceError, asyncpg.InternalClientError, OSError)
+
+# Every statement is meant to walk an index. A plan is cached with its statement, so one chosen
+# while a table was still empty would go on scanning it after it has grown.
+# A replica that hangs inside a transaction must not keep its locks for ever either.
+_SESSION_SETTINGS = f"""
+    SET enable_seqscan = off; SET enable_hashjoin = off; SET enable_mergejoin = off;
+    SET enable_bitmapscan = off; SET jit = off;
+    SET default_transaction_isolation = 'read committed';
+    SET idle_in_transaction_session_timeout = '{limits.LOCK_WAIT_SECONDS}s'
+"""
+
+
+@lru_cache(maxsize=1024)
+def _numbered(sql: str) -> str:
+    numbers = itertools.count(1)
+    return re.sub(r"\?", lambda _: f"${next(numbers)}", sql)
+
+
+class _PostgresTransaction(Transaction):
+    for_update = " FOR UPDATE"
+
+    def __init__(self, connection: Any) -> None:
+        self.connection = connection
+
+    async def execute(self, sql: str, *parameters: object) -> Sequence[Row]:
+        return cast("Sequence[Row]", await self.connection.fetch(_numbered(sql), *parameters))
+
+    async def fetch_bulk(self, statement: Bulk, rows: Sequence[Row]) -> Sequence[Row]:
+        return await self.execute(statement.postgresql, *zip(*rows, strict=True)) if rows else []
+
+    async def execute_bulk(self, statement: Bulk, rows: Sequence[Row]) -> None:
+        await self.fetch_bulk(statement, rows)
+
+
+class PostgresDatabase(Database):
+    dialect = "postgresql"
+
+    def __init__(self, address: str) -> None:
+        """`address` is the URL after its `://`."""
+        self.url = f"postgresql+psycopg://{address}"
+        self._pool = asyncpg.create_pool(
+            f"postgresql://{address}",
+            min_size=0,
+            max_size=_POOL_SIZE,
+            timeout=_CONNECT_SECONDS,
+            command_timeout=limits.STATEMENT_SECONDS,
+            init=self._configure,
+            reset=self._keep_settings,
+        )
+
+    @classmethod
+    async def open(cls, address: str) -> "PostgresDatabase":
+        database = cls(address)
+        await database._pool
+        return database
+
+    @staticmethod
+    async def _configure(connection: Any) -> None:
+        await connection.execute(_SESSION_SETTINGS)
+
+    @staticmethod
+    async def _keep_settings(connection: Any) -> None:
+        """In place of the pool's RESET ALL, which would also cost every call a round trip."""
+
+    @asynccontextmanager
+    async def _session(self, consequence: str = "") -> AsyncIterator[_PostgresTransaction]:
+        try:
+            connection = await self._pool.acquire(timeout=limits.STATEMENT_SECONDS)
+        except (*_FAULTS, ValueError) as error:
+            raise StorageUnavailable(
+                f"Cannot connect to PostgreSQL: {str(error) or 'no answer'}. "
+                "Check the server and DESKHAND_DATABASE_URL, then try again."
+            ) from error
+        try:
+            try:
+                yield _PostgresTransaction(connection)
+            finally:
+                await self._pool.release(connection, timeout=_CONNECT_SECONDS)
+        except TimeoutError as error:
+            raise TimedOut(f"PostgreSQL did not answer in time.{consequence}") from error
+        except _FAULTS as error:
+            raise StorageUnavailable(
+                f"PostgreSQL failed: {error}.{consequence} Try again later."
+            ) from error
+
+    async def fetch(self, sql: str, *parameters: object) -> Sequence[Row]:
+        async with self._session() as session:
+            return await session.execute(sql, *parameters)
+
+    async def fetch_bulk(self, statement: Bulk, rows: Sequence[Row]) -> Sequence[Row]:
+        async with self._session() as session:
+            return await session.fetch_bulk(statement, rows)
+
+    @asynccontextmanager
+    async def transaction(self) -> AsyncIterator[Transaction]:
+        async with (
+            self._session(" The write may have been saved.") as session,
+            session.connection.transaction(),
+        ):
+            yield session
+
+    async def has_table(self, name: str) -> bool:
+        return bool((await self.fetch("SELECT to_regclass(?::text) IS NOT NULL", name))[0][0])
+
+    async def close(self) -> None:
+        try:
+            await asyncio.wait_for(self._pool.close(), _CONNECT_SECONDS)
+        except _FAULTS:
+            self._pool.terminate()

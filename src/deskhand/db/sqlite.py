@@ -1,0 +1,159 @@
+"""SQLite in WAL mode, with every commit synced to disk.
+
+Statements run on the event loop, since a writer thread would starve for the GIL whenever the loop
+is busy. Only what waits leaves it: the commit, long scans, and the wait for another process's lock.
+"""
+
+import asyncio
+import random
+import sqlite3
+import time
+from collections.abc import AsyncIterator, Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import asynccontextmanager, closing
+from pathlib import Path
+from typing import TypeVar
+
+from deskhand import limits
+from deskhand.db.database import Bulk, Database, Row, Transaction
+from deskhand.errors import StorageUnavailable
+
+T = TypeVar("T")
+
+
+def _is_busy(error: sqlite3.Error) -> bool:
+    code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+    return code in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED)
+
+
+class _SqliteTransaction(Transaction):
+    for_update = ""
+
+    def __init__(self, connection: sqlite3.Connection) -> None:
+        self._connection = connection
+
+    async def execute(self, sql: str, *parameters: object) -> Sequence[Row]:
+        return self._connection.execute(sql, parameters).fetchall()
+
+    async def fetch_bulk(self, statement: Bulk, rows: Sequence[Row]) -> Sequence[Row]:
+        execute = self._connection.execute
+        return [found for row in rows for found in execute(statement.sqlite, row)]
+
+    async def execute_bulk(self, statement: Bulk, rows: Sequence[Row]) -> None:
+        if rows:
+            self._connection.executemany(statement.sqlite, rows)
+
+
+class SqliteDatabase(Database):
+    dialect = "sqlite"
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.url = f"sqlite:///{path}"
+        self._reader = self._connect(wait_seconds=0)
+        self._writer = self._connect(wait_seconds=0)
+        self._write_lock = asyncio.Lock()
+        self._committer = ThreadPoolExecutor(1, thread_name_prefix="deskhand-commit")
+
+    @classmethod
+    async def open(cls, path: Path) -> "SqliteDatabase":
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            if not path.exists():
+                path.touch(mode=0o600)
+            database = cls(path)
+        except (OSError, sqlite3.Error) as error:
+            raise StorageUnavailable(f"Cannot open the database {path}: {error}.") from error
+        try:
+            await database._when_free(database._configure)
+        except BaseException:
+            await database.close()
+            raise
+        return database
+
+    def _connect(self, wait_seconds: float) -> sqlite3.Connection:
+        return sqlite3.connect(
+            self.path, timeout=wait_seconds, isolation_level=None, check_same_thread=False
+        )
+
+    def _configure(self) -> None:
+        for pragma in ("journal_mode=WAL", "synchronous=FULL", "secure_delete=ON"):
+            self._writer.execute(f"PRAGMA {pragma}").fetchall()
+        self._reader.execute("PRAGMA query_only=ON")
+        for connection in (self._reader, self._writer):
+            connection.execute("PRAGMA cache_size=-32768")
+
+    def _fault(self, error: sqlite3.Error) -> StorageUnavailable:
+        advice = (
+            "Another program holds it; try again when that has finished."
+            if _is_busy(error)
+            else "Check the file, its permissions and the free space on its disk."
+        )
+        return StorageUnavailable(f"The database {self.path.name} failed: {error}. {advice}")
+
+    async def _when_free(self, action: Callable[[], T]) -> T:
+        deadline = time.monotonic() + limits.LOCK_WAIT_SECONDS
+        pause = 0.001
+        while True:
+            try:
+                return action()
+            except sqlite3.Error as error:
+                if not _is_busy(error) or time.monotonic() > deadline:
+                    raise self._fault(error) from error
+            await asyncio.sleep(random.uniform(0, pause))
+            pause = min(pause * 2, 0.01)
+
+    async def fetch(self, sql: str, *parameters: object) -> Sequence[Row]:
+        try:
+            return self._reader.execute(sql, parameters).fetchall()
+        except sqlite3.Error:
+            return await self._when_free(lambda: self._reader.execute(sql, parameters).fetchall())
+
+    async def fetch_bulk(self, statement: Bulk, rows: Sequence[Row]) -> Sequence[Row]:
+        return [found for row in rows for found in await self.fetch(statement.sqlite, *row)]
+
+    async def scan(self, sql: str, *parameters: object) -> Sequence[Row]:
+        def read() -> Sequence[Row]:
+            with closing(self._connect(limits.LOCK_WAIT_SECONDS)) as connection:
+                return connection.execute(sql, parameters).fetchall()
+
+        try:
+            return await asyncio.to_thread(read)
+        except sqlite3.Error as error:
+            raise self._fault(error) from error
+
+    @asynccontextmanager
+    async def transaction(self) -> AsyncIterator[Transaction]:
+        await self._write_lock.acquire()
+        commit = None
+        try:
+            # A deferred transaction that later needs to write fails at once if another has.
+            await self._when_free(lambda: self._writer.execute("BEGIN IMMEDIATE"))
+            yield _SqliteTransaction(self._writer)
+            loop = asyncio.get_running_loop()
+            commit = loop.run_in_executor(self._committer, self._writer.commit)
+            # A cancelled caller cannot stop the thread, so the lock is held until that is done.
+            commit.add_done_callback(lambda _: self._release())
+            await asyncio.shield(commit)
+        except sqlite3.Error as error:
+            raise self._fault(error) from error
+        finally:
+            if commit is None:
+                self._release()
+
+    def _release(self) -> None:
+        try:
+            self._writer.rollback()
+        except sqlite3.ProgrammingError:
+            pass  # Closed already, which rolled it back.
+        finally:
+            self._write_lock.release()
+
+    async def has_table(self, name: str) -> bool:
+        return bool(await self.fetch("SELECT 1 FROM sqlite_master WHERE name = ?", name))
+
+    async def close(self) -> None:
+        async with self._write_lock:
+            self._committer.shutdown()
+            self._reader.close()
+            self._writer.close()

@@ -1,0 +1,248 @@
+"""Every error that Deskhand raises on purpose. All interfaces render the same objects."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from difflib import get_close_matches
+from typing import ClassVar
+
+
+class DeskhandError(Exception):
+    """A refusal or a failure with a stable code. The message names the cause and the next step."""
+
+    code: ClassVar[str]
+
+    def __init__(self, message: str) -> None:
+        super().__init__(message)
+        self.message = message
+
+    def to_json(self) -> dict[str, dict[str, str]]:
+        return {"error": {"code": self.code, "message": self.message}}
+
+
+def suggestion(name: str, valid: Iterable[str]) -> str:
+    """A sentence that names the nearest valid name, or lists them all when none is near."""
+    choices = sorted(valid)
+    if nearest := get_close_matches(name, choices, n=1):
+        return f"Did you mean {nearest[0]!r}?"
+    return f"Choose from: {', '.join(choices)}." if choices else "There are none."
+
+
+@dataclass(frozen=True, order=True)
+class Problem:
+    """A mistake or a warning, at a line of a project file."""
+
+    file: str
+    line: int
+    message: str
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line}: {self.message}"
+
+
+class InvalidProject(DeskhandError):
+    """The project's files or settings have mistakes."""
+
+    code = "invalid_project"
+
+    def __init__(self, problems: str | Sequence[Problem]) -> None:
+        self.problems = () if isinstance(problems, str) else tuple(sorted(set(problems)))
+        listed = "\n".join(map(str, self.problems))
+        super().__init__(problems if isinstance(problems, str) else listed)
+
+
+# Any call
+
+
+class InvalidArguments(DeskhandError):
+    """An argument is missing, unknown or of the wrong kind."""
+
+    code = "invalid_arguments"
+
+
+class TimedOut(DeskhandError):
+    """The call did not end in time."""
+
+    code = "timeout"
+
+
+class StorageUnavailable(DeskhandError):
+    """The database is off, unreachable, locked or full."""
+
+    code = "storage_unavailable"
+
+
+class NotFound(DeskhandError):
+    """No agent, tool or conversation has that name."""
+
+    code = "not_found"
+
+
+class InternalError(DeskhandError):
+    """A fault in Deskhand itself. The log has the details."""
+
+    code = "internal_error"
+
+
+# Records
+
+
+class CollectionNotAllowed(DeskhandError):
+    """The collection is in neither of the agent's lists."""
+
+    code = "collection_not_allowed"
+
+
+class CollectionReadOnly(DeskhandError):
+    """The agent may read the collection but not write to it."""
+
+    code = "collection_read_only"
+
+
+class SavingDisabled(DeskhandError):
+    """The project's saving switch is off."""
+
+    code = "saving_disabled"
+
+
+class QuotaExceeded(DeskhandError):
+    """The write would take the project past its quota."""
+
+    code = "quota_exceeded"
+
+
+class InvalidCollection(DeskhandError):
+    """The name cannot be a collection's."""
+
+    code = "invalid_collection"
+
+
+class InvalidKey(DeskhandError):
+    """The text cannot be a key."""
+
+    code = "invalid_key"
+
+
+class InvalidJson(DeskhandError):
+    """The value is not JSON."""
+
+    code = "invalid_json"
+
+
+class ValueTooLarge(DeskhandError):
+    """The value is too long or too deeply nested."""
+
+    code = "value_too_large"
+
+
+class SchemaViolation(DeskhandError):
+    """The value does not fit the collection's schema."""
+
+    code = "schema_violation"
+
+
+class WriteOnce(DeskhandError):
+    """The key is taken, in a collection that refuses overwrites."""
+
+    code = "write_once"
+
+
+class UnknownKey(DeskhandError):
+    """The key is not in the collection that `keys_from` names."""
+
+    code = "unknown_key"
+
+
+class VersionConflict(DeskhandError):
+    """The record is no longer at the version that the caller saw."""
+
+    code = "version_conflict"
+
+
+class CustomerRequired(DeskhandError):
+    """An `own_only` collection was written to with no customer."""
+
+    code = "customer_required"
+
+
+class NotYourRecord(DeskhandError):
+    """The key is held by a record that is not this customer's."""
+
+    code = "not_your_record"
+
+
+# The web
+
+
+class InvalidUrl(DeskhandError):
+    """The text is not an http or https address."""
+
+    code = "invalid_url"
+
+
+class AddressNotAllowed(DeskhandError):
+    """The address is not public, or its domain is ruled out."""
+
+    code = "address_not_allowed"
+
+
+class UrlNotSeen(DeskhandError):
+    """The address has not come up in the conversation."""
+
+    code = "url_not_seen"
+
+
+class RobotsDenied(DeskhandError):
+    """The site's robots.txt forbids the page."""
+
+    code = "robots_denied"
+
+
+class FetchFailed(DeskhandError):
+    """The site could not be reached, or answered with an error."""
+
+    code = "fetch_failed"
+
+
+class Blocked(DeskhandError):
+    """The site turned the reader away."""
+
+    code = "blocked"
+
+
+class NeedsBrowser(DeskhandError):
+    """The page needs a sign-in or scripts."""
+
+    code = "needs_browser"
+
+
+class UnsupportedContent(DeskhandError):
+    """The content cannot be turned into text."""
+
+    code = "unsupported_content"
+
+
+class ContentTooLarge(DeskhandError):
+    """The content is past the size limit."""
+
+    code = "content_too_large"
+
+
+class NotCached(DeskhandError):
+    """The page has not been read yet."""
+
+    code = "not_cached"
+
+
+# Models and turns
+
+
+class ModelUnavailable(DeskhandError):
+    """The model could not be set up or reached."""
+
+    code = "model_unavailable"
+
+
+class TurnLimit(DeskhandError):
+    """The turn used up its model requests or tool calls."""
+
+    code = "turn_limit"

@@ -1,0 +1,73 @@
+import asyncio
+
+import pytest
+
+from deskhand.db import Batcher, Bulk, open_database
+from deskhand.errors import InvalidProject, StorageUnavailable
+
+INSERT = Bulk("INSERT INTO projects (id, name) SELECT * FROM {rows}", id="bigint", name="text")
+FIND = Bulk("SELECT name FROM {rows} JOIN projects ON projects.id = given.id", id="bigint")
+
+
+async def test_bulk_statements_write_and_read_many_rows(database):
+    async with database.transaction() as transaction:
+        await transaction.execute_bulk(INSERT, [(1, "a"), (2, "b"), (3, "c")])
+    found = await database.fetch_bulk(FIND, [(1,), (3,), (4,)])
+    assert sorted(name for (name,) in found) == ["a", "c"]
+
+
+async def test_a_failed_transaction_leaves_nothing_and_the_next_one_works(database):
+    with pytest.raises(StorageUnavailable):
+        async with database.transaction() as transaction:
+            await transaction.execute_bulk(INSERT, [(1, "a"), (2, "a")])
+    await database.execute("INSERT INTO projects (name) VALUES (?)", "b")
+    assert [tuple(row) for row in await database.scan("SELECT name FROM projects")] == [("b",)]
+
+
+async def test_writers_cancelled_at_any_point_do_not_block_the_next(database):
+    for turns in range(12):
+        write = asyncio.create_task(database.execute("DELETE FROM projects"))
+        for _ in range(turns):
+            await asyncio.sleep(0)
+        write.cancel()
+        await asyncio.wait([write])
+    assert await database.execute("INSERT INTO projects (name) VALUES ('a') RETURNING id")
+
+
+async def test_a_new_database_opened_by_several_at_once_is_set_up_once(database_url):
+    for database in await asyncio.gather(*(open_database(database_url) for _ in range(4))):
+        assert len(await database.fetch("SELECT * FROM deskhand_schema")) == 1
+        await database.close()
+
+
+async def test_a_database_from_a_newer_release_is_refused(database, database_url):
+    await database.execute("UPDATE deskhand_schema SET version_num = '9999'")
+    with pytest.raises(StorageUnavailable, match="newer Deskhand"):
+        await open_database(database_url)
+
+
+async def test_a_file_that_is_no_database_is_reported_and_left_alone(tmp_path):
+    path = tmp_path / "notes.db"
+    path.write_text("Not a database. " * 100)
+    with pytest.raises(StorageUnavailable, match="not a database"):
+        await open_database(f"sqlite:///{path}")
+    assert path.read_text() == "Not a database. " * 100
+
+
+async def test_an_unknown_url_is_refused_without_echoing_its_password():
+    with pytest.raises(InvalidProject) as refusal:
+        await open_database("mysql://shop:hunter2@127.0.0.1/shop")
+    assert "hunter2" not in str(refusal.value)
+
+
+async def test_waiting_calls_share_a_batch_and_fail_alone():
+    batches = []
+
+    async def halve(numbers):
+        batches.append(numbers)
+        return [ValueError(n) if n % 2 else n // 2 for n in numbers]
+
+    batcher = Batcher(halve)
+    two, three, four = await asyncio.gather(*map(batcher.submit, (2, 3, 4)), return_exceptions=True)
+    assert (two, type(three), four) == (1, ValueError, 2)
+    assert batches == [[2, 3, 4]]
