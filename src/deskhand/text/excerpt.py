@@ -1,0 +1,96 @@
+"""Chosen passages, in the text's order, with the gaps marked and the budget kept."""
+
+from collections.abc import Iterable, Sequence
+
+from deskhand.text.passages import Passage, cut_before
+from deskhand.text.terms import query_terms, searchable
+
+
+class Excerpt:
+    def __init__(self, passages: Sequence[Passage], budget: int, gap: str) -> None:
+        self.passages = passages
+        self._gap = gap
+        self._chosen: set[int] = set()
+        self.room = budget - len(gap)  # to begin with, the whole text is one gap
+
+    def __contains__(self, index: int) -> bool:
+        return index in self._chosen
+
+    def __bool__(self) -> bool:
+        return bool(self._chosen)
+
+    def add(self, index: int, *, leaving: int = 0, framed: bool = True) -> bool:
+        """Take a passage with its frame, if that leaves so much room. True if it is now in."""
+        if index in self._chosen:
+            return True
+        wanted = sorted({index, *(self.passages[index].frame if framed else ())} - self._chosen)
+        cost = 0
+        for member in wanted:
+            cost += self._cost(member)
+            self._chosen.add(member)
+        if self.room - cost < leaving:
+            self._chosen.difference_update(wanted)
+            return False
+        self.room -= cost
+        return True
+
+    def fill(self, indexes: Iterable[int], *, leaving: int = 0) -> None:
+        """Take, in turn, each of the passages that fits."""
+        for index in indexes:
+            if self.room <= leaving:
+                return
+            self.add(index, leaving=leaving)
+
+    def render(self) -> str:
+        parts: list[str] = []
+        following = 0
+        for index in sorted(self._chosen):
+            if index != following:
+                self._mark_gap(parts, following - 1, index)
+            parts.append(self.passages[index].text)
+            following = index + 1
+        if following != len(self.passages):
+            self._mark_gap(parts, following - 1, following - 1)
+        return "".join(parts).strip()
+
+    def _mark_gap(self, parts: list[str], before: int, after: int) -> None:
+        if not parts:
+            parts.append(self._gap)
+            return
+        parts[-1] = parts[-1].rstrip()
+        frame = self.passages[before].frame
+        # A blank line would end a table.
+        inside = before != after and frame and frame is self.passages[after].frame
+        parts.append(self._gap.replace("\n\n", "\n") if inside else self._gap)
+
+    def _cost(self, index: int) -> int:
+        """A passage splits its gap in two, shortens it, or closes it."""
+        gaps = -1
+        for neighbour in (index - 1, index + 1):
+            gaps += 0 <= neighbour < len(self.passages) and neighbour not in self._chosen
+        return len(self.passages[index].text) + gaps * len(self._gap)
+
+
+def clip(text: str, query: str, budget: int) -> str:
+    """The part of one passage that best matches the query, for a budget too small for it all."""
+    text = text.strip()
+    if len(text) <= budget:
+        return text
+    width = budget - len("……")
+    if width < 1:
+        return text[: max(budget, 0)]
+    terms = query_terms(query)
+
+    def window(start: int) -> str:
+        return text[start : cut_before(text, start, start + width)]
+
+    def match(start: int) -> float:
+        words = f" {searchable(window(start))} "
+        return sum(weight for term, weight in terms.items() if term in words)
+
+    starts = [0]
+    while terms and starts[-1] + width < len(text):
+        starts.append(cut_before(text, starts[-1], starts[-1] + width // 3 + 1))
+    start = max(starts, key=match)
+    part = window(start)
+    return "…" * (start > 0) + part.strip() + "…" * (start + len(part) < len(text))

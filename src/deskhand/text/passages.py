@@ -1,0 +1,163 @@
+"""Cut markdown into passages: the smallest pieces that an excerpt keeps or drops."""
+
+import re
+import unicodedata
+from collections.abc import Iterator
+from dataclasses import dataclass
+from enum import Enum, auto
+
+PASSAGE_CHARS = 320
+LINK_TARGET = re.compile(r"\]\((?:[^()\n]|\([^()\n]{0,200}\)){0,2000}+\)")
+
+_LINE = re.compile(r"[^\n]*\S[^\n]*(?:\n(?:[^\S\n]*+\n)*+)?|\s+")
+_HEADING = re.compile(r" {0,3}(#{1,6})[ \t]+\S")
+_FENCE = re.compile(r"[ \t>]*+(`{3,}+(?!.*`)|~{3,})")
+_TABLE_RULE = re.compile(r"(?=.*\|)(?=.*-)[ \t|:-]++\r?$", re.MULTILINE)
+# A full stop after a lone letter or a short capitalised word is taken for an abbreviation.
+_SENTENCE_END = re.compile(
+    r"(?:\.(?<!\b\w\.)(?<!\b[A-Z][a-z]\.)|[!?…؟।۔։።])[\"'”’»)*]{0,3}\s++(?![a-zа-я])"
+    r"|[。！？][”」』）]?\s*"
+)
+_SHORTEST_SENTENCE_CHARS = 12
+_LONGEST_ROW_CHARS = 2 * PASSAGE_CHARS
+
+
+class Kind(Enum):
+    HEADING = auto()
+    PROSE = auto()
+    TABLE_HEADER = auto()
+    TABLE_ROW = auto()
+    FENCE = auto()
+    CODE = auto()
+
+
+@dataclass(slots=True)
+class Passage:
+    """A piece of the text with the space after it, so that neighbours join up as they stood."""
+
+    text: str
+    kind: Kind
+    paragraph: int
+    headings: tuple[int, ...]
+    """The passages that head its section, outermost first. A heading is its own last."""
+    frame: list[int]
+    """The passages that it cannot be read without: a table's header, a code block's fences."""
+
+
+def split_passages(text: str) -> list[Passage]:
+    """Passages which, joined, are the text."""
+    splitter = _Splitter()
+    for line in _LINE.findall(text.lstrip("\n")):
+        splitter.read(line)
+    return splitter.passages
+
+
+def without_link_targets(text: str) -> str:
+    return LINK_TARGET.sub("]", text) if "](" in text else text
+
+
+def cut_before(text: str, start: int, limit: int) -> int:
+    """The best place after `start` and up to `limit` to end a piece of `text`."""
+    if limit >= len(text):
+        return len(text)
+    earliest = (start + limit) // 2
+    for separators in (("; ", ", ", "，", "；", "، "), (" ", "、", "\t")):
+        cut = max(text.rfind(mark, earliest, limit) + len(mark) for mark in separators)
+        if cut > max(earliest, start + 1):
+            return cut
+    for cut in range(limit, earliest, -1):
+        if not unicodedata.category(text[cut]).startswith("M"):
+            return cut
+    return limit
+
+
+class _Splitter:
+    def __init__(self) -> None:
+        self.passages: list[Passage] = []
+        self._paragraph = 0
+        self._levels: list[int] = []
+        self._headings: tuple[int, ...] = ()
+        self._frame: list[int] = []
+        self._fence = ""
+        self._previous_line = ""
+
+    def read(self, line: str) -> None:
+        if self._fence:
+            self._read_code(line)
+        elif fence := _FENCE.match(line):
+            self._fence, self._frame = fence[1], [len(self.passages)]
+            self._add(line, Kind.FENCE)
+        elif (heading := _HEADING.match(line)) and len(without_link_targets(line)) < PASSAGE_CHARS:
+            self._read_heading(line, level=len(heading[1]))
+        elif self._frame and "|" in line:
+            self._paragraph += 1
+            for piece in [line] if len(line) <= _LONGEST_ROW_CHARS else _pieces(line):
+                self._add(piece, Kind.TABLE_ROW)
+        elif "|" in self._previous_line and _TABLE_RULE.match(line):
+            self._open_table(line)
+        else:
+            self._frame = []
+            for sentence in _sentences(line):
+                self._add(sentence, Kind.PROSE)
+        self._previous_line = line
+        if line.count("\n") > 1 and not self._fence:
+            self._paragraph += 1
+            self._frame, self._previous_line = [], ""
+
+    def _read_code(self, line: str) -> None:
+        bare = line.strip(" \t>\r\n")
+        if bare.startswith(self._fence) and not bare.strip(self._fence[0]):
+            self._frame.append(len(self.passages))
+            self._add(line, Kind.FENCE)
+            self._fence, self._frame = "", []
+        else:
+            for piece in _pieces(line):
+                self._add(piece, Kind.CODE)
+
+    def _read_heading(self, line: str, level: int) -> None:
+        self._levels = [*(outer for outer in self._levels if outer < level), level]
+        self._headings = (*self._headings[: len(self._levels) - 1], len(self.passages))
+        self._frame = []
+        self._paragraph += 1
+        self._add(line, Kind.HEADING)
+        self._paragraph += 1
+
+    def _open_table(self, rule: str) -> None:
+        """Only the rule shows that the line before was a header, so that line is taken back."""
+        left = len(self._previous_line)
+        if self.passages[-1].kind is not Kind.PROSE:
+            self._add(rule, Kind.PROSE)
+            return
+        while left > 0:
+            left -= len(self.passages.pop().text)
+        self._frame = [len(self.passages)]
+        self._add(self._previous_line + rule, Kind.TABLE_HEADER)
+
+    def _add(self, text: str, kind: Kind) -> None:
+        self.passages.append(Passage(text, kind, self._paragraph, self._headings, self._frame))
+
+
+def _sentences(line: str) -> Iterator[str]:
+    start = 0
+    for stop in _SENTENCE_END.finditer(line):
+        if stop.end() - start >= _SHORTEST_SENTENCE_CHARS:
+            yield from _pieces(line[start : stop.end()])
+            start = stop.end()
+    yield from _pieces(line[start:])
+
+
+def _pieces(text: str) -> Iterator[str]:
+    """Pieces of even size, none much over PASSAGE_CHARS, and never half a link's address."""
+    start, end = 0, len(text.rstrip())
+    while end - start > PASSAGE_CHARS:
+        parts = (end - start) // PASSAGE_CHARS + 1
+        cut = cut_before(text, start, start + (end - start) // parts)
+        opening = text.rfind("](", start, cut + 1)
+        if opening >= 0 and (target := LINK_TARGET.match(text, opening)):
+            cut = max(cut, target.end())
+        if cut >= end:
+            break
+        yield text[start:cut]
+        start = cut
+    if start < len(text):
+        yield text[start:]

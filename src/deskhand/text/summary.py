@@ -1,0 +1,54 @@
+"""A short extract: the passages that best answer a query, or else the document's lead."""
+
+from collections.abc import Sequence
+
+from deskhand.text.excerpt import Excerpt, clip
+from deskhand.text.passages import Kind, Passage, split_passages, without_link_targets
+from deskhand.text.ranking import best_first, score_passages
+
+GAP = " … "
+
+_MATCH_FLOOR = 0.2
+_LEAD_PARAGRAPH_CHARS = 80
+_LEAD_SEARCH_PASSAGES = 200
+
+
+def summarize(text: str, query: str, budget: int) -> str:
+    """At most `budget` characters of the text, verbatim and in order, aimed at the query."""
+    if len(text) <= budget:
+        return text
+    if budget <= 0 or not text.strip():
+        return ""
+    passages = split_passages(text)
+    excerpt = Excerpt(passages, budget, GAP)
+    matches = best_first(score_passages(passages, query), _MATCH_FLOOR)
+    first = matches[0] if matches else _lead(passages)
+    if not (excerpt.add(first) or excerpt.add(first, framed=False)):
+        return clip(passages[first].text, query, budget)
+    # Under which heading a fact stands often says what it is a fact about.
+    excerpt.fill(passages[first].headings[-1:] if matches else passages[first].headings)
+    excerpt.fill(matches)
+    for onwards in (range(first, len(passages)), range(first, -1, -1)):
+        for index in onwards:
+            if not excerpt.add(index):
+                break
+    return excerpt.render()
+
+
+def _lead(passages: Sequence[Passage]) -> int:
+    """Where the document starts to say something, past any menus, badges and bylines."""
+    opening = passages[:_LEAD_SEARCH_PASSAGES]
+    paragraphs: dict[int, list[int]] = {}
+    for index, passage in enumerate(opening):
+        if passage.kind in (Kind.PROSE, Kind.TABLE_HEADER):
+            paragraphs.setdefault(passage.paragraph, []).append(index)
+    for members in paragraphs.values():
+        text = without_link_targets("".join(passages[index].text for index in members))
+        unlinked = sum(len(part.rpartition("]")[2]) for part in text.split("["))
+        is_table = passages[members[0]].kind is Kind.TABLE_HEADER
+        if is_table or unlinked >= max(_LEAD_PARAGRAPH_CHARS, len(text) // 2):
+            skipped = sum(len(without_link_targets(p.text)) for p in passages[: members[0]])
+            has_links = any("](" in passage.text for passage in passages[: members[0]])
+            # A few short lines before it, such as a price, are part of the lead.
+            return members[0] if has_links or skipped > 3 * _LEAD_PARAGRAPH_CHARS else 0
+    return 0
