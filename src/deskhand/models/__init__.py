@@ -1,0 +1,6 @@
+"""Turns a `model:` setting into a Pydantic AI model. Importing this loads no provider."""
+
+from deskhand.models.names import mistake_in
+from deskhand.models.registry import Models
+
+__all__ = ["Models", "mistake_in"]

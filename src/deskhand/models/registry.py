@@ -1,0 +1,126 @@
+"""The models of one project: each is set up on first use, and kept."""
+
+from __future__ import annotations
+
+import asyncio
+import logging
+from collections import defaultdict
+from contextlib import AsyncExitStack
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from deskhand.config.environment import Environment
+from deskhand.config.models import ModelServer, ModelSetting
+from deskhand.errors import InvalidProject, ModelUnavailable
+from deskhand.models.local.weights import Weights
+from deskhand.models.names import AUTO, LOCAL, MODEL_FOR_KEY, is_local, mistake_in
+
+if TYPE_CHECKING:
+    from pydantic_ai.models import Model
+
+    from deskhand.models.local.engine import Engine
+
+log = logging.getLogger("deskhand.models")
+
+One = str | ModelServer
+
+
+class Models:
+    def __init__(self, environment: Environment, folder: Path | None = None) -> None:
+        """A relative `local:PATH` starts from `folder`."""
+        self._environment = environment
+        self._weights = Weights(environment, folder or Path())
+        self._models: dict[One | tuple[One, ...], Model] = {}
+        self._locks: defaultdict[object, asyncio.Lock] = defaultdict(asyncio.Lock)
+        self._engines: dict[str, Engine] = {}
+        self._open = AsyncExitStack()
+
+    async def get(self, setting: ModelSetting) -> Model:
+        """The model, ready for requests, or `ModelUnavailable`. A failure is not remembered."""
+        key = tuple(setting) if isinstance(setting, list) else setting
+        async with self._locks[key]:
+            if key not in self._models:
+                build = self._chain(key) if isinstance(key, tuple) else self._one(key)
+                self._models[key] = await build
+            return self._models[key]
+
+    def describe(self, setting: ModelSetting) -> str:
+        """What `get` would use. It loads nothing and leaves each `${VAR}` as it is written."""
+        if isinstance(setting, list):
+            return ", then ".join(map(self.describe, setting))
+        if isinstance(setting, ModelServer):
+            return f"{setting.name} at {_without_secrets(setting.base_url)}"
+        if setting == AUTO:
+            name, reason = self._automatic()
+            return f"{self.describe(name)}, because {reason}"
+        if setting == LOCAL:
+            return f"{LOCAL}:{self._weights.default()}"
+        return setting
+
+    async def close(self) -> None:
+        self._models.clear()
+        self._engines.clear()
+        await self._open.aclose()
+
+    def _automatic(self) -> tuple[str, str]:
+        if (name := self._environment.get("DESKHAND_MODEL", AUTO)) != AUTO:
+            return name, "DESKHAND_MODEL names it"
+        for variable, name in MODEL_FOR_KEY.items():
+            if self._environment.get(variable):
+                return name, f"{variable} is set"
+        return LOCAL, "no provider's key is set"
+
+    async def _chain(self, settings: tuple[One, ...]) -> Model:
+        from pydantic_ai.models.fallback import FallbackModel
+
+        ready: list[Model] = []
+        causes: list[str] = []
+        for setting in settings:
+            try:
+                ready.append(await self._one(setting, standby=bool(ready)))
+            except ModelUnavailable as error:
+                log.warning("Skipping the model %s. %s", self.describe(setting), error)
+                causes.append(error.message)
+        if not ready:
+            raise ModelUnavailable(f"No model in the list can be used. {' '.join(causes)}")
+        return FallbackModel(*ready) if len(ready) > 1 else ready[0]
+
+    async def _one(self, setting: One, *, standby: bool = False) -> Model:
+        from deskhand.models import remote
+
+        if isinstance(setting, ModelServer):
+            parts = map(self._fill, (setting.name, setting.base_url, setting.api_key or ""))
+            return await self._open.enter_async_context(await remote.server_model(*parts))
+        name = self._fill(setting)
+        if name == AUTO:
+            log.info("Using the model %s.", self.describe(AUTO))
+            name = self._automatic()[0]
+        if mistake := mistake_in(name):
+            raise ModelUnavailable(mistake)
+        if is_local(name):
+            return await self._embedded(name.partition(":")[2].strip(), standby)
+        model = await remote.provider_model(name, self._environment.variables)
+        return await self._open.enter_async_context(model)
+
+    async def _embedded(self, source: str, standby: bool) -> Model:
+        from deskhand.models.local.engine import Engine
+        from deskhand.models.local.model import EmbeddedModel
+
+        if source not in self._engines:
+            self._engines[source] = Engine(lambda: self._weights.fetch(source))
+            self._open.push_async_callback(self._engines[source].close)
+        if not standby:
+            await self._engines[source].start()
+        return EmbeddedModel(source or self._weights.default(), self._engines[source])
+
+    def _fill(self, setting: str) -> str:
+        try:
+            return self._environment.fill(setting).strip()
+        except InvalidProject as error:
+            raise ModelUnavailable(error.message) from None
+
+
+def _without_secrets(url: str) -> str:
+    """An address may carry a password before its host, or a key in its query."""
+    scheme, slashes, rest = url.partition("?")[0].rpartition("://")
+    return scheme + slashes + rest.rpartition("@")[2]
