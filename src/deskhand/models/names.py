@@ -24,7 +24,7 @@ MODEL_FOR_KEY = {
     "GOOGLE_API_KEY": "google:gemini-3.8-flash",
     "GEMINI_API_KEY": "google:gemini-3.8-flash",
     "OPENROUTER_API_KEY": "openrouter:openrouter/auto",
-    "DEEPSEEK_API_KEY": "deepseek:deepseek-chat",
+    "DEEPSEEK_API_KEY": "deepseek:deepseek-flash",
 }
 
 _PROVIDER_OF_FAMILY = {"claude": "anthropic", "gpt": "openai", "gemini": "google"}

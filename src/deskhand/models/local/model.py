@@ -1,0 +1,191 @@
+"""The embedded engine as a Pydantic AI model.
+
+A small model cannot both pick a tool and write well in one go. So each request first has it choose
+a step, held to a schema, and only if that step is a reply has it write, from a plainer prompt.
+"""
+
+from collections.abc import AsyncGenerator, AsyncIterator, Callable
+from contextlib import aclosing, asynccontextmanager
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from typing import Any
+
+from pydantic_ai import RunContext
+from pydantic_ai.exceptions import ModelAPIError
+from pydantic_ai.messages import (
+    ModelMessage,
+    ModelResponse,
+    ModelResponseStreamEvent,
+    SystemPromptPart,
+)
+from pydantic_ai.models import Model, ModelRequestParameters, StreamedResponse
+from pydantic_ai.settings import ModelSettings
+from pydantic_ai.usage import RequestUsage
+
+from deskhand.errors import ModelUnavailable
+from deskhand.models.local import prompts
+from deskhand.models.local.engine import Engine, Piece, PromptTooLong
+from deskhand.models.local.steps import REPLY, read_step, step_schema
+from deskhand.models.local.transcript import Call, Turn, shortened, turns_of
+from deskhand.models.names import LOCAL
+
+CALLS_PER_TURN = 6
+STEP_TOKENS = 512
+REPLY_TOKENS = 400
+
+
+class EmbeddedModel(Model):
+    def __init__(self, name: str, engine: Engine) -> None:
+        super().__init__()
+        self._name = name
+        self._engine = engine
+
+    @property
+    def model_name(self) -> str:
+        return self._name
+
+    @property
+    def system(self) -> str:
+        return LOCAL
+
+    async def request(
+        self,
+        messages: list[ModelMessage],
+        model_settings: ModelSettings | None,
+        model_request_parameters: ModelRequestParameters,
+    ) -> ModelResponse:
+        async with self.request_stream(messages, model_settings, model_request_parameters) as stream:
+            async for _ in stream:
+                pass
+            return stream.get()
+
+    @asynccontextmanager
+    async def request_stream(
+        self,
+        messages: list[ModelMessage],
+        model_settings: ModelSettings | None,
+        model_request_parameters: ModelRequestParameters,
+        run_context: RunContext[Any] | None = None,
+    ) -> AsyncGenerator[StreamedResponse]:
+        settings, parameters = self.prepare_request(model_settings, model_request_parameters)
+        parts = [
+            *(part for m in messages for part in m.parts if isinstance(part, SystemPromptPart)),
+            *(self._get_instruction_parts(messages, parameters) or []),
+        ]
+        instructions = "\n\n".join(part.content for part in parts)
+        answer = self._answer(instructions, turns_of(messages), parameters, settings or {})
+        async with aclosing(answer):
+            # A failure to load is raised here, where a list of models can still go on to its next.
+            first = await anext(answer)
+            yield _Stream(parameters, self._name, first, answer)
+
+    async def _answer(
+        self,
+        instructions: str,
+        turns: list[Turn],
+        parameters: ModelRequestParameters,
+        settings: ModelSettings,
+    ) -> AsyncGenerator[Piece | Call]:
+        may_reply = parameters.allow_text_output
+        made = turns[-1].calls
+        tools = [*parameters.function_tools] * (len(made) < CALLS_PER_TURN)
+        if tools := [*tools, *parameters.output_tools]:
+            texts = (text for t in turns for text in (t.message, *(c.result for c in t.calls)))
+            seen = "\n".join([instructions, *texts])
+            choosing = self._generate(
+                lambda kept: prompts.choosing(instructions, tools, kept, may_reply=may_reply),
+                turns,
+                id_slot=0,
+                temperature=0,
+                max_tokens=STEP_TOKENS,
+                json_schema=step_schema(tools, seen, may_reply=may_reply),
+                stop=[f'"{REPLY[:6]}'] if not any(t.name.startswith(REPLY[:6]) for t in tools) else [],
+            )
+            pieces = [piece async for piece in choosing]
+            yield Piece("", pieces[-1].input_tokens, pieces[-1].output_tokens)
+            call = read_step("".join(piece.text for piece in pieces), tools)
+            repeats = call and any((c.name, c.arguments) == (call.name, call.arguments) for c in made)
+            if call and not (repeats and may_reply):
+                yield call
+                return
+        replying = self._generate(
+            lambda kept: prompts.replying(instructions, kept),
+            turns,
+            id_slot=1,
+            temperature=settings.get("temperature", 0),
+            max_tokens=settings.get("max_tokens", REPLY_TOKENS),
+            stop=settings.get("stop_sequences", []),
+        )
+        async with aclosing(replying):
+            async for piece in replying:
+                yield piece
+
+    async def _generate(
+        self,
+        prompt: Callable[[list[Turn]], list[prompts.Message]],
+        turns: list[Turn],
+        **options: Any,
+    ) -> AsyncGenerator[Piece]:
+        """Generate from as much of the conversation as fits."""
+        while True:
+            request = {"messages": prompt(turns), **options}
+            try:
+                async with aclosing(self._engine.generate(request)) as pieces:
+                    async for piece in pieces:
+                        yield piece
+                return
+            except ModelUnavailable as error:
+                less = shortened(turns) if isinstance(error, PromptTooLong) else None
+                if less is None:
+                    raise ModelAPIError(self._name, error.message) from None
+                turns = less
+
+
+@dataclass
+class _Stream(StreamedResponse):
+    _name: str
+    _first: Piece | Call
+    _rest: AsyncGenerator[Piece | Call]
+    _started: datetime = field(default_factory=lambda: datetime.now(UTC))
+    _closed: bool = False
+
+    async def _get_event_iterator(self) -> AsyncIterator[ModelResponseStreamEvent]:
+        item: Piece | Call | None = self._first
+        self.finish_reason = "stop"
+        while item is not None and not self._closed:
+            if isinstance(item, Call):
+                self.finish_reason = "tool_call"
+                yield self._parts_manager.handle_tool_call_part(
+                    vendor_part_id="call", tool_name=item.name, args=item.arguments
+                )
+            else:
+                self._usage += RequestUsage(
+                    input_tokens=item.input_tokens, output_tokens=item.output_tokens
+                )
+                if item.cut_off:
+                    self.finish_reason = "length"
+                if item.text:
+                    for event in self._parts_manager.handle_text_delta(
+                        vendor_part_id="text", content=item.text
+                    ):
+                        yield event
+            item = await anext(self._rest, None)
+
+    async def close_stream(self) -> None:
+        self._closed = True
+
+    @property
+    def model_name(self) -> str:
+        return self._name
+
+    @property
+    def provider_name(self) -> str:
+        return LOCAL
+
+    @property
+    def provider_url(self) -> None:
+        return None
+
+    @property
+    def timestamp(self) -> datetime:
+        return self._started
