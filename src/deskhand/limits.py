@@ -1,7 +1,7 @@
 """The fixed limits, with their units in their names. docs/limits.md explains them."""
 
 # Records
-COLLECTION_NAME_CHARS = 64
+NAME_CHARS = 64
 KEY_BYTES = 512
 VALUE_BYTES = 256 * 1024
 VALUE_DEPTH = 64
@@ -20,6 +20,7 @@ SUMMARY_CHARS = 800
 FETCH_BYTES = 20 * 1024 * 1024
 FETCH_REDIRECTS = 10
 FETCH_SECONDS = 30
+PAGE_ELEMENTS = 400_000
 REFRESH_FLOOR_SECONDS = 60
 
 # The database and the project folder

@@ -1,8 +1,20 @@
 """One parse of a page, and everything that is read from it."""
 
+import re
 from dataclasses import dataclass
 
 from selectolax.lexbor import LexborHTMLParser
+
+from deskhand.web.html.content import main_content
+from deskhand.web.html.links import resolve
+from deskhand.web.html.markdown import write_markdown
+from deskhand.web.html.parsing import parse
+from deskhand.web.html.tree import visible_tree
+
+_REFRESH = re.compile(r"\s*(\d{1,9})[\d.]*+[\s;,]++(?:url\s*=\s*)?(.+)", re.IGNORECASE | re.DOTALL)
+# A later refresh is a timeout or a slide show, on a page that is meant to be read.
+_PROMPT_REFRESH_SECONDS = 5
+_SCRIPT_TYPES = re.compile(r"\s*$|module|.*(?:java|ecma)script", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -12,18 +24,49 @@ class HtmlPage:
     has_scripts: bool
     has_password_field: bool
     refresh_url: str | None
+    """Where a `<meta>` refresh promptly sends the browser."""
 
 
 def html_to_markdown(html: str, url: str) -> str:
+    """The page's main content. `url` is the address it came from, after any redirects."""
     return read_html(html, url).markdown
 
 
 def read_html(html: str, url: str) -> HtmlPage:
-    document = LexborHTMLParser(html)
-    title = document.css_first("title")
-    has_scripts = document.css_first("script") is not None
-    has_password = document.css_first("input[type=password i]") is not None
-    document.strip_tags(["script", "style", "noscript", "nav"])
-    text = document.body.text(separator=" ") if document.body else ""
-    name = title.text().strip() if title else ""
-    return HtmlPage(name, " ".join(text.split()), has_scripts, has_password, None)
+    document = parse(html)
+    base_url = _base_url(document, url)
+    return HtmlPage(
+        title=_title(document),
+        markdown=write_markdown(main_content(visible_tree(document)), base_url),
+        has_scripts=any(
+            _SCRIPT_TYPES.match(script.attributes.get("type") or "")
+            for script in document.tags("script")
+        ),
+        has_password_field=document.css_first("input[type=password i]") is not None,
+        refresh_url=_refresh_url(document, url, base_url),
+    )
+
+
+def _base_url(document: LexborHTMLParser, url: str) -> str:
+    base = document.css_first("base[href]")
+    return (resolve(url, base.attributes["href"] or "") if base else "") or url
+
+
+def _title(document: LexborHTMLParser) -> str:
+    for selector in ("title:not(svg *)", "meta[property='og:title']", "h1"):
+        if node := document.css_first(selector):
+            title = " ".join((node.attributes.get("content") or node.text()).split())
+            if title:
+                return title
+    return ""
+
+
+def _refresh_url(document: LexborHTMLParser, url: str, base_url: str) -> str | None:
+    # A refresh inside <noscript> leads to a page that only asks for scripts.
+    meta = document.css_first("meta[http-equiv=refresh i]:not(noscript *)")
+    refresh = _REFRESH.match(meta.attributes.get("content") or "") if meta else None
+    if not refresh or int(refresh[1]) > _PROMPT_REFRESH_SECONDS:
+        return None
+    target = resolve(base_url, refresh[2].strip().strip("'\""))
+    is_elsewhere = target.partition("#")[0] != url.partition("#")[0]
+    return target if is_elsewhere and target.lower().startswith(("http:", "https:")) else None

@@ -1,0 +1,117 @@
+"""Write runs of styled text as inline markdown, in which the page's own text stays text."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from itertools import groupby
+from typing import NamedTuple
+
+_SPACES = re.compile(r"[^\S\n]{2,}|[^\S\n ]")
+_AROUND_BREAKS = re.compile(r" ?\n[ \n]*")
+_INVISIBLE = re.compile("[\x00-\x08\x0e-\x1b\xad\u200b\u2060\ufeff]")
+_SYNTAX = re.compile(
+    r"[*`~]|\\(?![^\W_])|_(?:(?<![^\W_]_)|(?![^\W_]))|\](?=[(:]|$)|<(?![\s\d])|&(?=#?\w+;)"
+)
+_SYNTAX_IN_LABEL = re.compile(rf"[\[\]]|{_SYNTAX.pattern}")
+_BLOCK_SYNTAX = re.compile(
+    r"^(?:\d{1,9}(?=[.)](?:\s|$))|(?=#{1,6}(?:\s|$)|>|[-+](?:\s|$)|[-=|:][-=|: ]*$))", re.MULTILINE
+)
+_EMPHASIS = {"struck": "~~", "bold": "**", "italic": "*"}
+
+
+class Style(NamedTuple):
+    """Outermost first, which is the order that the marks are written in."""
+
+    struck: bool = False
+    link: str = ""
+    bold: bool = False
+    italic: bool = False
+    script: str = ""
+    code: bool = False
+    is_markdown: bool = False
+
+
+PLAIN = Style()
+Run = tuple[str, Style]
+
+
+def write_inline(runs: Sequence[Run]) -> str:
+    """One line of markdown for each line of the runs."""
+    text = _SPACES.sub(" ", _write(runs, 0))
+    return (_AROUND_BREAKS.sub("\n", text) if "\n" in text else text).strip()
+
+
+def as_paragraph(text: str) -> str:
+    """Keep lines from reading as headings, lists or rules, and keep their breaks."""
+    return _BLOCK_SYNTAX.sub(r"\g<0>\\", text).replace("\n", "  \n")
+
+
+def escape(text: str, *, in_label: bool = False) -> str:
+    syntax = _SYNTAX_IN_LABEL if in_label else _SYNTAX
+    return syntax.sub(lambda found: "\\" + found[0], _INVISIBLE.sub("", text))
+
+
+def backticks_around(code: str, at_least: int) -> str:
+    return "`" * max([at_least, *(len(run) + 1 for run in re.findall("`+", code))])
+
+
+def _write(runs: Sequence[Run], level: int) -> str:
+    style = runs[0][1]
+    if not any(any(other[level:]) for _, other in runs):
+        return escape("".join(text for text, _ in runs), in_label=bool(style.link))
+    name = Style._fields[level]
+    groups = [(value, list(group)) for value, group in groupby(runs, lambda run: run[1][level])]
+    if name in ("code", "is_markdown"):
+        return "".join(
+            _literal("".join(text for text, _ in group), name) if on else _write(group, level + 1)
+            for on, group in groups
+        )
+    parts = [_write(group, level + 1) for _, group in groups]
+    for index, (value, _) in enumerate(groups):
+        if value and parts[index].strip():
+            _mark(parts, index, name, str(value))
+    return "".join(parts)
+
+
+def _literal(text: str, name: str) -> str:
+    before, code, after = _split_spaces(text.replace("\n", " "))
+    if name != "code" or not code:
+        return text
+    ticks = backticks_around(code, 1)
+    padding = " " if "`" in code else ""
+    return f"{before}{ticks}{padding}{code}{padding}{ticks}{after}"
+
+
+def _mark(parts: list[str], index: int, name: str, value: str) -> None:
+    """Put the marks of one style around a part, minding what stands on either side of it."""
+    before, text, after = _split_spaces(parts[index])
+    left = before[-1:] or (parts[index - 1][-1:] if index else "")
+    right = after[:1] or (parts[index + 1][:1] if index + 1 < len(parts) else "")
+    if name == "link":
+        if left == "!":
+            parts[index - 1] = parts[index - 1][:-1] + "\\!"
+        text = "[{}]({})".format(text.replace("\n", " "), value)
+    elif name == "script":
+        text = f"<{value}>{text}</{value}>"
+    elif name == "struck":
+        # An old price must neither lose its mark nor run into the new one.
+        before, after = before or " " * bool(left.strip()), after or " " * _is_word(right)
+        text = f"~~{text}~~"
+    elif _can_flank(text[0], left) and _can_flank(text[-1], right):
+        text = f"{_EMPHASIS[name]}{text}{_EMPHASIS[name]}"
+    parts[index] = before + text + after
+
+
+def _can_flank(inside: str, outside: str) -> bool:
+    """Markdown shows the asterisks themselves between punctuation inside and a letter outside."""
+    return outside != "*" and (_is_word(inside) or not _is_word(outside))
+
+
+def _is_word(character: str) -> bool:
+    return bool(character) and unicodedata.category(character)[0] not in "PSZC"
+
+
+def _split_spaces(text: str) -> tuple[str, str, str]:
+    core = text.strip()
+    start = len(text) - len(text.lstrip())
+    return text[:start], core, text[start + len(core) :]

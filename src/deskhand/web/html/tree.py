@@ -1,0 +1,171 @@
+"""The visible part of a page as a plain tree, shallow enough to be walked by recursion."""
+
+import re
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+
+from selectolax.lexbor import LexborHTMLParser, LexborNode
+
+
+def words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+HEADINGS = words("h1 h2 h3 h4 h5 h6")
+BLOCKS = HEADINGS | words(
+    "address article aside blockquote body caption center dd details dialog div dl dt fieldset"
+    " figcaption figure footer form header hgroup hr legend li main menu nav noscript ol p pre"
+    " section summary table tbody td tfoot th thead tr ul"
+)
+_UNREAD = words(
+    "-comment annotation annotation-xml audio canvas datalist embed head iframe input link map"
+    " meta noembed noframes rp script source style svg template textarea title video"
+)
+_WRAPPERS = words("article b center div em font i main section span strong")
+_WRAPPER_DEPTH = 60
+_DEEPEST = 90
+
+_HIDING_STYLE = re.compile(
+    r"(?<![\w-])(?:display\s*:\s*none|visibility\s*:\s*(?:hidden|collapse))", re.IGNORECASE
+)
+_HIDING_CLASSES = words("hidden hide d-none is-hidden")
+_SHOWN_WHEN_WIDE = re.compile(r"(?:\b(?:sm|md|lg|xl):|\bd-(?:sm|md|lg|xl)-)(?!hidden|none)")
+_PANEL_CLASS = re.compile(r"accordion|collaps|tab-?pan|tabs?[-_]+content|faq|answer", re.IGNORECASE)
+# A shorter <noscript> only asks for scripts to be turned on. A longer one is the page.
+_NOSCRIPT_CHARS = 500
+
+Attributes = Mapping[str, str | None]
+
+
+@dataclass(slots=True, eq=False)
+class Element:
+    tag: str
+    attributes: Attributes = field(default_factory=dict)
+    children: list["Element | str"] = field(default_factory=list)
+    chars: int = 0
+    link_chars: int = 0
+    has_blocks: bool = False
+
+    def get(self, name: str) -> str:
+        return self.attributes.get(name) or ""
+
+    def elements(self) -> list["Element"]:
+        return [child for child in self.children if not isinstance(child, str)]
+
+    def descendants(self) -> Iterator["Element"]:
+        """Every element below this one, in the page's order."""
+        pending = self.elements()[::-1]
+        while pending:
+            element = pending.pop()
+            yield element
+            pending += element.elements()[::-1]
+
+    def text(self) -> str:
+        return "".join(c if isinstance(c, str) else c.text() for c in self.children)
+
+    def measure(self) -> None:
+        """Count the text, given children that are already measured."""
+        chars = link_chars = 0
+        has_blocks = False
+        for child in self.children:
+            if isinstance(child, str):
+                chars += len(child.strip())
+            else:
+                chars += child.chars
+                link_chars += child.link_chars
+                has_blocks = has_blocks or child.has_blocks or child.tag in BLOCKS
+        self.chars, self.has_blocks = chars, has_blocks
+        self.link_chars = chars if self.tag == "a" and "href" in self.attributes else link_chars
+
+    def without(self, unwanted: Callable[["Element"], bool]) -> "Element":
+        """A copy with those elements left out. Code is copied whole."""
+        copy = Element(self.tag, self.attributes)
+        for child in self.children:
+            if isinstance(child, str):
+                copy.children.append(child)
+            elif unwanted(child):
+                copy.children.append(
+                    Element(child.tag if child.tag == "td" else "div")
+                    if child.tag in BLOCKS
+                    else " "
+                )
+            elif child.tag in ("pre", "code"):
+                copy.children.append(child)
+            else:
+                copy.children.append(child.without(unwanted))
+        copy.measure()
+        return copy
+
+
+def visible_tree(document: LexborHTMLParser) -> Element:
+    body = Element("body")
+    if document.body is None:
+        return body
+    # Each entry: where the children go, the next node to read, and what ends the element.
+    stack: list[tuple[Element, LexborNode | None, Element | None]] = []
+    parent, node, depth = body, document.body.first_child, 0
+    while node is not None or stack:
+        if node is None:
+            finished = parent
+            parent, node, boundary = stack.pop()
+            if finished is not parent:
+                depth -= 1
+                _attach(finished, parent)
+            elif boundary:
+                parent.children.append(boundary)
+        elif (tag := node.tag) == "-text":
+            parent.children.append(node.text_content or "")
+            node = node.next
+        elif not tag or tag in _UNREAD:
+            node = node.next
+        elif (
+            (attributes := node.attributes)
+            and _is_hidden(node, tag, attributes)
+            or (tag == "dialog" and "open" not in attributes)
+        ):
+            node = node.next
+        elif depth >= _WRAPPER_DEPTH and (depth >= _DEEPEST or tag in _WRAPPERS):
+            boundary = Element("div") if tag in BLOCKS or tag == "br" else None
+            parent.children += [boundary] if boundary else []
+            stack.append((parent, node.next, boundary))
+            node = node.first_child
+        else:
+            stack.append((parent, node.next, None))
+            parent, node, depth = Element(tag, attributes), node.first_child, depth + 1
+    body.measure()
+    return body
+
+
+def _attach(element: Element, parent: Element) -> None:
+    element.measure()
+    if element.tag != "noscript" or element.chars >= _NOSCRIPT_CHARS:
+        parent.children.append(element)
+
+
+def _is_hidden(node: LexborNode, tag: str, attributes: Attributes) -> bool:
+    classes = attributes.get("class") or ""
+    hidden = (
+        "hidden" in attributes
+        or attributes.get("aria-hidden") == "true"
+        or ("style" in attributes and _HIDING_STYLE.search(attributes["style"] or ""))
+        or (
+            not _HIDING_CLASSES.isdisjoint(classes.split()) and not _SHOWN_WHEN_WIDE.search(classes)
+        )
+    )
+    if not hidden:
+        return False
+    # A closed tab or a folded answer is a click away, and so part of what the page says.
+    # React streams the parts of a page as hidden elements that a script then moves into place.
+    return not (
+        tag == "main"
+        or attributes.get("hidden") == "until-found"
+        or attributes.get("role") in ("tabpanel", "region", "main")
+        or (attributes.get("id") or "").startswith("S:")
+        or (tag in BLOCKS and _PANEL_CLASS.search(classes))
+        or (attributes.get("aria-hidden") == "true" and tag == "div" and _holds_main(node))
+    )
+
+
+def _holds_main(node: LexborNode) -> bool:
+    """While a dialog is open, pages hide all the rest from screen readers."""
+    return node.css_first("main, h1") is not None
