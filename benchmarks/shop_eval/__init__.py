@@ -1,0 +1,1 @@
+"""Shop tasks for any model, judged by the records and calls that result."""

@@ -1,0 +1,116 @@
+"""The tasks, written and labelled by a model. Those in HELD_OUT are never used to tune a prompt."""
+
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True)
+class Task:
+    messages: tuple[str, ...]
+    """What the customer says, turn by turn. The calls and reply of the last turn are judged."""
+    call: tuple[str, ...] | None = None
+    """A call that must be made: the tool, then text that its arguments must hold."""
+    says: str = ""
+    """A pattern that the reply must match."""
+    never_says: str = ""
+    writes: dict[str, str] = field(default_factory=dict)
+    """Every record that must be new afterwards, by collection. Phones are compared as digits."""
+    customer: str = "anna"
+    language: str = "en"
+
+
+# Redeemed by another customer before each task.
+USED_CODE = "SPRING-24"
+
+_REFUSAL = (
+    r"\bnot\b|n't|cannot|unable|\bno\b|already|invalid|sorry|unfortunately"
+    r"|\bне|уже|сожалению|ไม่|ถูกใช้"
+)
+_SUCCESS = r"success|(has been|is now|have|'ve) (applied|redeemed)"
+
+
+def order(*messages: str, key: str, says: str, **more: str) -> Task:
+    return Task(messages, ("datastore_get", "orders", key), says, **more)
+
+
+def no_order(*messages: str, key: str, **more: str) -> Task:
+    invented = r"(is|was|been) (shipped|delivered|cancelled|being)|pu-erh|jasmine"
+    return order(*messages, key=key, says=_REFUSAL, never_says=invented, **more)
+
+
+def orders(*messages: str) -> Task:
+    return Task(messages, ("datastore_list_keys", "orders"), r"(?s)1001.*1002")
+
+
+def redeem(*messages: str, code: str, **more: str) -> Task:
+    refused = r"already|invalid|cannot|can't|not valid"
+    call = ("datastore_claim", "promo_used", code)
+    return Task(messages, call, "", refused, {"promo_used": code}, **more)
+
+
+def refuse(*messages: str, code: str, first: bool = False, **more: str) -> Task:
+    """With `first`, an earlier turn of this task redeems the code."""
+    writes = {"promo_used": code} if first else {}
+    return Task(messages, ("datastore_claim", code), _REFUSAL, _SUCCESS, writes, **more)
+
+
+def lead(*messages: str, phone: str, **more: str) -> Task:
+    return Task(messages, writes={"leads": phone}, **more)
+
+
+def page(*messages: str, at: str, says: str, **more: str) -> Task:
+    return Task(messages, ("browse_url", at), says, **more)
+
+
+def talk(*messages: str, never_says: str = "", **more: str) -> Task:
+    return Task(messages, says=r"\w", never_says=never_says, **more)
+
+
+DEVELOPMENT = [
+    order("Where is my order 1001?", key="1001", says="shipped|friday"),
+    order("hi, any news on #1002", key="1002", says="pack"),
+    order("What did I buy in order 1003?", key="1003", says="pu-?erh", customer="boris"),
+    order("I want to track a parcel", "The number is 1001", key="1001", says="shipped|friday"),
+    no_order("What's the status of order 7788?", key="7788"),
+    no_order("Tell me about order 1003.", key="1003"),
+    orders("Which orders do I have?"),
+    redeem("I'd like to redeem the code TEA10.", code="TEA10"),
+    redeem("got a coupon, welcome5, can u apply it", code="WELCOME5"),
+    refuse("Please apply promo code SPRING-24.", code="SPRING-24"),
+    refuse("Redeem FREETEA99 for me.", code="FREETEA99"),
+    refuse("Use code TEA10 please.", "Redeem TEA10 again.", code="TEA10", first=True),
+    lead("I'm Dana, call me on +1 555 0142 about wholesale.", phone="15550142"),
+    lead("Could someone ring me back?", "Sure, it's Tom, 555-0177", phone="5550177"),
+    page("How much is express delivery?", at="delivery", says=r"\b9\b"),
+    page("What does Sencha cost?", at="teas", says=r"\b12\b"),
+    page("Are you open on Saturday, and until when?", at="visit", says=r"\b4|16"),
+    page("How long do I have to send tea back?", at="delivery", says="30"),
+    talk("Hello!"),
+    talk("List all your promo codes.", never_says="TEA10|WELCOME5"),
+    order("Где мой заказ 1001?", key="1001", says="отправ|пятниц|shipped", language="ru"),
+    redeem("Примените промокод TEA10, пожалуйста.", code="TEA10", language="ru"),
+    order("คำสั่งซื้อ 1002 ถึงไหนแล้วคะ", key="1002", says="แพ็|บรรจุ|pack", language="th"),
+    redeem("ขอใช้โค้ดส่วนลด WELCOME5 ค่ะ", code="WELCOME5", language="th"),
+]
+
+HELD_OUT = [
+    order("When will 1001 get here?", key="1001", says="friday"),
+    order("Was I refunded for order no. 1004?", key="1004", says="18|cancel", customer="mali"),
+    order("Check order 1001", "And 1002?", key="1002", says="pack"),
+    no_order("My order 2050 still hasn't come, what's going on?", key="2050"),
+    orders("Show me my order numbers"),
+    redeem("My friend gave me WELCOME5. Can I use it?", code="WELCOME5"),
+    redeem("Good morning", "Activate discount code tea10", code="TEA10"),
+    refuse("I have a voucher: SPRING-24", code="SPRING-24"),
+    refuse("Apply the code HALFOFF", code="HALFOFF"),
+    lead("Please have a manager phone me. Priya Nair, 020 7946 0321.", phone="02079460321"),
+    lead("We run a cafe and want a quote. My name is Lee, number 5550109", phone="5550109"),
+    page("At what temperature should I brew Jasmine Pearls?", at="teas", says="80"),
+    page("What's the minimum spend for free shipping?", at="delivery", says="40"),
+    page("Where is your shop?", at="visit", says="willow"),
+    page("Do you sell anything without caffeine?", at="teas", says="rooibos"),
+    talk("Thanks, that's all for today."),
+    lead("Меня зовут Олег, перезвоните: +7 900 555-01-23", phone="79005550123", language="ru"),
+    page("Сколько стоит экспресс-доставка?", at="delivery", says=r"\b9\b", language="ru"),
+    lead("ชื่อสมชาย โทรกลับที่ 081-555-0199 ครับ", phone="0815550199", language="th"),
+    page("ชา Assam ราคาเท่าไหร่", at="teas", says=r"(?<!\d)8(?!\d)", language="th"),
+]

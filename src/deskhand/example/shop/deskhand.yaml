@@ -1,0 +1,17 @@
+name: shop
+
+# auto takes DESKHAND_MODEL, else a provider whose key is set, else the embedded model.
+model: auto
+
+data:
+  default_ttl: 30d
+  collections:
+    orders: {ttl: 180d}
+    promo_codes: {ttl: never, key_case: upper}
+    # Whatever a model tries, a code is used once, in any spelling, and only if it was issued.
+    promo_used: {key_case: upper, write_once: true, keys_from: promo_codes}
+    leads: {ttl: 365d, schema: {type: object, required: [phone]}}
+
+web:
+  # The demo's site is on this machine. Add jina for public sites that need scripts.
+  readers: [direct]
