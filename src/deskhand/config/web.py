@@ -1,11 +1,30 @@
 """The project's `web:` section."""
 
-from typing import Literal
+import re
+from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
 from deskhand.config.base import Section
 from deskhand.config.units import Duration, Size, parse_duration, parse_size
+
+_DOMAIN = re.compile(r"(?:https?://)?(?:\*?\.)?([^\s/\\:@?#*,]+|\[[0-9a-f:.]+\])/?", re.IGNORECASE)
+
+
+def parse_domain(text: str) -> str:
+    """A domain as it stands in a parsed address: lower case, in ASCII, with no final dot."""
+    import ada_url
+
+    match = _DOMAIN.fullmatch(text.strip())
+    if not match or not ada_url.check_url(f"http://{match[1]}"):
+        raise ValueError(
+            f"{text!r} is not a domain. Write it like example.com, with no port or path; "
+            "it covers its subdomains too."
+        )
+    return ada_url.URL(f"http://{match[1]}").hostname.rstrip(".")
+
+
+Domain = Annotated[str, AfterValidator(parse_domain)]
 
 
 class WebSettings(Section):
@@ -15,5 +34,5 @@ class WebSettings(Section):
     summarizer: Literal["extract"] = "extract"
     urls: Literal["seen", "any"] = "seen"
     robots: bool = False
-    allow_domains: list[str] = Field(default_factory=list)
-    deny_domains: list[str] = Field(default_factory=list)
+    allow_domains: list[Domain] = Field(default_factory=list)
+    deny_domains: list[Domain] = Field(default_factory=list)

@@ -1,0 +1,62 @@
+"""Tries the project's readers in order, within the time of one fetch."""
+
+import asyncio
+from collections.abc import Callable, Sequence
+
+from deskhand import limits
+from deskhand.config.environment import Environment
+from deskhand.errors import (
+    AddressNotAllowed,
+    DeskhandError,
+    InvalidProject,
+    RobotsDenied,
+    TimedOut,
+)
+from deskhand.web import failures
+from deskhand.web.address import Address
+from deskhand.web.guard import Guard
+from deskhand.web.readers.direct import DirectReader
+from deskhand.web.readers.jina import JinaReader
+from deskhand.web.readers.reader import Reader, Reading
+
+_FINAL = (AddressNotAllowed, InvalidProject, RobotsDenied, failures.PageGone)
+
+
+class Readers:
+    def __init__(
+        self,
+        names: Sequence[str],
+        guard: Guard,
+        environment: Environment,
+        clock: Callable[[], float],
+    ) -> None:
+        # Jina leaves time for the reader after it.
+        jina_share = 0.95 if names[-1] == "jina" else 0.5
+        self._readers: list[Reader] = [
+            JinaReader(guard, environment, clock, jina_share)
+            if name == "jina"
+            else DirectReader(guard, clock)
+            for name in dict.fromkeys(names)
+        ]
+
+    async def read(self, address: Address, *, obey_robots: bool) -> Reading:
+        errors: list[DeskhandError] = []
+        try:
+            async with asyncio.timeout(limits.FETCH_SECONDS):
+                for reader in self._readers:
+                    try:
+                        return await reader.read(address, obey_robots=obey_robots)
+                    except _FINAL:
+                        raise
+                    except DeskhandError as error:
+                        errors.append(error)
+        except TimeoutError:
+            errors.append(failures.too_slow(address))
+        raise max(reversed(errors), key=_says_about_the_site)
+
+
+def _says_about_the_site(error: DeskhandError) -> int:
+    """The site's own answer tells more than its silence, and that more than a reader's fault."""
+    if isinstance(error, failures.ReaderFailed):
+        return 0
+    return 1 if isinstance(error, failures.NoAnswer | TimedOut) else 2

@@ -1,0 +1,201 @@
+"""The reader that asks Jina Reader, which runs a page's scripts."""
+
+import asyncio
+import json
+import logging
+import re
+from collections.abc import Callable
+from contextlib import suppress
+from email.utils import parsedate_to_datetime
+from typing import Any
+from urllib.parse import unquote
+
+import httpx2
+
+from deskhand import limits
+from deskhand.config.environment import Environment
+from deskhand.errors import DeskhandError, InvalidUrl
+from deskhand.web import failures
+from deskhand.web.address import Address, ip_of, parse_address
+from deskhand.web.convert import Document, clean
+from deskhand.web.guard import Guard, Hop, is_within
+from deskhand.web.readers import walls
+from deskhand.web.readers.reader import ROBOT_NAME, Reading, read_past
+from deskhand.web.readers.visit import tls_context
+from deskhand.web.workers import on_text
+
+log = logging.getLogger(__name__)
+
+_DEFAULT_URL = "https://r.jina.ai"
+_CONNECT_SECONDS = 5
+_REST_SECONDS = 60
+_REFUSED_REST_SECONDS = 600
+_LONGEST_REST_SECONDS = 3600
+# Of its errors with status 503, these two are about the site and not about the service.
+_SITE_FAULTS = ("ServiceBadAttemptError", "ServiceBadApproachError")
+
+_INTRANET = (
+    *("local", "localhost", "localdomain", "internal", "intranet", "intra", "private"),
+    *("lan", "home", "corp", "arpa", "svc", "consul", "onion", "ts.net"),
+)
+_PARAMETER = re.compile(r"[?&;#]([^=?&;#]*)(?:=([^?&;#]*))?")
+_SECRET_NAME = re.compile(
+    r"token|secret|passw|signature|credential|session|sess_?id|(?:api|access|auth|private)key"
+    r"|(?<![a-z])(?:key|sig|sid|auth|authorization|code|pass|pwd|otp|jwt|hmac|hash|nonce|ticket)"
+    r"(?![a-z])"
+)
+_RANDOM_RUN = re.compile(r"(?=[A-Za-z]*[0-9])[A-Za-z0-9]{24}|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-")
+_JWT = re.compile(r"eyJ[\w-]{8,}\.[\w-]{8,}")
+
+
+def is_private(address: Address, guard: Guard) -> bool:
+    """Whether the address must not be shown to an outside service."""
+    host = address.host
+    if address.userinfo or ip_of(host) or guard.lists(host):
+        return True
+    if "." not in host or is_within(host, _INTRANET):
+        return True
+    rest = unquote(address.target + address.view)
+    return bool(_JWT.search(rest)) or any(
+        _SECRET_NAME.search(re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name).lower())
+        or _RANDOM_RUN.search(value or name)
+        for name, value in _PARAMETER.findall(rest)
+    )
+
+
+class JinaReader:
+    def __init__(
+        self, guard: Guard, environment: Environment, clock: Callable[[], float], time_share: float
+    ) -> None:
+        """`time_share` is how much of a fetch's time this reader may take."""
+        self._guard = guard
+        self._url = environment.get("JINA_READER_URL", _DEFAULT_URL).rstrip("/") + "/"
+        self._key = environment.get("JINA_API_KEY")
+        self._clock = clock
+        self._time_share = time_share
+        self._rests_until = 0.0
+        self._rest_cause = ""
+
+    async def read(self, address: Address, *, obey_robots: bool) -> Reading:
+        if is_private(address, self._guard):
+            raise failures.ReaderFailed(
+                "This address looks private, so it is not sent to Jina Reader. "
+                "The operator can add direct to web.readers."
+            )
+        if self._clock() < self._rests_until:
+            raise _failed(self._rest_cause)
+        response, body = await self._ask(address, obey_robots)
+        answer = await asyncio.to_thread(_parsed, body)
+        page = answer.get("data")
+        if response.status_code != 200 or not isinstance(page, dict):
+            raise self._refusal(address, response, answer)
+        final = address
+        with suppress(InvalidUrl):
+            final = parse_address(_text(page, "url"))
+        self._guard.check(final)
+        document = await _document(final, page)
+        return Reading(document.title, document.text, (Hop(final.host, final.port),))
+
+    async def _ask(self, address: Address, obey_robots: bool) -> tuple[httpx2.Response, bytes]:
+        headers = {
+            "Accept": "application/json",
+            # We keep our own cache, and Jina's ignores letter case.
+            "DNT": "1",
+            "X-No-Cache": "true",
+            # Report where the redirects ended, so that the domain lists hold there too.
+            "X-Base": "final",
+            "X-Retain-Images": "alt",
+        }
+        if self._key:
+            headers["Authorization"] = f"Bearer {self._key}"
+        if obey_robots:
+            headers["X-Robots-Txt"] = ROBOT_NAME
+        timeout = httpx2.Timeout(None, connect=_CONNECT_SECONDS)
+        tls = await asyncio.to_thread(tls_context)
+        try:
+            # In the path of a GET, the address would be percent-decoded once too often.
+            async with (
+                asyncio.timeout(limits.FETCH_SECONDS * self._time_share),
+                httpx2.AsyncClient(verify=tls, timeout=timeout, headers=headers) as client,
+                client.stream("POST", self._url, json={"url": str(address)}) as response,
+            ):
+                body = await read_past(response, limits.FETCH_BYTES)
+        except TimeoutError:
+            self._rest("did not answer in time", _REST_SECONDS)
+            raise failures.too_slow(address) from None
+        except (httpx2.HTTPError, httpx2.InvalidURL, ImportError, OSError, ValueError) as error:
+            # Only the kind of error: its text may quote the key.
+            raise self._rest(f"is unreachable ({type(error).__name__})", _REST_SECONDS) from None
+        if len(body) > limits.FETCH_BYTES:
+            raise failures.too_large(address)
+        return response, body
+
+    def _refusal(
+        self, address: Address, response: httpx2.Response, answer: dict[str, Any]
+    ) -> DeskhandError:
+        status, name = response.status_code, _text(answer, "name")
+        if status == 200 and isinstance(answer.get("code"), int):
+            status = answer["code"]
+        cause = f"answered HTTP {status} {name:.60}".rstrip()
+        if name == "ResourcePolicyDenyError":
+            return failures.robots_denied(address)
+        if status == 413:
+            return failures.too_large(address)
+        if status == 429:
+            return self._rest(cause, self._retry_after(response, answer))
+        if status in (401, 402):
+            return self._rest(f"{cause}; check JINA_API_KEY", _REFUSED_REST_SECONDS)
+        # An answer with no error name did not come from Jina, but from something in its place.
+        if not name and status not in (400, 409, 422, 451):
+            return self._rest(f"{cause} with no page", _REST_SECONDS)
+        if status >= 500 and name not in _SITE_FAULTS:
+            return self._rest(cause, _REST_SECONDS)
+        return _failed(cause)
+
+    def _retry_after(self, response: httpx2.Response, answer: dict[str, Any]) -> float:
+        given = response.headers.get("retry-after") or str(answer.get("retryAfter"))
+        if re.fullmatch(r"[0-9]+(?:\.[0-9]+)?", given):
+            return float(given)
+        try:
+            return parsedate_to_datetime(given).timestamp() - self._clock()
+        except (ValueError, OverflowError):
+            return _REST_SECONDS
+
+    def _rest(self, cause: str, seconds: float) -> DeskhandError:
+        seconds = min(max(seconds, 1), _LONGEST_REST_SECONDS)
+        self._rests_until, self._rest_cause = self._clock() + seconds, cause
+        log.info("Jina Reader %s. It is rested for %d s.", cause, seconds)
+        return _failed(cause)
+
+
+def _failed(cause: str) -> DeskhandError:
+    return failures.ReaderFailed(f"Jina Reader {cause}. Try again later.")
+
+
+def _parsed(body: bytes) -> dict[str, Any]:
+    try:
+        answer = json.loads(body)
+    except (ValueError, RecursionError):
+        return {}
+    return answer if isinstance(answer, dict) else {}
+
+
+def _text(fields: dict[str, Any], name: str) -> str:
+    value = fields.get(name)
+    return value if isinstance(value, str) else ""
+
+
+def _cleaned(text: str, title: str) -> Document:
+    return Document(*clean(title, text), is_html=True, has_scripts=True)
+
+
+async def _document(address: Address, page: dict[str, Any]) -> Document:
+    warning = _text(page, "warning")
+    if failed := re.search(r"Target URL returned error ([0-9]{3})", warning):
+        raise failures.of_status(address, int(failed[1]))
+    document = await on_text(_cleaned, _text(page, "content"), _text(page, "title"))
+    # This warning is also given for a good short page that has a form with a CAPTCHA.
+    if "requiring CAPTCHA" in warning and walls.may_be_challenge(document):
+        raise failures.challenged(address, 200)
+    walls.check(address, document, 200)
+    return document

@@ -1,0 +1,193 @@
+"""Browsing and recalling: the guards first, then the cache, and only then a reader."""
+
+import re
+import time
+from collections.abc import Callable
+from datetime import UTC, datetime
+from functools import cached_property
+from hashlib import sha256
+from typing import TYPE_CHECKING
+
+from deskhand import limits
+from deskhand.errors import DeskhandError, InvalidProject, NotCached, UrlNotSeen
+from deskhand.text import summarize
+from deskhand.web.address import Address, parse_address
+from deskhand.web.cache import Cache, Copy, Page, query_key
+from deskhand.web.flights import Flights
+from deskhand.web.guard import Guard
+from deskhand.web.paging import present
+from deskhand.web.seen import SeenUrls, link_marks
+from deskhand.web.workers import on_text
+
+if TYPE_CHECKING:
+    from deskhand.config.environment import Environment
+    from deskhand.config.web import WebSettings
+    from deskhand.db import Database
+    from deskhand.web.readers import Readers
+
+_DEFAULT_MAX_CHARS = "20000"
+_QUERY_CHARS = 2000
+
+
+class Web:
+    def __init__(
+        self,
+        database: "Database",
+        project_id: int,
+        settings: "WebSettings",
+        environment: "Environment",
+        clock: Callable[[], float] = time.time,
+    ) -> None:
+        self._settings = settings
+        self._environment = environment
+        self._clock = clock
+        self._cache = Cache(database, project_id, settings.cache_size)
+        self._fetches: Flights[Page] = Flights()
+        self._summaries: Flights[str] = Flights()
+
+    async def browse(
+        self, url: str, query: str = "", *, refresh: bool = False, seen: SeenUrls | None = None
+    ) -> str:
+        """`[web:URL] summary`. `seen` is None for a call with no conversation."""
+        address, query = self._admit(url, seen), query[:_QUERY_CHARS]
+        max_age = self._settings.max_age
+        if refresh:
+            max_age = 0 if seen is None else min(max_age, limits.REFRESH_FLOOR_SECONDS)
+        known = await self._cache.summary(address.key, query)
+        if known and self._is_fresh(known[0], max_age):
+            copy, summary = known
+            self._check_route(copy)
+        else:
+            copy, summary = await self._read(address, query, max_age)
+        if seen is not None:
+            seen.note_links(copy.links)
+        return f"{_label(url, address)} {summary}"
+
+    async def recall(
+        self, url: str, query: str = "", *, offset: int | None = None, seen: SeenUrls | None = None
+    ) -> str:
+        """The stored text, of any age. Never makes a request."""
+        address = self._admit(url, seen)
+        page = await self._cache.page(address.key)
+        if page is None:
+            raise NotCached(f"{address!s:.300} has not been read yet. Read it with browse_url.")
+        self._check_route(page.copy)
+        read_at = datetime.fromtimestamp(page.copy.read_at, UTC)
+        heading = f"{_label(url, address)} {page.copy.title}".rstrip()
+        heading += f"\nRead {read_at:%Y-%m-%d %H:%M} UTC, {self._age(page.copy)} ago."
+        shown = await present(heading, page.text, query[:_QUERY_CHARS], offset, self.max_chars)
+        if seen is not None:
+            seen.note_links(page.copy.links)
+        return shown
+
+    async def close(self) -> None:
+        await self._fetches.close()
+        await self._summaries.close()
+
+    @cached_property
+    def guard(self) -> Guard:
+        allow_hosts = self._environment.get("DESKHAND_ALLOW_HOSTS")
+        return Guard(allow_hosts, self._settings.allow_domains, self._settings.deny_domains)
+
+    @cached_property
+    def max_chars(self) -> int:
+        """The most text that a model is handed at once."""
+        written = self._environment.get("BROWSE_URL_MAX_CHARS", _DEFAULT_MAX_CHARS)
+        if not re.fullmatch(r"[1-9][0-9]{0,11}", written):
+            raise InvalidProject(
+                f"BROWSE_URL_MAX_CHARS is {written!r}. Set it to a number of characters, "
+                f"such as {_DEFAULT_MAX_CHARS}."
+            )
+        return int(written)
+
+    @cached_property
+    def _readers(self) -> "Readers":
+        from deskhand.web.readers import Readers
+
+        return Readers(self._settings.readers, self.guard, self._environment, self._clock)
+
+    def _admit(self, url: str, seen: SeenUrls | None) -> Address:
+        address = parse_address(url)
+        self.guard.check(address)
+        if seen is not None and self._settings.urls == "seen" and address not in seen:
+            raise UrlNotSeen(
+                "That address has not come up in this conversation. Use one exactly as the "
+                "customer, your instructions or a page gave it, or ask the customer for the link."
+            )
+        return address
+
+    def _check_route(self, copy: Copy) -> None:
+        """The settings may have changed since the page was stored."""
+        for hop in copy.route:
+            self.guard.check_hop(hop)
+
+    def _may_serve(self, copy: Copy) -> bool:
+        return copy.obeyed_robots or not self._settings.robots
+
+    def _is_fresh(self, copy: Copy, max_age: float) -> bool:
+        # Another replica's clock may be ahead of this one.
+        return self._may_serve(copy) and max(self._clock() - copy.read_at, 0) < max_age
+
+    def _age(self, copy: Copy) -> str:
+        seconds = max(self._clock() - copy.read_at, 0)
+        units = {"day": 86400, "hour": 3600, "minute": 60}
+        unit = next((unit for unit, length in units.items() if seconds >= length), "second")
+        count = int(seconds // units.get(unit, 1))
+        return f"{count} {unit}{'' if count == 1 else 's'}"
+
+    async def _read(self, address: Address, query: str, max_age: float) -> tuple[Copy, str]:
+        stored = await self._cache.page(address.key)
+        if stored and self._is_fresh(stored.copy, max_age):
+            page = stored
+        else:
+            try:
+                page = await self._fetches.share(address.key, lambda: self._fetch(address, stored))
+            except DeskhandError as error:
+                from deskhand.web.failures import is_passing
+
+                if not (stored and is_passing(error) and self._may_serve(stored.copy)):
+                    raise
+                return stored.copy, await self._stale_summary(stored, query)
+        self._check_route(page.copy)
+        asked = (address.key, page.copy.digest, query_key(query))
+        return page.copy, await self._summaries.share(asked, lambda: self._summary(page, query))
+
+    async def _fetch(self, address: Address, outdated: Page | None) -> Page:
+        # Another call's fetch may have ended while this one was looking in the cache.
+        latest = await self._cache.page(address.key)
+        if latest and latest != outdated and self._may_serve(latest.copy):
+            return latest
+        reading = await self._readers.read(address, obey_robots=self._settings.robots)
+        copy = Copy(
+            key=address.key,
+            read_at=self._clock(),
+            digest=sha256(reading.text.encode()).hexdigest(),
+            obeyed_robots=self._settings.robots,
+            route=reading.route,
+            title=reading.title,
+            links=await on_text(link_marks, reading.text),
+        )
+        page = Page(copy, reading.text)
+        await self._cache.save_page(page)
+        return page
+
+    async def _summary(self, page: Page, query: str) -> str:
+        known = await self._cache.summary(page.copy.key, query)
+        if known and known[0].digest == page.copy.digest:
+            return known[1]
+        summary = await on_text(summarize, page.text, query, limits.SUMMARY_CHARS)
+        await self._cache.save_summary(page.copy, query, summary, self._clock())
+        return summary
+
+    async def _stale_summary(self, page: Page, query: str) -> str:
+        self._check_route(page.copy)
+        notice = f"(Cached copy, {self._age(page.copy)} old: the site cannot be read now.) "
+        budget = limits.SUMMARY_CHARS - len(notice)
+        return notice + await on_text(summarize, page.text, query, budget)
+
+
+def _label(url: str, address: Address) -> str:
+    """The address as the caller wrote it, which is how the caller will know it again."""
+    written = url.strip()
+    is_plain = re.fullmatch(r"(?i)https?://\S+", written) and written.isprintable()
+    return f"[web:{written if is_plain else address}]"
