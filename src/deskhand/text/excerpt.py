@@ -91,6 +91,11 @@ def clip(text: str, query: str, budget: int) -> str:
     starts = [0]
     while terms and starts[-1] + width < len(text):
         starts.append(cut_before(text, starts[-1], starts[-1] + width // 3 + 1))
-    start = max(starts, key=match)
+    scores = [match(start) for start in starts]
+    best = max(scores)
+    tied = [start for start, score in zip(starts, scores, strict=True) if score == best]
+    # Of the overlapping windows that hold the match, a middle one has context on both sides.
+    tied = [start for start in tied if start < tied[0] + width]
+    start = tied[len(tied) // 2] if best else 0
     part = window(start)
     return "…" * (start > 0) + part.strip() + "…" * (start + len(part) < len(text))

@@ -9,9 +9,9 @@ from enum import Enum, auto
 PASSAGE_CHARS = 320
 LINK_TARGET = re.compile(r"\]\((?:[^()\n]|\([^()\n]{0,200}\)){0,2000}+\)")
 
-_LINE = re.compile(r"[^\n]*\S[^\n]*(?:\n(?:[^\S\n]*+\n)*+)?|\s+")
-_HEADING = re.compile(r" {0,3}(#{1,6})[ \t]+\S")
-_FENCE = re.compile(r"[ \t>]*+(`{3,}+(?!.*`)|~{3,})")
+_LINE = re.compile(r"\s*+\S[^\n]*+(?:\s*+\Z|\n(?:[^\S\n]*+\n)*+)")
+_HEADING = re.compile(r"[\ufeff\r\n]*+ {0,3}(#{1,6})[ \t]+\S")
+_FENCE = re.compile(r"[\s>]*+(?:(?:[-*]|\d+\.) )?(`{3,}+(?!.*`)|~{3,})")
 _TABLE_RULE = re.compile(r"(?=.*\|)(?=.*-)[ \t|:-]++\r?$", re.MULTILINE)
 # A full stop after a lone letter or a short capitalised word is taken for an abbreviation.
 _SENTENCE_END = re.compile(
@@ -19,6 +19,7 @@ _SENTENCE_END = re.compile(
     r"|[。！？][”」』）]?\s*"
 )
 _SHORTEST_SENTENCE_CHARS = 12
+_WRAPPED_LINE_CHARS = 50
 _LONGEST_ROW_CHARS = 2 * PASSAGE_CHARS
 
 
@@ -45,10 +46,11 @@ class Passage:
 
 
 def split_passages(text: str) -> list[Passage]:
-    """Passages which, joined, are the text."""
+    """Passages which, joined, are the text. It must not be blank."""
     splitter = _Splitter()
-    for line in _LINE.findall(text.lstrip("\n")):
+    for line in _LINE.findall(text):
         splitter.read(line)
+    splitter.end_prose()
     return splitter.passages
 
 
@@ -79,9 +81,29 @@ class _Splitter:
         self._headings: tuple[int, ...] = ()
         self._frame: list[int] = []
         self._fence = ""
-        self._previous_line = ""
+        self._prose: list[str] = []  # lines that run on from one another, not yet cut
 
     def read(self, line: str) -> None:
+        if self._prose and "|" in self._prose[-1] and _TABLE_RULE.match(line):
+            header = self._prose.pop()
+            self.end_prose()
+            self._frame = [len(self.passages)]
+            self._add(header + line, Kind.TABLE_HEADER)
+        else:
+            if self._prose and not _runs_on(self._prose[-1], line):
+                self.end_prose()
+            self._read_line(line)
+        if "\n" in line[len(line.rstrip()) :].replace("\n", "", 1) and not self._fence:
+            self.end_prose()
+            self._paragraph += 1
+            self._frame = []
+
+    def end_prose(self) -> None:
+        for sentence in _sentences("".join(self._prose)):
+            self._add(sentence, Kind.PROSE)
+        self._prose = []
+
+    def _read_line(self, line: str) -> None:
         if self._fence:
             self._read_code(line)
         elif fence := _FENCE.match(line):
@@ -93,16 +115,9 @@ class _Splitter:
             self._paragraph += 1
             for piece in [line] if len(line) <= _LONGEST_ROW_CHARS else _pieces(line):
                 self._add(piece, Kind.TABLE_ROW)
-        elif "|" in self._previous_line and _TABLE_RULE.match(line):
-            self._open_table(line)
         else:
             self._frame = []
-            for sentence in _sentences(line):
-                self._add(sentence, Kind.PROSE)
-        self._previous_line = line
-        if line.count("\n") > 1 and not self._fence:
-            self._paragraph += 1
-            self._frame, self._previous_line = [], ""
+            self._prose.append(line)
 
     def _read_code(self, line: str) -> None:
         bare = line.strip(" \t>\r\n")
@@ -122,28 +137,27 @@ class _Splitter:
         self._add(line, Kind.HEADING)
         self._paragraph += 1
 
-    def _open_table(self, rule: str) -> None:
-        """Only the rule shows that the line before was a header, so that line is taken back."""
-        left = len(self._previous_line)
-        if self.passages[-1].kind is not Kind.PROSE:
-            self._add(rule, Kind.PROSE)
-            return
-        while left > 0:
-            left -= len(self.passages.pop().text)
-        self._frame = [len(self.passages)]
-        self._add(self._previous_line + rule, Kind.TABLE_HEADER)
-
     def _add(self, text: str, kind: Kind) -> None:
         self.passages.append(Passage(text, kind, self._paragraph, self._headings, self._frame))
+
+
+def _runs_on(line: str, following: str) -> bool:
+    """Whether a line was only wrapped, as in a PDF or an email, in the middle of a sentence."""
+    return len(line) >= _WRAPPED_LINE_CHARS and following.lstrip()[:1].islower()
 
 
 def _sentences(line: str) -> Iterator[str]:
     start = 0
     for stop in _SENTENCE_END.finditer(line):
-        if stop.end() - start >= _SHORTEST_SENTENCE_CHARS:
+        if stop.end() - start >= _SHORTEST_SENTENCE_CHARS and not _in_link(line, start, stop.end()):
             yield from _pieces(line[start : stop.end()])
             start = stop.end()
     yield from _pieces(line[start:])
+
+
+def _in_link(line: str, start: int, position: int) -> bool:
+    start = max(start, position - PASSAGE_CHARS)
+    return line.rfind("[", start, position) > line.rfind("]", start, position)
 
 
 def _pieces(text: str) -> Iterator[str]:

@@ -28,7 +28,7 @@ def summarize(text: str, query: str, budget: int) -> str:
     # Under which heading a fact stands often says what it is a fact about.
     excerpt.fill(passages[first].headings[-1:] if matches else passages[first].headings)
     excerpt.fill(matches)
-    for onwards in (range(first, len(passages)), range(first, -1, -1)):
+    for onwards in (range(first, len(passages)), range(first, -1, -1) if matches else ()):
         for index in onwards:
             if not excerpt.add(index):
                 break

@@ -16,7 +16,8 @@ _SYNTAX_IN_LABEL = re.compile(rf"[\[\]]|{_SYNTAX.pattern}")
 _BLOCK_SYNTAX = re.compile(
     r"^(?:\d{1,9}(?=[.)](?:\s|$))|(?=#{1,6}(?:\s|$)|>|[-+](?:\s|$)|[-=|:][-=|: ]*$))", re.MULTILINE
 )
-_EMPHASIS = {"struck": "~~", "bold": "**", "italic": "*"}
+
+ITALIC, BOLD = 1, 2
 
 
 class Style(NamedTuple):
@@ -24,8 +25,7 @@ class Style(NamedTuple):
 
     struck: bool = False
     link: str = ""
-    bold: bool = False
-    italic: bool = False
+    emphasis: int = 0  # ITALIC, BOLD or both, which is also the number of asterisks
     script: str = ""
     code: bool = False
     is_markdown: bool = False
@@ -56,9 +56,11 @@ def backticks_around(code: str, at_least: int) -> str:
 
 
 def _write(runs: Sequence[Run], level: int) -> str:
-    style = runs[0][1]
-    if not any(any(other[level:]) for _, other in runs):
-        return escape("".join(text for text, _ in runs), in_label=bool(style.link))
+    styles = {style for _, style in runs}
+    in_use = (n for n in range(level, len(PLAIN)) for style in styles if style[n])
+    level = next(in_use, len(PLAIN)) if styles != {PLAIN} else len(PLAIN)
+    if level == len(PLAIN):
+        return escape("".join([text for text, _ in runs]), in_label=bool(runs[0][1].link))
     name = Style._fields[level]
     groups = [(value, list(group)) for value, group in groupby(runs, lambda run: run[1][level])]
     if name in ("code", "is_markdown"):
@@ -95,10 +97,10 @@ def _mark(parts: list[str], index: int, name: str, value: str) -> None:
         text = f"<{value}>{text}</{value}>"
     elif name == "struck":
         # An old price must neither lose its mark nor run into the new one.
-        before, after = before or " " * bool(left.strip()), after or " " * _is_word(right)
+        before, after = before or " " * bool(left.strip()), after or " " * (right not in ".,;:)")
         text = f"~~{text}~~"
     elif _can_flank(text[0], left) and _can_flank(text[-1], right):
-        text = f"{_EMPHASIS[name]}{text}{_EMPHASIS[name]}"
+        text = "*" * int(value) + text + "*" * int(value)
     parts[index] = before + text + after
 
 

@@ -5,6 +5,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from deskhand.web.html.inline import (
+    BOLD,
+    ITALIC,
     PLAIN,
     Run,
     Style,
@@ -26,6 +28,7 @@ _LIST_ITEM = re.compile(r"(?:-|1\.) ")
 _NUMBER = re.compile(r"\d{1,8}")
 _SET_APART = words("button label option select")
 _CARD_CHARS = 300
+_PRICE_CHARS = 30
 _DEEPEST_INDENT = 12
 
 
@@ -59,8 +62,7 @@ class _Writer:
 
     def element(self, element: Element, style: Style) -> None:
         tag = element.tag
-        if element.attributes and element.chars and _looks_struck(element):
-            style = style._replace(struck=True)
+        style = _with_strike(element, style)
         if inline := _INLINE_WRITERS.get(tag):
             inline(self, element, style)
         elif tag not in BLOCKS:
@@ -107,12 +109,12 @@ class _Writer:
 
     def _line(self, element: Element, style: Style, separator: str) -> str:
         writer = _Writer(self._page, one_line=True)
-        writer.children(element, style._replace(struck=style.struck or _looks_struck(element)))
+        writer.children(element, _with_strike(element, style))
         return "".join(writer.finish()).replace("\n", separator)
 
     def _nested(self, element: Element, style: Style) -> list[str]:
         writer = _Writer(self._page, indent=self._indent + 1)
-        writer.children(element, style._replace(struck=style.struck or _looks_struck(element)))
+        writer.children(element, _with_strike(element, style))
         return writer.finish()
 
     def line_break(self, element: Element, style: Style) -> None:
@@ -205,7 +207,7 @@ class _Writer:
             self._blocks.append("\n".join(lines))
 
     def term(self, element: Element, style: Style) -> None:
-        self.children(element, style._replace(bold=True))
+        self.children(element, style._replace(emphasis=style.emphasis | BOLD))
 
     def table(self, element: Element, style: Style) -> None:
         if not is_data_table(element):
@@ -240,9 +242,9 @@ _BLOCK_WRITERS: dict[str, _Write] = {
 def _styled(tag: str, style: Style) -> Style:
     match tag:
         case "b" | "strong":
-            return style._replace(bold=True)
+            return style._replace(emphasis=style.emphasis | BOLD)
         case "i" | "em":
-            return style._replace(italic=True)
+            return style._replace(emphasis=style.emphasis | ITALIC)
         case "s" | "del" | "strike":
             return style._replace(struck=True)
         case "sup" | "sub":
@@ -252,11 +254,13 @@ def _styled(tag: str, style: Style) -> Style:
     return style
 
 
-def _looks_struck(element: Element) -> bool:
-    if "line-through" in element.get("style"):
-        return True
+def _with_strike(element: Element, style: Style) -> Style:
+    if not element.attributes or not element.chars:
+        return style
     # The class of a large element describes something inside it.
-    return element.chars < 30 and bool(_STRUCK_CLASS.search(element.get("class")))
+    by_class = element.chars < _PRICE_CHARS and _STRUCK_CLASS.search(element.get("class"))
+    struck = by_class or "line-through" in element.get("style")
+    return style._replace(struck=True) if struck else style
 
 
 def _link_on_title(link: Element) -> Element:

@@ -35,13 +35,19 @@ def html_to_markdown(html: str, url: str) -> str:
 def read_html(html: str, url: str) -> HtmlPage:
     document = parse(html)
     base_url = _base_url(document, url)
+    has_scripts = any(
+        _SCRIPT_TYPES.match(script.attributes.get("type") or "")
+        for script in document.tags("script")
+    )
+    body = visible_tree(document)
+    content = main_content(body)
+    # A frame around nothing is waiting for its scripts. With none to wait for, it is the page.
+    if not content.chars and not has_scripts:
+        content = body
     return HtmlPage(
         title=_title(document),
-        markdown=write_markdown(main_content(visible_tree(document)), base_url),
-        has_scripts=any(
-            _SCRIPT_TYPES.match(script.attributes.get("type") or "")
-            for script in document.tags("script")
-        ),
+        markdown=write_markdown(content, base_url),
+        has_scripts=has_scripts,
         has_password_field=document.css_first("input[type=password i]") is not None,
         refresh_url=_refresh_url(document, url, base_url),
     )

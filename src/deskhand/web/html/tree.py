@@ -54,11 +54,12 @@ class Element:
 
     def descendants(self) -> Iterator["Element"]:
         """Every element below this one, in the page's order."""
-        pending = self.elements()[::-1]
+        pending = self.children[::-1]
         while pending:
-            element = pending.pop()
-            yield element
-            pending += element.elements()[::-1]
+            child = pending.pop()
+            if not isinstance(child, str):
+                yield child
+                pending += child.children[::-1]
 
     def text(self) -> str:
         return "".join(c if isinstance(c, str) else c.text() for c in self.children)
@@ -78,23 +79,24 @@ class Element:
         self.link_chars = chars if self.tag == "a" and "href" in self.attributes else link_chars
 
     def without(self, unwanted: Callable[["Element"], bool]) -> "Element":
-        """A copy with those elements left out. Code is copied whole."""
-        copy = Element(self.tag, self.attributes)
-        for child in self.children:
-            if isinstance(child, str):
-                copy.children.append(child)
-            elif unwanted(child):
-                copy.children.append(
-                    Element(child.tag if child.tag == "td" else "div")
-                    if child.tag in BLOCKS
-                    else " "
-                )
-            elif child.tag in ("pre", "code"):
-                copy.children.append(child)
-            else:
-                copy.children.append(child.without(unwanted))
+        """This tree with those elements left out, sharing what is unchanged. Code stays whole."""
+        children = self.children
+        for position, child in enumerate(self.children):
+            if isinstance(child, str) or child.tag in ("pre", "code"):
+                continue
+            kept = child._placeholder() if unwanted(child) else child.without(unwanted)
+            if kept is not child:
+                children = children.copy() if children is self.children else children
+                children[position] = kept
+        if children is self.children:
+            return self
+        copy = Element(self.tag, self.attributes, children)
         copy.measure()
         return copy
+
+    def _placeholder(self) -> "Element | str":
+        """What keeps the element's neighbours apart, and a table's columns in line."""
+        return Element(self.tag, self.attributes) if self.tag in BLOCKS else " "
 
 
 def visible_tree(document: LexborHTMLParser) -> Element:
@@ -116,13 +118,7 @@ def visible_tree(document: LexborHTMLParser) -> Element:
         elif (tag := node.tag) == "-text":
             parent.children.append(node.text_content or "")
             node = node.next
-        elif not tag or tag in _UNREAD:
-            node = node.next
-        elif (
-            (attributes := node.attributes)
-            and _is_hidden(node, tag, attributes)
-            or (tag == "dialog" and "open" not in attributes)
-        ):
+        elif not tag or tag in _UNREAD or _is_hidden(node, tag, attributes := node.attributes):
             node = node.next
         elif depth >= _WRAPPER_DEPTH and (depth >= _DEEPEST or tag in _WRAPPERS):
             boundary = Element("div") if tag in BLOCKS or tag == "br" else None
@@ -143,6 +139,10 @@ def _attach(element: Element, parent: Element) -> None:
 
 
 def _is_hidden(node: LexborNode, tag: str, attributes: Attributes) -> bool:
+    if tag == "dialog":
+        return "open" not in attributes
+    if not attributes:
+        return False
     classes = attributes.get("class") or ""
     hidden = (
         "hidden" in attributes
