@@ -16,10 +16,10 @@ class Section(BaseModel):
         """A key with nothing after its colon, as left by commenting out the lines below it."""
         if not isinstance(given, dict):
             return given
-        known = cls.keys()
+        known = cls.spelled_keys()
         return {key: item for key, item in given.items() if item is not None or key not in known}
 
     @classmethod
-    def keys(cls) -> list[str]:
+    def spelled_keys(cls) -> list[str]:
         """The keys as a file spells them."""
         return [field.alias or name for name, field in cls.model_fields.items()]

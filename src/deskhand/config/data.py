@@ -1,40 +1,23 @@
 """The project's `data:` section, and an agent's."""
 
-import unicodedata
 from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import Field, model_validator
 
 from deskhand import limits
 from deskhand.config.base import Section
+from deskhand.config.names import Name
 from deskhand.config.schemas import JsonSchema
 from deskhand.config.units import NEVER, Lifetime, Size, parse_duration, parse_size
 
-
-def parse_collection_name(name: object) -> str:
-    if isinstance(name, str) and 0 < len(name) <= 4 * limits.COLLECTION_NAME_CHARS:
-        name = unicodedata.normalize("NFC", name)
-        if len(name) <= limits.COLLECTION_NAME_CHARS and all(map(_fits_a_name, name)):
-            return name
-    raise ValueError(
-        f"{name!r:.80} is not a collection name. Use 1 to {limits.COLLECTION_NAME_CHARS} "
-        "letters, digits, '_' or '-', with no spaces or wildcards."
-    )
-
-
-def _fits_a_name(char: str) -> bool:
-    return char in "_-" or char.isdecimal() or unicodedata.category(char)[0] in "LM"
-
-
-CollectionName = Annotated[str, AfterValidator(parse_collection_name)]
-AccessList = Annotated[list[CollectionName], Field(max_length=limits.ACCESS_LIST_COLLECTIONS)]
+AccessList = Annotated[list[Name], Field(max_length=limits.ACCESS_LIST_COLLECTIONS)]
 
 
 class CollectionRules(Section):
     ttl: Lifetime | None = None
     key_case: Literal["upper", "lower"] | None = None
     write_once: bool = False
-    keys_from: CollectionName | None = None
+    keys_from: Name | None = None
     value_schema: JsonSchema | None = Field(default=None, alias="schema")
 
 
@@ -56,7 +39,7 @@ class DataSettings(Section):
     default_ttl: Lifetime = parse_duration("30d")
     quota: Quota = Field(default_factory=Quota)
     history: HistorySettings = Field(default_factory=HistorySettings)
-    collections: dict[CollectionName, CollectionRules | None] = Field(default_factory=dict)
+    collections: dict[Name, CollectionRules | None] = Field(default_factory=dict)
 
     def rules(self, collection: str) -> CollectionRules:
         return self.collections.get(collection) or _NO_RULES
@@ -76,7 +59,7 @@ class DataAccess(Section):
     enabled: bool = True
     read: AccessList = Field(default_factory=list)
     write: AccessList = Field(default_factory=list)
-    own_only: list[CollectionName] = Field(default_factory=list)
+    own_only: list[Name] = Field(default_factory=list)
 
     @model_validator(mode="after")
     def _names_a_collection(self) -> Self:

@@ -10,11 +10,14 @@ from deskhand.config.files import read_text
 from deskhand.errors import InvalidProject
 
 VARIABLE = re.compile(r"\$\{([A-Za-z_][A-Za-z0-9_]*)\}")
+_SECRET_NAME = re.compile("KEY|TOKEN|SECRET|PASSWORD")
+_SHORTEST_SECRET = 6
 
 
 class Environment:
     def __init__(self, variables: Mapping[str, str]) -> None:
         self.variables = variables
+        self._used: set[str] = set()
 
     @classmethod
     def of_folder(cls, folder: Path, overrides: Mapping[str, str] | None = None) -> "Environment":
@@ -39,6 +42,7 @@ class Environment:
                     f"A setting uses ${{{name}}}, which is not set. "
                     "Set it in the environment or in the project's .env file."
                 )
+            self._used.add(name)
         return self.fill_known(setting)
 
     def fill_known(self, prose: str) -> str:
@@ -51,3 +55,10 @@ class Environment:
         if switch not in ("on", "true", "1", "off", "false", "0"):
             raise InvalidProject(f"DESKHAND_DATASTORE is {switch!r}. Set it to on or off.")
         return switch in ("on", "true", "1")
+
+    def without_secrets(self, text: str) -> str:
+        """For what another service said: some echo the key that they were sent."""
+        for name, value in self.variables.items():
+            if len(value) >= _SHORTEST_SECRET and (name in self._used or _SECRET_NAME.search(name)):
+                text = text.replace(value, f"${{{name}}}")
+        return text

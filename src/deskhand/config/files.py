@@ -15,13 +15,17 @@ def read_bytes(folder: Path, name: str) -> bytes:
         raise InvalidProject([Problem(name, 1, f"Cannot read it: {error.strerror}.")]) from None
 
 
-def decode(name: str, content: bytes) -> str:
+def decode_text(content: bytes) -> str:
     """UTF-8, or UTF-16 with its mark. Other encodings are refused: a guess could misread a rule."""
+    wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    return content.decode("utf-16" if wide else "utf-8-sig")
+
+
+def decode(name: str, content: bytes) -> str:
     if len(content) > limits.PROJECT_FILE_BYTES:
         raise InvalidProject([Problem(name, 1, "The file is over 1 MB. Shorten it.")])
-    wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     try:
-        text = content.decode("utf-16" if wide else "utf-8-sig")
+        text = decode_text(content)
     except UnicodeDecodeError as error:
         line = content.count(b"\n", 0, error.start) + 1
     else:

@@ -10,10 +10,12 @@ from deskhand.errors import InvalidProject, StorageUnavailable
 _VERSIONS = Path(__file__).parent / "migrations" / "versions"
 
 
-def sqlite_path(url: str) -> Path | None:
+def sqlite_path(url: str, base: Path = Path()) -> Path | None:
     """The file that a SQLite URL names."""
     path = url.removeprefix("sqlite:///")
-    return Path(path).expanduser().absolute() if path not in (url, "", ":memory:") else None
+    return (
+        (base / Path(path).expanduser()).absolute() if path not in (url, "", ":memory:") else None
+    )
 
 
 async def connect(url: str) -> Database:

@@ -1,0 +1,60 @@
+"""The `deskhand` command. Each command imports what it needs itself, to start quickly."""
+
+import io
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from deskhand.cli import chat, context, data, project, tools
+
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"deskhand {version('deskhand')}")
+        raise typer.Exit
+
+
+@app.callback()
+def options(
+    folder: Annotated[
+        Path | None,
+        typer.Option("-C", metavar="FOLDER", help="The project's folder, if not this one."),
+    ] = None,
+    verbose: Annotated[bool, typer.Option("--verbose", help="Log details and causes.")] = False,
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
+    ] = False,
+) -> None:
+    """Text agents that work with your own records and read the web."""
+    context.start(folder, verbose=verbose)
+
+
+for command in (
+    project.init,
+    project.check,
+    chat.chat,
+    tools.call,
+    tools.mcp,
+    tools.browse,
+    project.rename,
+):
+    app.command()(command)
+app.add_typer(data.app, name="data")
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    app(prog_name="deskhand")

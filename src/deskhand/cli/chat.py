@@ -1,0 +1,128 @@
+"""Talking to an agent in the terminal."""
+
+import asyncio
+import contextlib
+import json
+import sys
+import threading
+from concurrent.futures import Future, InvalidStateError
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from deskhand.agents import Event, Reply, TextDelta, ToolStarted
+from deskhand.cli import context
+from deskhand.cli.context import Agent, Customer, printable
+from deskhand.errors import InvalidArguments
+
+if TYPE_CHECKING:
+    from deskhand.project import Project
+
+_RESULT_CHARS = 300
+
+
+def chat(
+    agent: Agent,
+    message: Annotated[
+        str | None,
+        typer.Option("-m", "--message", metavar="TEXT", help="One turn; print only the reply."),
+    ] = None,
+    customer: Customer = None,
+    conversation: Annotated[
+        str | None, typer.Option(metavar="ID", help="The conversation to start or go on with.")
+    ] = None,
+) -> None:
+    """Chat with an agent, and see the tools that it calls."""
+    if message is None:
+        answered = context.in_project(lambda p: converse(p, agent, customer, conversation))
+        raise typer.Exit(0 if answered else 1)
+    reply = context.in_project(
+        lambda p: p.chat(agent, message, customer=customer, conversation=conversation)
+    )
+    context.show_text(reply.text)
+    if reply.error:
+        context.fail(reply.error)
+
+
+class _Screen:
+    def __init__(self, agent: str) -> None:
+        self._agent = agent
+        self._mid_reply = False
+
+    def show(self, event: Event) -> None:
+        if isinstance(event, TextDelta):
+            if not self._mid_reply:
+                typer.secho(f"{self._agent}: ", nl=False, bold=True, fg="green")
+            text = event.text if self._mid_reply else event.text.lstrip()
+            typer.echo(printable(text), nl=False)
+            self._mid_reply = True
+            return
+        self.end_line()
+        if isinstance(event, ToolStarted):
+            line = f"→ {event.name} {json.dumps(event.arguments, ensure_ascii=False)}"
+        else:
+            result = " ".join(event.result.split())
+            line = f"← {result[:_RESULT_CHARS]}{'…' * (len(result) > _RESULT_CHARS)}"
+        typer.secho(f"  {printable(line)}", dim=True)
+
+    def end_line(self) -> None:
+        if self._mid_reply:
+            typer.echo()
+        self._mid_reply = False
+
+
+async def show_turn(
+    project: "Project", agent: str, text: str, customer: str | None, conversation: str | None
+) -> Reply:
+    screen = _Screen(agent)
+    reply = await project.chat(
+        agent, text, customer=customer, conversation=conversation, on_event=screen.show
+    )
+    screen.end_line()
+    if reply.error:
+        screen.show(TextDelta(reply.text))
+        screen.end_line()
+        context.report(reply.error)
+    return reply
+
+
+async def converse(
+    project: "Project", agent: str, customer: str | None, conversation: str | None
+) -> bool:
+    """Until the input ends. Says whether every turn was answered."""
+    project.definition.agent(agent)
+    if sys.stdin.isatty():
+        who = f"customer {customer}" if customer else "no known customer (see --customer)"
+        context.notice(f"Chatting with {agent} as {who}. Ctrl-D ends it.")
+    answered = True
+    while (text := await _next_line()) is not None:
+        if not text.strip():
+            continue
+        try:
+            reply = await show_turn(project, agent, text, customer, conversation)
+        except InvalidArguments as error:
+            context.report(error)
+            answered = False
+        else:
+            conversation, answered = reply.conversation, answered and not reply.failed
+    if conversation and sys.stdin.isatty():
+        context.notice(f"\nTo go on later, add: --conversation {conversation}")
+    return answered
+
+
+async def _next_line() -> str | None:
+    line: Future[str] = Future()
+
+    def read() -> None:
+        # The unbuffered file has no lock for this thread to be holding when the program exits.
+        with open(sys.stdin.fileno(), "rb", buffering=0, closefd=False) as typed:
+            text = typed.readline().decode(errors="replace")
+        with contextlib.suppress(InvalidStateError):
+            line.set_result(text)
+
+    if sys.stdin.isatty():
+        typer.secho("you: ", nl=False, bold=True, fg="cyan")
+    # A daemon, so that Ctrl-C does not have to wait for a line.
+    threading.Thread(target=read, daemon=True).start()
+    text = await asyncio.wrap_future(line)
+    return text.rstrip("\r\n") if text else None

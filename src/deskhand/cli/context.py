@@ -1,0 +1,104 @@
+"""What every command shares: the folder, the event loop, and how results and errors are shown."""
+
+import asyncio
+import json
+import logging
+import re
+import sys
+from collections.abc import Awaitable, Callable, Coroutine, Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, NoReturn, TypeVar
+
+import typer
+
+from deskhand.errors import DeskhandError, InvalidProject, NotFound
+
+if TYPE_CHECKING:
+    from deskhand.project import Project
+
+T = TypeVar("T")
+
+Agent = Annotated[str, typer.Argument(help="The name of a file in agents/.")]
+Customer = Annotated[str | None, typer.Option(metavar="ID", help="The customer to act for.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, for programs.")]
+
+_TERMINAL_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+_folder: Path | None = None
+
+
+class _Notices(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        label = "" if record.levelno <= logging.INFO else f"{record.levelname.lower()}: "
+        return label + printable(super().format(record))
+
+
+def start(given_folder: Path | None, *, verbose: bool) -> None:
+    global _folder
+    _folder = given_folder
+    handler = logging.StreamHandler()
+    handler.setFormatter(_Notices())
+    log = logging.getLogger("deskhand")
+    log.handlers, log.propagate = [handler], False
+    log.setLevel(logging.DEBUG if verbose else logging.INFO)
+
+
+def folder(default: Path = Path()) -> Path:
+    return _folder or default
+
+
+def run(command: Coroutine[Any, Any, T]) -> T:
+    try:
+        return asyncio.run(command)
+    except DeskhandError as error:
+        fail(error)
+
+
+def in_project(command: Callable[["Project"], Awaitable[T]]) -> T:
+    from deskhand.project import Project
+
+    async def opened() -> T:
+        async with Project.open(folder()) as project:
+            return await command(project)
+
+    return run(opened())
+
+
+def printable(text: str) -> str:
+    """Text from a customer, a model or a page must not be able to steer the terminal."""
+    return _TERMINAL_CONTROL.sub("", text)
+
+
+def show_text(text: str) -> None:
+    print(printable(text) if sys.stdout.isatty() else text)
+
+
+def show_json(value: Any) -> None:
+    print(json.dumps(value, ensure_ascii=False, indent=2 if sys.stdout.isatty() else None))
+
+
+def show(value: Any, lines: Iterable[str], *, as_json: bool) -> None:
+    """One result, as JSON for a program or as lines for a person."""
+    if as_json:
+        show_json(value)
+    else:
+        for line in lines:
+            show_text(line)
+
+
+def notice(text: str) -> None:
+    print(printable(text), file=sys.stderr)
+
+
+def report(error: DeskhandError) -> None:
+    """A person at a terminal gets a sentence, and a program the error object."""
+    if isinstance(error, InvalidProject):
+        notice(error.message)
+    elif sys.stderr.isatty():
+        notice(f"error: {error.message} [{error.code}]")
+    else:
+        notice(json.dumps(error.to_json(), ensure_ascii=False))
+
+
+def fail(error: DeskhandError) -> NoReturn:
+    report(error)
+    raise typer.Exit(2 if isinstance(error, InvalidProject | NotFound) else 1)

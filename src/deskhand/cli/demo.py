@@ -1,0 +1,64 @@
+"""`deskhand demo`."""
+
+import shlex
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from deskhand.cli import context
+
+FOLDER_NAME = "deskhand-demo"
+AGENT = "support"
+CUSTOMER = "anna"
+CODE = "TEA10"
+SCENES = {
+    "An order, from the shop's records": "Where is my order 1001?",
+    "A promo code": f"I'd like to redeem the code {CODE}.",
+    "The same code again, which the store refuses": f"Please redeem {CODE} one more time.",
+    "A question that the shop's site answers": "How much is express delivery?",
+}
+
+
+def demo(
+    once: Annotated[bool, typer.Option("--once", help="Exit instead of starting a chat.")] = False,
+) -> None:
+    """Lay out an example tea shop and show it working."""
+    context.run(_play(_place(context.folder()), once))
+
+
+def _place(given: Path) -> Path:
+    """The folder given with -C; a new one inside it if it is the current one, or a project."""
+    from deskhand.example import is_example
+
+    in_use = given.resolve() == Path.cwd() or (given / "deskhand.yaml").exists()
+    return given / FOLDER_NAME if in_use and not is_example(given) else given
+
+
+async def _play(folder: Path, once: bool) -> None:
+    from deskhand import Project
+    from deskhand.cli.chat import converse, show_turn
+    from deskhand.example import lay_out, serve_site, shop_variables, stock
+
+    lay_out(folder)
+    with serve_site(folder) as site:
+        typer.echo(f"The tea shop is in {folder}, and its site is at {site} while this runs.")
+        async with Project.open(folder, env=shop_variables(site)) as shop:
+            await stock(shop.records)
+            # An earlier run has used the code up.
+            await shop.records.delete("promo_used", CODE)
+            conversation = None
+            for title, message in SCENES.items():
+                typer.secho(f"\n{title}", bold=True)
+                typer.echo(f"{CUSTOMER}> {message}")
+                reply = await show_turn(shop, AGENT, message, CUSTOMER, conversation)
+                if reply.error:
+                    raise typer.Exit(1)
+                conversation = reply.conversation
+            typer.echo(
+                f"\nEdit {folder / 'agents' / 'support.yaml'}, then talk to it with:\n"
+                f"  deskhand -C {shlex.quote(str(folder))} chat {AGENT} --customer {CUSTOMER}"
+            )
+            if not once:
+                typer.echo(f"\nNow you are {CUSTOMER}. Try order 1002, or someone else's, 1003.")
+                await converse(shop, AGENT, CUSTOMER, conversation)

@@ -1,0 +1,29 @@
+"""A file in `agents/`."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field, StringConstraints
+
+from deskhand.config.base import Section
+from deskhand.config.data import DataAccess
+from deskhand.config.models import ModelSetting
+from deskhand.config.units import Lifetime, parse_duration
+
+Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+
+
+class TurnLimits(Section):
+    requests: int = Field(default=12, ge=1, strict=True)
+    tool_calls: int = Field(default=24, ge=1, strict=True)
+    time: Lifetime = parse_duration("5m")
+    history_turns: int = Field(default=20, ge=0, le=1000, strict=True)
+    history_chars: int = Field(default=60_000, ge=0, strict=True)
+
+
+class AgentSettings(Section):
+    instructions: Text
+    model: ModelSetting | None = None
+    data: DataAccess | None = None
+    tools: list[Literal["browse_url", "recall_web"]] = Field(default_factory=list)
+    fallback_reply: Text = "Sorry, I cannot answer right now. Please try again in a little while."
+    limits: TurnLimits = Field(default_factory=TurnLimits)

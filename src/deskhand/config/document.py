@@ -1,0 +1,159 @@
+"""One YAML file: its plain data, the line of each part, and its mistakes in plain words."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, TypeVar, get_args
+
+from pydantic import ValidationError
+from pydantic_core import ErrorDetails
+from ruamel.yaml import YAML
+from ruamel.yaml.constructor import SafeConstructor
+from ruamel.yaml.error import MarkedYAMLError, YAMLError
+from ruamel.yaml.nodes import MappingNode, Node, SequenceNode
+
+from deskhand.config.base import Section
+from deskhand.errors import InvalidProject, Problem, suggestion
+
+S = TypeVar("S", bound=Section)
+Place = Sequence[str | int]
+
+_MOST_PARTS = 50_000
+_EXPECTED = {
+    "string": "text",
+    "bool": "true or false",
+    "int": "a whole number",
+    "float": "a number",
+    "list": "a list, like [a, b]",
+    "dict": "keys with values",
+    "model": "keys with values",
+}
+
+
+class _JsonConstructor(SafeConstructor):
+    """A date stays the text that was written, since JSON has no dates."""
+
+
+_JsonConstructor.add_constructor("tag:yaml.org,2002:timestamp", SafeConstructor.construct_yaml_str)
+
+
+class Document:
+    def __init__(self, file: str, text: str) -> None:
+        self.file = file
+        yaml = YAML(typ="safe", pure=True)
+        yaml.Constructor = _JsonConstructor
+        try:
+            self._root: Node | None = yaml.compose(text)
+            # Aliases let a short file stand for an endless one.
+            if any(count > _MOST_PARTS for count, _ in enumerate(_walk(self._root))):
+                raise RecursionError
+            self.data: Any = self._root and yaml.constructor.construct_document(self._root)
+        except (YAMLError, RecursionError, ValueError, TypeError) as error:
+            raise InvalidProject([_syntax_problem(file, text, error)]) from None
+
+    def problem(self, place: Place, message: str) -> Problem:
+        """At the line of the deepest part of `place` that the file has."""
+        node, line = self._root, 0
+        for part in place:
+            if isinstance(node, MappingNode):
+                for name, child in node.value:
+                    if name.value == str(part):
+                        node, line = child, name.start_mark.line
+                        break
+            elif isinstance(node, SequenceNode) and part in range(len(node.value)):
+                node = node.value[part]
+                line = node.start_mark.line
+        return Problem(self.file, line + 1, message)
+
+    def at(self, *place: Any) -> Any:
+        """What the file has there, valid or not; None when it has nothing."""
+        found = self.data
+        for part in place:
+            try:
+                found = found[part] if isinstance(found, dict | list) else None
+            except (LookupError, TypeError):
+                return None
+        return found
+
+    def parse(self, section: type[S]) -> S:
+        try:
+            return section.model_validate({} if self.data is None else self.data)
+        except ValidationError as error:
+            problems = [self._explain(mistake, section) for mistake in error.errors()]
+            raise InvalidProject(problems) from None
+
+    def _explain(self, mistake: ErrorDetails, section: type[Section]) -> Problem:
+        # Parts in brackets are the validator's own: the branch of a union, or "a key".
+        place = [part for part in mistake["loc"] if not str(part).startswith(("<", "["))]
+        kind, path = mistake["type"], ".".join(str(p) for p in place if not isinstance(p, int))
+        if kind in ("extra_forbidden", "invalid_key"):
+            known = [
+                key for parent in _sections_at(section, place[:-1]) for key in parent.spelled_keys()
+            ]
+            message = f"Unknown key {path!r}. {suggestion(str(place[-1]), known)}"
+        elif kind == "missing":
+            message = f"{path!r} is missing."
+        else:
+            message = f"{path}: {_cause(mistake)}" if path else _cause(mistake)
+        return self.problem(place, message)
+
+
+def _cause(mistake: ErrorDetails) -> str:
+    kind, given, details = mistake["type"], mistake["input"], mistake.get("ctx", {})
+    if kind == "literal_error":
+        choices = str(details["expected"]).replace(" or ", ", ").replace("'", "").split(", ")
+        return f"{given!r:.80} is not known. {suggestion(str(given), choices)}"
+    if kind == "too_long":
+        return f"This list holds {details['actual_length']}; the most is {details['max_length']}."
+    if kind in ("too_short", "string_too_short"):
+        return "This is empty."
+    if kind.endswith(("_type", "_parsing")) and (expected := _EXPECTED.get(kind.split("_")[0])):
+        return f"Expected {expected}, not {given!r:.80}."
+    return mistake["msg"].removeprefix("Value error, ").rstrip(".") + "."
+
+
+def _sections_at(section: type[Section], place: Place) -> list[type[Section]]:
+    """The models that may describe a place. A part that is no field is an index or a free name."""
+    sections = [section]
+    for part in place:
+        fields = [
+            field
+            for parent in sections
+            for name, field in parent.model_fields.items()
+            if part == (field.alias or name)
+        ]
+        if inner := [found for field in fields for found in _sections_in(field.annotation)]:
+            sections = inner
+    return list(dict.fromkeys(sections))
+
+
+def _sections_in(annotation: Any) -> Iterator[type[Section]]:
+    if isinstance(annotation, type) and issubclass(annotation, Section):
+        yield annotation
+    for argument in get_args(annotation):
+        yield from _sections_in(argument)
+
+
+def _walk(node: Node | None) -> Iterator[Node | None]:
+    yield node
+    if isinstance(node, MappingNode | SequenceNode):
+        for item in node.value:
+            for child in item if isinstance(item, tuple) else (item,):
+                yield from _walk(child)
+
+
+def _syntax_problem(file: str, text: str, error: Exception) -> Problem:
+    if isinstance(error, RecursionError):
+        return Problem(file, 1, "The file is nested too deeply, or its aliases repeat too much.")
+    if not isinstance(error, MarkedYAMLError) or error.problem_mark is None:
+        line = text.count("\n", 0, getattr(error, "position", 0)) + 1
+        return Problem(file, line, f"This is not valid YAML: {str(error).splitlines()[0]}.")
+    # An unclosed bracket or quote is noticed late; the mistake is where it was opened.
+    unclosed = error.context_mark and any(
+        word in (error.context or "") for word in ("flow", "quoted", "simple key")
+    )
+    line = (error.context_mark if unclosed else error.problem_mark).line + 1
+    cause = str(error.problem).partition(" with value")[0]
+    if "'\\t'" in cause:
+        cause = "a tab is used for indentation. Use spaces"
+    elif "mapping values are not allowed" in cause:
+        cause += ". Check the indentation, and put quotes around text that holds ': '"
+    return Problem(file, line, f"This is not valid YAML: {cause}.")

@@ -1,0 +1,74 @@
+"""The files that `deskhand init` writes."""
+
+import json
+import re
+from pathlib import Path
+
+from deskhand import limits
+from deskhand.config.definition import SETTINGS_FILE
+from deskhand.errors import InvalidArguments
+
+_SETTINGS = """\
+# The name identifies this project's stored data.
+name: {name}
+
+# auto takes DESKHAND_MODEL, else a provider whose key is set, else the embedded model.
+model: auto
+
+data:
+  # A record is gone this long after it was saved, unless its collection says otherwise.
+  default_ttl: 30d
+  collections:
+    orders: {{ttl: 365d}}
+    leads: {{ttl: 365d}}
+"""
+
+_AGENT = """\
+instructions: |
+  You answer the customers of a small shop, briefly and politely.
+
+  "orders" holds one record for each order, keyed by its number, such as 1001.
+  Read the order before you answer about it. If it is missing, ask the customer
+  to check the number.
+
+  When a customer wants a call back, save a record in "leads", keyed by their
+  phone number: {"name": "...", "phone": "..."}.
+
+data:
+  read: [orders]
+  write: [leads]
+  # Each customer sees only their own records in these.
+  own_only: [orders, leads]
+
+tools: [browse_url]
+"""
+
+_IGNORED = [".deskhand/", ".env"]
+
+
+def create(folder: Path) -> list[str]:
+    """Start a project, replacing no file. Says which files it wrote."""
+    if (folder / SETTINGS_FILE).exists():
+        raise InvalidArguments(f"{folder} is a project already. Nothing was changed.")
+    name = re.sub(r"[^\w-]+", "-", folder.resolve().name).strip("-")[: limits.NAME_CHARS]
+    plain = re.fullmatch(r"[^\W\d][\w-]*", name) and name.lower() not in ("true", "false", "null")
+    files = {
+        "agents/support.yaml": _AGENT,
+        SETTINGS_FILE: _SETTINGS.format(name=name if plain else json.dumps(name or "project")),
+    }
+    written = [path for path in files if not (folder / path).exists()]
+    try:
+        (folder / "agents").mkdir(parents=True, exist_ok=True)
+        for path in written:
+            (folder / path).write_text(files[path], "utf-8")
+        _ignore_in_git(folder / ".gitignore")
+    except OSError as error:
+        raise InvalidArguments(f"Cannot write to {folder}: {error.strerror}.") from None
+    return sorted(written)
+
+
+def _ignore_in_git(path: Path) -> None:
+    present = path.read_text("utf-8", errors="replace") if path.exists() else ""
+    if missing := [line for line in _IGNORED if line not in present.splitlines()]:
+        with path.open("a", encoding="utf-8") as file:
+            file.write("\n" * (present[-1:] not in ("", "\n")) + "\n".join(missing) + "\n")

@@ -1,0 +1,24 @@
+"""The store: JSON records with expiry, claims, access rules, an exact quota and history."""
+
+from deskhand.records.access import Access, Author
+from deskhand.records.query import Condition
+from deskhand.records.records import Records
+from deskhand.records.results import Change, Claim, Increment, KeyPage, Record, RecordPage, Usage
+from deskhand.records.store import Store
+from deskhand.records.values import parse_json
+
+__all__ = [
+    "Access",
+    "Author",
+    "Change",
+    "Claim",
+    "Condition",
+    "Increment",
+    "KeyPage",
+    "Record",
+    "RecordPage",
+    "Records",
+    "Store",
+    "Usage",
+    "parse_json",
+]

@@ -1,0 +1,74 @@
+"""Who is calling, and what they may touch."""
+
+import json
+from dataclasses import dataclass
+from functools import cached_property
+
+from deskhand.config.data import DataAccess
+from deskhand.errors import CollectionNotAllowed, CollectionReadOnly
+from deskhand.ids import optional_id
+
+
+@dataclass(frozen=True)
+class Author:
+    """An agent and its conversation, a run and its node, or a person."""
+
+    agent: str | None = None
+    conversation: str | None = None
+    run: str | None = None
+    node: str | None = None
+    person: str | None = None
+
+    def to_json(self) -> dict[str, str]:
+        fields = ("agent", "conversation", "run", "node", "person")
+        return {name: value for name in fields if (value := getattr(self, name)) is not None}
+
+    @cached_property
+    def text(self) -> str:
+        return json.dumps(self.to_json(), separators=(",", ":"))
+
+
+@dataclass(frozen=True)
+class Access:
+    """The default is the operator's: every collection and every record."""
+
+    readable: frozenset[str] | None = None
+    writable: frozenset[str] | None = None
+    own_only: frozenset[str] = frozenset()
+    customer: str | None = None
+    """Whom the caller acts for."""
+    from_model: bool = False
+    """A model had a say in what is written, so the addresses in it are not to be trusted."""
+
+    def __post_init__(self) -> None:
+        optional_id("customer", self.customer)
+
+    @classmethod
+    def of_agent(cls, data: DataAccess, customer: str | None) -> "Access":
+        lists = (data.readable, data.write) if data.enabled else ([], [])
+        readable, writable = map(frozenset, lists)
+        return cls(readable, writable, frozenset(data.own_only), customer, from_model=True)
+
+    def check_read(self, collection: str) -> None:
+        if self.readable is not None and collection not in self.readable:
+            raise CollectionNotAllowed(
+                f"Collection {collection!r} is not open to this agent. "
+                f"Its collections: {_listed(self.readable)}."
+            )
+
+    def check_write(self, collection: str) -> None:
+        self.check_read(collection)
+        if self.writable is not None and collection not in self.writable:
+            raise CollectionReadOnly(
+                f"Collection {collection!r} is read-only here. "
+                f"Writable collections: {_listed(self.writable)}."
+            )
+
+    def sees(self, collection: str, record_customer: str | None) -> bool:
+        if collection not in self.own_only:
+            return True
+        return self.customer is not None and record_customer == self.customer
+
+
+def _listed(collections: frozenset[str]) -> str:
+    return ", ".join(sorted(collections)) or "none"

@@ -1,0 +1,111 @@
+"""A project's records as one transaction sees and changes them.
+
+Every change begins by locking the project's ledger row, so writers take turns. That makes claims
+atomic, the quota exact and versions ordered on both databases, and lets the rules be plain Python.
+The lock is taken once a batch, not once a write.
+"""
+
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
+
+from deskhand.config.data import DataSettings
+from deskhand.db import Row, Transaction
+from deskhand.records import history, rows
+from deskhand.records.access import Author
+from deskhand.records.rows import Address, Stored
+
+SWEEP_ROWS = 500
+
+
+@lru_cache(maxsize=64)
+def parse_settings(text: str) -> DataSettings:
+    return DataSettings.model_validate_json(text)
+
+
+class Ledger:
+    def __init__(self, transaction: Transaction, project: int, row: Row, now: float) -> None:
+        self.transaction = transaction
+        self.project = project
+        self.now = now
+        self.last_version: int = row[0]
+        self.records: int = row[1]
+        self.bytes: int = row[2]
+        """Like `records`, this counts what has expired until it is removed."""
+        self.settings = parse_settings(row[3])
+        self._live: dict[Address, Stored] = {}
+        self._changed: dict[Address, Stored | None] = {}
+        self._history = history.Writer(project, self.settings.history.changes)
+
+    async def load(self, addresses: Iterable[Address]) -> None:
+        wanted = [(self.project, *address) for address in addresses]
+        self._take(await self.transaction.fetch_bulk(rows.LOAD, wanted))
+
+    async def load_where(self, condition: str, *parameters: object) -> int:
+        """Load some of the records that meet a condition, and say how many."""
+        found = await self.transaction.execute(
+            f"SELECT collection, key, {rows.COLUMNS} FROM records"
+            f" WHERE project = ? AND {condition} LIMIT {SWEEP_ROWS}",
+            self.project,
+            *parameters,
+        )
+        self._take(found)
+        return len(found)
+
+    async def remove_expired(self) -> int:
+        """Remove a small batch of the expired records, and say how many."""
+        removed = await self.load_where("expires_at <= ? ORDER BY expires_at", self.now)
+        await self.flush()
+        return removed
+
+    def _take(self, found: Sequence[Row]) -> None:
+        for collection, key, *columns in found:
+            self._live[collection, key] = stored = Stored(*columns)
+            if stored.expires_at <= self.now:
+                self._remove((collection, key))
+
+    def loaded(self) -> list[tuple[Address, Stored]]:
+        return list(self._live.items())
+
+    def get(self, address: Address) -> Stored | None:
+        """The live record at an address that was loaded."""
+        return self._live.get(address)
+
+    def put(
+        self, address: Address, new: Stored, operation: str, author: Author, acting_for: str | None
+    ) -> None:
+        old = self._live.get(address)
+        self.last_version = new.version
+        self.records += old is None
+        self.bytes += new.bytes - (old.bytes if old else 0)
+        self._live[address] = self._changed[address] = new
+        self._history.add(address, new, operation, author, acting_for, new.value)
+
+    def delete(self, address: Address, operation: str, author: Author) -> None:
+        self.last_version += 1
+        last = self._remove(address)._replace(version=self.last_version, updated_at=self.now)
+        self._history.add(address, last, operation, author, None, None)
+
+    def _remove(self, address: Address) -> Stored:
+        old = self._live.pop(address)
+        self.records -= 1
+        self.bytes -= old.bytes
+        self._changed[address] = None
+        self._history.end_life(address, old)
+        return old
+
+    async def flush(self) -> None:
+        if not self._changed:
+            return
+        changed, self._changed = sorted(self._changed.items()), {}
+        saved = [(self.project, *address, *new) for address, new in changed if new]
+        removed = [(self.project, *address) for address, new in changed if not new]
+        await self.transaction.execute_bulk(rows.SAVE, saved)
+        await self.transaction.execute_bulk(rows.REMOVE, removed)
+        await self._history.flush(self.transaction)
+        await self.transaction.execute(
+            "UPDATE record_ledgers SET last_version = ?, records = ?, bytes = ? WHERE project = ?",
+            self.last_version,
+            self.records,
+            self.bytes,
+            self.project,
+        )

@@ -1,0 +1,282 @@
+"""The object through which every interface reaches records."""
+
+import json
+import math
+from collections.abc import Iterable, Mapping
+from datetime import timedelta
+from typing import Any, Literal
+
+from deskhand import limits
+from deskhand.config.data import DataSettings
+from deskhand.config.units import format_duration, parse_lifetime
+from deskhand.errors import CollectionNotAllowed, InvalidArguments
+from deskhand.ids import checked_id, optional_id
+from deskhand.records import history, upkeep
+from deskhand.records.access import Access, Author
+from deskhand.records.listing import Listing
+from deskhand.records.names import collection_name, key_range, stored_key
+from deskhand.records.query import ConditionLike, Filter
+from deskhand.records.results import Change, Claim, Increment, KeyPage, Record, RecordPage, Usage
+from deskhand.records.store import Store
+from deskhand.records.values import encode_value
+from deskhand.records.writes import Operation, Outcome, Write
+
+Ttl = str | float | timedelta | None
+"""`"90d"`, `"never"`, seconds or a timedelta."""
+
+
+class Records:
+    """A project's records, as one author with one access sees them.
+
+    A write with an `operation_id` takes effect once: sent again, it returns its first result.
+    """
+
+    def __init__(
+        self, store: Store, author: Author | None = None, access: Access | None = None
+    ) -> None:
+        self._store = store
+        self._author = author or Author()
+        self._access = access or Access()
+
+    def acting_as(self, author: Author, access: Access | None = None) -> "Records":
+        return Records(self._store, author, access or self._access)
+
+    async def settings(self) -> DataSettings:
+        """The `data:` section that is in force."""
+        return await self._store.settings()
+
+    async def get(self, collection: str, key: str) -> Record | None:
+        collection, key_case = await self._readable(collection)
+        key = stored_key(key, key_case)
+        stored = await self._store.load((collection, key))
+        if stored is None or not self._access.sees(collection, stored.customer):
+            return None
+        return stored.record(collection, key)
+
+    async def list_keys(
+        self, collection: str, prefix: str = "", *, limit: int = 50, cursor: str | None = None
+    ) -> KeyPage:
+        """In the order of their bytes. The prefix is literal."""
+        return await (await self._listing(collection, prefix)).keys(_page_size(limit), cursor)
+
+    async def count(
+        self,
+        collection: str,
+        where: Iterable[ConditionLike] = (),
+        *,
+        match: Literal["all", "any"] = "all",
+        prefix: str = "",
+    ) -> int:
+        return await (await self._listing(collection, prefix)).count(Filter(where, match))
+
+    async def query(
+        self,
+        collection: str,
+        where: Iterable[ConditionLike] = (),
+        *,
+        match: Literal["all", "any"] = "all",
+        prefix: str = "",
+        order_by: str | None = None,
+        descending: bool = False,
+        limit: int = 50,
+        cursor: str | None = None,
+    ) -> RecordPage:
+        """A condition is `(field, op, value)`. With no `order_by`, the order is the keys'."""
+        listing = await self._listing(collection, prefix)
+        matching = Filter(where, match)
+        return await listing.query(matching, order_by, descending, _page_size(limit), cursor)
+
+    async def set(
+        self,
+        collection: str,
+        key: str,
+        value: Any,
+        *,
+        ttl: Ttl = None,
+        customer: str | None = None,
+        if_version: int | None = None,
+        operation_id: str | None = None,
+    ) -> Record:
+        """Create or overwrite. `if_version=0` means that the record must not exist yet."""
+        write = self._write("set", collection, key, value, ttl, customer, operation_id, if_version)
+        return _record(write, await self._store.write(write))
+
+    async def claim(
+        self,
+        collection: str,
+        key: str,
+        value: Any,
+        *,
+        ttl: Ttl = None,
+        customer: str | None = None,
+        owner: str | None = None,
+        operation_id: str | None = None,
+    ) -> Claim:
+        """Save only if no live record holds the key. With no `owner`, each call is a new one."""
+        write = self._write("claim", collection, key, value, ttl, customer, operation_id)
+        if owner is not None:
+            write.owner = f"named:{checked_id('owner', owner)}"
+        elif self._author.run and not self._author.agent:
+            write.owner = f"run:{self._author.run}"
+        outcome = await self._store.write(write)
+        return Claim(outcome.succeeded, outcome.created)
+
+    async def merge(
+        self,
+        collection: str,
+        key: str,
+        fields: Mapping[str, Any],
+        *,
+        ttl: Ttl = None,
+        customer: str | None = None,
+        if_version: int | None = None,
+        operation_id: str | None = None,
+    ) -> Record:
+        """Replace these top-level fields and keep the others. A missing record is created."""
+        if not isinstance(fields, Mapping):
+            raise InvalidArguments(f"A merge takes an object of fields, not {fields!r:.80}.")
+        write = self._write(
+            "merge", collection, key, dict(fields), ttl, customer, operation_id, if_version
+        )
+        return _record(write, await self._store.write(write))
+
+    async def increment(
+        self,
+        collection: str,
+        key: str,
+        by: float = 1,
+        *,
+        maximum: float | None = None,
+        ttl: Ttl = None,
+        customer: str | None = None,
+        operation_id: str | None = None,
+    ) -> Increment:
+        """Add to a number, unless that would pass `maximum`. A missing key counts as 0."""
+        step = _number("by", by)
+        write = self._write("increment", collection, key, step, ttl, customer, operation_id)
+        write.maximum = None if maximum is None else _number("maximum", maximum)
+        outcome = await self._store.write(write)
+        assert outcome.stored
+        return Increment(outcome.succeeded, json.loads(outcome.stored.value))
+
+    async def delete(
+        self,
+        collection: str,
+        key: str,
+        *,
+        if_version: int | None = None,
+        operation_id: str | None = None,
+    ) -> bool:
+        """Says whether there was a record."""
+        write = self._write("delete", collection, key, None, None, None, operation_id, if_version)
+        return (await self._store.write(write)).succeeded
+
+    async def history(self, collection: str, key: str) -> list[Change]:
+        """The key's latest changes, newest first."""
+        store = self._whole_store()
+        collection, key_case = await self._readable(collection)
+        address, kept = (collection, stored_key(key, key_case)), (await store.settings()).history
+        return await history.read(store.database, store.project, address, kept, store.clock())
+
+    async def collections(self) -> dict[str, int]:
+        """Each collection that holds live records, with how many."""
+        store = self._whole_store()
+        found = await store.database.scan(
+            "SELECT collection, count(*) FROM records WHERE project = ? AND expires_at + 0 > ?"
+            " GROUP BY collection ORDER BY collection",
+            *(store.project, store.clock()),
+        )
+        return {row[0]: row[1] for row in found}
+
+    async def usage(self) -> Usage:
+        """What counts against the quota."""
+        store = self._whole_store()
+        found = await store.database.scan(
+            "SELECT l.records - gone.n, l.bytes - gone.size FROM record_ledgers l,"
+            " (SELECT count(*) AS n, coalesce(sum(bytes), 0) AS size FROM records"
+            " WHERE project = ? AND expires_at <= ?) AS gone WHERE l.project = ?",
+            *(store.project, store.clock(), store.project),
+        )
+        return Usage(*map(int, found[0]))
+
+    async def sweep(self) -> int:
+        """Free the space of what has expired, in small batches. Says how many records went."""
+        return await upkeep.sweep(self._whole_store())
+
+    def _whole_store(self) -> Store:
+        self._store.check_on()
+        if self._access.readable is not None or self._access.own_only:
+            raise CollectionNotAllowed("This needs access to every record of the project.")
+        return self._store
+
+    async def _readable(self, collection: str) -> tuple[str, str | None]:
+        self._store.check_on()
+        collection = collection_name(collection)
+        self._access.check_read(collection)
+        return collection, (await self._store.settings()).rules(collection).key_case
+
+    async def _listing(self, collection: str, prefix: str) -> Listing:
+        collection, key_case = await self._readable(collection)
+        # No record belongs to the empty customer, so a caller who has none sees nothing.
+        own = (self._access.customer or "") if collection in self._access.own_only else None
+        store, keys = self._store, key_range(prefix, key_case)
+        return Listing(store.database, store.project, collection, keys, store.clock(), own)
+
+    def _write(
+        self,
+        operation: Operation,
+        collection: str,
+        key: str,
+        value: Any,
+        ttl: Ttl,
+        customer: str | None,
+        operation_id: str | None,
+        if_version: int | None = None,
+    ) -> Write:
+        if if_version is not None and type(if_version) is not int:
+            raise InvalidArguments(f"'if_version' is a whole number, not {if_version!r:.80}.")
+        if operation_id is not None:
+            # A run's ids are its own, so that no other caller can spend one.
+            operation_id = f"{self._author.run or ''}/{checked_id('operation id', operation_id)}"
+        return Write(
+            operation,
+            collection_name(collection),
+            stored_key(key),
+            self._access,
+            self._author,
+            encode_value(value),
+            ttl=_seconds(ttl),
+            customer=optional_id("customer", customer),
+            if_version=if_version,
+            operation_id=operation_id,
+        )
+
+
+def _record(write: Write, outcome: Outcome) -> Record:
+    assert outcome.stored
+    return outcome.stored.record(write.collection, outcome.key)
+
+
+def _seconds(ttl: Ttl) -> float | None:
+    if isinstance(ttl, timedelta):
+        ttl = ttl.total_seconds()
+    if isinstance(ttl, int | float) and not isinstance(ttl, bool):
+        ttl = format_duration(ttl)
+    try:
+        return None if ttl is None else parse_lifetime(ttl)
+    except ValueError as error:
+        raise InvalidArguments(f"ttl: {error}") from None
+
+
+def _number(name: str, given: Any) -> float:
+    if type(given) is int or (type(given) is float and math.isfinite(given)):
+        return given
+    raise InvalidArguments(f"{name!r} must be a number, not {given!r:.80}.")
+
+
+def _page_size(limit: int) -> int:
+    if type(limit) is not int or not 1 <= limit <= limits.PAGE_RECORDS:
+        raise InvalidArguments(
+            f"'limit' is 1 to {limits.PAGE_RECORDS}, not {limit!r:.80}. Use the cursor for more."
+        )
+    return limit

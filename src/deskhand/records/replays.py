@@ -1,0 +1,99 @@
+"""The first result of each write that carried an operation id, for when it is sent again."""
+
+import json
+import math
+
+from deskhand import limits
+from deskhand.db import Bulk, Row, Transaction
+from deskhand.errors import InvalidArguments
+from deskhand.records.ledger import SWEEP_ROWS, Ledger
+from deskhand.records.rows import Stored
+from deskhand.records.writes import Outcome, Write
+
+_LOAD = Bulk(
+    "SELECT id, customer, target, outcome, value FROM {rows}"
+    " JOIN record_operations ON project = given.p AND id = given.i",
+    p="bigint",
+    i="text",
+)
+_SAVE = Bulk(
+    "INSERT INTO record_operations (project, id, expires_at, run, customer, target, outcome, value)"
+    " SELECT * FROM {rows}",
+    project="bigint",
+    id="text",
+    expires_at="float8",
+    run="text",
+    customer="text",
+    target="text",
+    outcome="text",
+    value="text",
+)
+
+
+def _target(write: Write) -> str:
+    return f"{write.operation} {write.collection} {write.key}"
+
+
+class Replays:
+    def __init__(self, ledger: Ledger) -> None:
+        self._ledger = ledger
+        self._known: dict[str, Row] = {}
+        self._new: list[Row] = []
+
+    async def load(self, writes: list[Write]) -> None:
+        ids = {(self._ledger.project, write.operation_id) for write in writes if write.operation_id}
+        for found in await self._ledger.transaction.fetch_bulk(_LOAD, list(ids)):
+            self._known[found[0]] = tuple(found)[1:]
+
+    def first_outcome(self, write: Write) -> Outcome | None:
+        if write.operation_id is None or write.operation_id not in self._known:
+            return None
+        customer, target, outcome, value = self._known[write.operation_id]
+        if target != _target(write):
+            raise InvalidArguments(
+                "This operation id was already used for another write. Give each its own."
+            )
+        succeeded, created, key, stamps, by_agent = json.loads(outcome)
+        if stamps is None:
+            return Outcome(succeeded, created)
+        stored = Stored._make([*stamps, customer, None, by_agent, None, 0, 0, value or write.value])
+        return Outcome(succeeded, created, key, stored)
+
+    def remember(self, write: Write, outcome: Outcome) -> None:
+        if write.operation_id is None:
+            return
+        stored, run = outcome.stored, write.author.run
+        known = (
+            stored and (stored.customer or stored.written_for),
+            _target(write),
+            json.dumps([*outcome[:3], stored and stored[:4], bool(stored and stored.by_agent)]),
+            # A set or a claim brings its value along when it is replayed.
+            stored.value if stored and write.operation in ("merge", "increment") else None,
+        )
+        self._known[write.operation_id] = known
+        # A run may resume at any time, so its ids stay until it is removed.
+        until = math.inf if run else self._ledger.now + limits.OPERATION_ID_SECONDS
+        self._new.append((self._ledger.project, write.operation_id, until, run, *known))
+
+    async def flush(self) -> None:
+        await self._ledger.transaction.execute_bulk(_SAVE, self._new)
+
+
+async def sweep(ledger: Ledger) -> int:
+    removed = await ledger.transaction.execute(
+        "DELETE FROM record_operations WHERE (project, id) IN (SELECT project, id"
+        f" FROM record_operations WHERE project = ? AND expires_at <= ? LIMIT {SWEEP_ROWS})"
+        " RETURNING 1",
+        ledger.project,
+        ledger.now,
+    )
+    return len(removed)
+
+
+async def forget_customer(transaction: Transaction, project: int, customer: str) -> None:
+    await transaction.execute(
+        "UPDATE record_operations SET customer = NULL, value = NULL"
+        " WHERE project = ? AND customer = ?",
+        project,
+        customer,
+    )

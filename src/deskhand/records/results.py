@@ -1,0 +1,104 @@
+"""What the store answers. A missing record or a lost claim is a result, not an error."""
+
+import math
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Any
+
+from deskhand.records.access import Author
+
+
+def moment(seconds: float) -> datetime:
+    return datetime.fromtimestamp(seconds, UTC)
+
+
+def expiry(seconds: float) -> datetime | None:
+    return None if seconds == math.inf else moment(seconds)
+
+
+@dataclass(slots=True)
+class Record:
+    collection: str
+    key: str
+    value: Any
+    version: int
+    created_at: datetime
+    updated_at: datetime
+    expires_at: datetime | None
+    customer: str | None
+    by_agent: bool
+    """Whether a model had a say in the value."""
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "collection": self.collection,
+            "key": self.key,
+            "value": self.value,
+            "version": self.version,
+            "created_at": self.created_at.isoformat(),
+            "updated_at": self.updated_at.isoformat(),
+            "expires_at": self.expires_at and self.expires_at.isoformat(),
+            "customer": self.customer,
+        }
+
+
+@dataclass(frozen=True, slots=True)
+class Claim:
+    claimed: bool
+    created: bool
+    """True only for the call that took the key, and not for its owner's repeats."""
+
+
+@dataclass(frozen=True, slots=True)
+class Increment:
+    incremented: bool
+    """False when the step would have passed the maximum; nothing changed then."""
+    value: int | float
+
+
+@dataclass(frozen=True, slots=True)
+class KeyPage:
+    keys: list[str]
+    cursor: str | None
+    """Pass it back for the next page. None on the last."""
+
+    @property
+    def truncated(self) -> bool:
+        return self.cursor is not None
+
+
+@dataclass(frozen=True, slots=True)
+class RecordPage:
+    records: list[Record]
+    cursor: str | None
+
+    @property
+    def truncated(self) -> bool:
+        return self.cursor is not None
+
+
+@dataclass(frozen=True, slots=True)
+class Change:
+    version: int
+    time: datetime
+    operation: str
+    author: Author
+    value: Any
+    has_value: bool
+    """False for a delete, and once the record has expired."""
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "version": self.version,
+            "time": self.time.isoformat(),
+            "operation": self.operation,
+            "author": self.author.to_json(),
+            **({"value": self.value} if self.has_value else {}),
+        }
+
+
+@dataclass(frozen=True, slots=True)
+class Usage:
+    records: int
+    bytes: int
+    """Keys and values, as UTF-8."""

@@ -1,0 +1,79 @@
+"""A record as its table holds it, and the statements that load and save it."""
+
+import json
+from typing import NamedTuple
+
+from deskhand.db import Bulk
+from deskhand.records.results import Record, expiry, moment
+
+Address = tuple[str, str]
+"""A collection and a key."""
+
+
+class Stored(NamedTuple):
+    version: int
+    created_at: float
+    updated_at: float
+    expires_at: float
+    customer: str | None
+    owner: str | None
+    """None unless claimed. The empty owner is one that no later claim can be."""
+    by_agent: bool
+    written_for: str | None
+    """The customer who had an agent write the value."""
+    writes: int
+    bytes: int
+    value: str
+
+    def record(self, collection: str, key: str) -> Record:
+        return Record(
+            collection,
+            key,
+            json.loads(self.value),
+            self.version,
+            moment(self.created_at),
+            moment(self.updated_at),
+            expiry(self.expires_at),
+            self.customer,
+            bool(self.by_agent),
+        )
+
+
+COLUMNS = ", ".join(Stored._fields)
+
+LOAD_ONE = f"SELECT {COLUMNS} FROM records WHERE project = ? AND collection = ? AND key = ?"
+
+LOAD = Bulk(
+    f"SELECT collection, key, {COLUMNS} FROM {{rows}} JOIN records"
+    " ON project = given.p AND collection = given.c AND key = given.k",
+    p="bigint",
+    c="text",
+    k="text",
+)
+
+SAVE = Bulk(
+    f"INSERT INTO records (project, collection, key, {COLUMNS}) SELECT * FROM {{rows}} WHERE true"
+    " ON CONFLICT (project, collection, key) DO UPDATE SET "
+    + ", ".join(f"{name} = excluded.{name}" for name in Stored._fields),
+    project="bigint",
+    collection="text",
+    key="text",
+    version="bigint",
+    created_at="float8",
+    updated_at="float8",
+    expires_at="float8",
+    customer="text",
+    owner="text",
+    by_agent="bool",
+    written_for="text",
+    writes="bigint",
+    bytes="bigint",
+    value="text",
+)
+
+REMOVE = Bulk(
+    "DELETE FROM records WHERE (project, collection, key) IN (SELECT p, c, k FROM {rows})",
+    p="bigint",
+    c="text",
+    k="text",
+)

@@ -1,0 +1,175 @@
+"""The store's rules, in the order in which a write is judged: access, the saving switch, a held
+key, the collection's rules, the quota. A refused write leaves the ledger as it was."""
+
+import json
+from decimal import Decimal
+
+from deskhand import errors
+from deskhand.config.data import DataSettings
+from deskhand.config.schemas import violation
+from deskhand.config.units import format_size
+from deskhand.records.ledger import Ledger
+from deskhand.records.names import fold, stored_key
+from deskhand.records.rows import Address, Stored
+from deskhand.records.values import encode_value
+from deskhand.records.writes import Outcome, Write
+
+
+def addresses_read_by(write: Write, settings: DataSettings) -> list[Address]:
+    """The write's own address and, under `keys_from`, the one that must vouch for it."""
+    rules = settings.rules(write.collection)
+    key = fold(write.key, rules.key_case)
+    if rules.keys_from is None:
+        return [(write.collection, key)]
+    source_key = fold(key, settings.rules(rules.keys_from).key_case)
+    return [(write.collection, key), (rules.keys_from, source_key)]
+
+
+def apply(write: Write, ledger: Ledger) -> Outcome:
+    _check_access(write)
+    if write.operation != "delete" and not ledger.settings.saving:
+        raise errors.SavingDisabled(
+            "Saving is switched off for this project, so nothing was saved. "
+            "Its owner can switch it on with 'data.saving'."
+        )
+    key_case = ledger.settings.rules(write.collection).key_case
+    key = stored_key(write.key, key_case) if key_case else write.key
+    address = (write.collection, key)
+    old = ledger.get(address)
+    visible = old is not None and write.access.sees(write.collection, old.customer)
+
+    if old and write.operation == "claim":
+        return Outcome(visible and old.owner == write.owner != "")
+    if old and not visible and write.operation != "delete":
+        raise errors.NotYourRecord(
+            f"The key {key!r} is taken by a record that is not this customer's, so nothing was "
+            "saved. Use another key."
+        )
+    _check_version(write, old if visible else None)
+    if write.operation == "delete":
+        if visible:
+            ledger.delete(address, "delete", write.author)
+        return Outcome(visible)
+
+    value = _new_value(write, old)
+    new = _new_record(write, key, value or (old.value if old else "0"), old, ledger)
+    if value is None:
+        return Outcome(False, False, key, new)
+    _check_rules(write, old, new, ledger)
+    _check_quota(old, new, ledger)
+    ledger.put(address, new, write.operation, write.author, write.access.customer)
+    return Outcome(True, old is None, key, new)
+
+
+def _check_access(write: Write) -> None:
+    write.access.check_write(write.collection)
+    if write.collection not in write.access.own_only:
+        return
+    if write.access.customer is None:
+        raise errors.CustomerRequired(
+            f"Records in {write.collection!r} belong to a customer, and this call has none, "
+            "so nothing was saved. The customer must be identified first."
+        )
+    if write.customer not in (None, write.access.customer):
+        raise errors.NotYourRecord(
+            f"In {write.collection!r} only the current customer's records can be written. "
+            "Leave 'customer' out."
+        )
+
+
+def _check_version(write: Write, old: Stored | None) -> None:
+    if write.if_version is not None and write.if_version != (old.version if old else 0):
+        state = f"is at version {old.version}" if old else "does not exist"
+        raise errors.VersionConflict(
+            f"The record {write.key!r} {state}, but version {write.if_version} was expected. "
+            "Read it again, then repeat the change."
+        )
+
+
+def _new_value(write: Write, old: Stored | None) -> str | None:
+    """None when an increment would pass its maximum."""
+    if write.operation == "merge" and old:
+        fields = json.loads(old.value)
+        if not isinstance(fields, dict):
+            raise errors.InvalidArguments(
+                f"The record {write.key!r} is not an object, so it has no fields. Use set."
+            )
+        return encode_value(fields | json.loads(write.value))
+    if write.operation == "increment":
+        number, step = json.loads(old.value) if old else 0, json.loads(write.value)
+        if type(number) not in (int, float):
+            raise errors.InvalidArguments(
+                f"The record {write.key!r} is not a number. Set it to one, or use another key."
+            )
+        whole = isinstance(number, int) and isinstance(step, int)
+        # In decimal, so that 0.1 and 0.2 make 0.3.
+        total = number + step if whole else float(Decimal(repr(number)) + Decimal(write.value))
+        return None if write.maximum is not None and total > write.maximum else encode_value(total)
+    return write.value
+
+
+def _new_record(write: Write, key: str, value: str, old: Stored | None, ledger: Ledger) -> Stored:
+    access = write.access
+    customer = access.customer if write.collection in access.own_only else write.customer
+    by_agent = access.from_model
+    written_for = access.customer if write.author.agent else None
+    expires_at = ledger.now + (write.ttl or ledger.settings.ttl(write.collection))
+    if old and write.operation != "set":
+        by_agent, written_for = by_agent or bool(old.by_agent), written_for or old.written_for
+        expires_at = expires_at if write.ttl else old.expires_at
+    elif old and old.owner is not None and not write.ttl:
+        expires_at = max(expires_at, old.expires_at)
+    return Stored(
+        version=ledger.last_version + 1,
+        created_at=old.created_at if old else ledger.now,
+        updated_at=ledger.now,
+        expires_at=expires_at,
+        customer=customer or (old.customer if old else None),
+        owner=old.owner if old else write.owner if write.operation == "claim" else None,
+        by_agent=by_agent,
+        written_for=written_for,
+        writes=old.writes + 1 if old else 1,
+        bytes=len(key.encode()) + len(value.encode()),
+        value=value,
+    )
+
+
+def _check_rules(write: Write, old: Stored | None, new: Stored, ledger: Ledger) -> None:
+    rules = ledger.settings.rules(write.collection)
+    if old and rules.write_once:
+        raise errors.WriteOnce(
+            f"The key {write.key!r} is already used in {write.collection!r} and cannot be "
+            "written again, so nothing was saved. Treat it as taken."
+        )
+    if not old and rules.keys_from:
+        source = ledger.get(addresses_read_by(write, ledger.settings)[1])
+        # One answer for both causes, so that it does not reveal another customer's keys.
+        if source is None or not _may_use(source, new.customer or write.access.customer, write):
+            raise errors.UnknownKey(
+                f"{write.key!r} is not a valid key of {rules.keys_from!r}, so nothing was saved. "
+                "Check how it is spelled."
+            )
+    if rules.value_schema and (cause := violation(rules.value_schema, json.loads(new.value))):
+        raise errors.SchemaViolation(
+            f"The value does not fit {write.collection!r}: {cause}. Correct it and save again."
+        )
+
+
+def _may_use(source: Stored, customer: str | None, write: Write) -> bool:
+    by_operator = customer is None and not write.access.from_model
+    return by_operator or source.customer in (None, customer)
+
+
+def _check_quota(old: Stored | None, new: Stored, ledger: Ledger) -> None:
+    quota = ledger.settings.quota
+    growth = new.bytes - (old.bytes if old else 0)
+    if old is None and ledger.records >= quota.records:
+        full = f"{quota.records:,} records"
+    elif growth > 0 and ledger.bytes + growth > quota.size:
+        full = format_size(quota.size)
+    else:
+        return
+    raise errors.QuotaExceeded(
+        f"This would pass the project's quota of {full}, so nothing was saved. "
+        "Its owner can delete records or raise 'data.quota'."
+    )

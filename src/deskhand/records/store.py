@@ -1,0 +1,141 @@
+"""One project's store, shared by all its callers: batches, settings and the ledger's lock."""
+
+import time
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+
+from deskhand import limits
+from deskhand.config.data import DataSettings
+from deskhand.db import Batcher, Database
+from deskhand.errors import DeskhandError, StorageUnavailable
+from deskhand.records import rows, rules
+from deskhand.records.ledger import Ledger, parse_settings
+from deskhand.records.replays import Replays
+from deskhand.records.rows import Address, Stored
+from deskhand.records.writes import Outcome, Write
+
+_SETTINGS_FRESH_SECONDS = 1.0
+
+
+class Store:
+    def __init__(
+        self,
+        database: Database,
+        project: int,
+        clock: Callable[[], float] = time.time,
+        *,
+        on: bool = True,
+    ) -> None:
+        self.database = database
+        self.project = project
+        self.clock = clock
+        self.on = on
+        self.has_written = False
+        self._settings = DataSettings()
+        self._settings_fresh_until = 0.0
+        self._writes = Batcher(self._write_batch)
+        self._loads = Batcher(self._load_batch)
+
+    @classmethod
+    async def open(
+        cls,
+        database: Database,
+        project: int,
+        clock: Callable[[], float] = time.time,
+        *,
+        on: bool = True,
+    ) -> "Store":
+        if not await database.fetch("SELECT 1 FROM record_ledgers WHERE project = ?", project):
+            await database.execute(
+                "INSERT INTO record_ledgers (project, last_version, records, bytes, settings)"
+                " VALUES (?, 0, 0, 0, '{}') ON CONFLICT DO NOTHING",
+                project,
+            )
+        return cls(database, project, clock, on=on)
+
+    async def close(self) -> None:
+        await self._writes.idle()
+        await self._loads.idle()
+
+    def check_on(self) -> None:
+        if not self.on:
+            raise StorageUnavailable(
+                "The datastore is switched off. Unset DESKHAND_DATASTORE to use records."
+            )
+
+    async def settings(self) -> DataSettings:
+        """For reads, at most a second old. A write gets them with the lock, so always current."""
+        if (asked_at := time.monotonic()) >= self._settings_fresh_until:
+            found = await self.database.fetch(
+                "SELECT settings FROM record_ledgers WHERE project = ?", self.project
+            )
+            self._settings = parse_settings(found[0][0])
+            self._settings_fresh_until = asked_at + _SETTINGS_FRESH_SECONDS
+        return self._settings
+
+    def forget_settings(self) -> None:
+        self._settings_fresh_until = 0.0
+
+    @asynccontextmanager
+    async def locked(self) -> AsyncIterator[Ledger]:
+        async with self.database.transaction() as transaction:
+            found = await transaction.execute(
+                "SELECT last_version, records, bytes, settings FROM record_ledgers"
+                f" WHERE project = ?{transaction.for_update}",
+                self.project,
+            )
+            ledger = Ledger(transaction, self.project, found[0], self.clock())
+            yield ledger
+            await ledger.flush()
+
+    async def load(self, address: Address) -> Stored | None:
+        """The live record at an address."""
+        if self.database.dialect == "sqlite":
+            # With no round trip to share, a batch would only add to the wait.
+            found = await self.database.fetch(rows.LOAD_ONE, self.project, *address)
+            stored = Stored._make(found[0]) if found else None
+        else:
+            stored = await self._loads.submit(address)
+        return stored if stored and stored.expires_at > self.clock() else None
+
+    async def _load_batch(self, addresses: list[Address]) -> list[Stored | None]:
+        wanted = [(self.project, *address) for address in set(addresses)]
+        found = await self.database.fetch_bulk(rows.LOAD, wanted)
+        by_address = {(row[0], row[1]): Stored._make(row[2:]) for row in found}
+        return [by_address.get(address) for address in addresses]
+
+    async def write(self, write: Write) -> Outcome:
+        """Answers only after the commit."""
+        self.check_on()
+        return await self._writes.submit(write)
+
+    async def _write_batch(self, writes: list[Write]) -> list[Outcome | DeskhandError]:
+        async with self.locked() as ledger:
+            # What has expired must not count against the quota, so it goes first where it could.
+            while _could_pass_quota(ledger, len(writes)) and await ledger.remove_expired():
+                pass
+            await ledger.load(
+                {at for write in writes for at in rules.addresses_read_by(write, ledger.settings)}
+            )
+            replays = Replays(ledger)
+            await replays.load(writes)
+            outcomes = [_judge(write, ledger, replays) for write in writes]
+            await replays.flush()
+        self.has_written = True
+        return outcomes
+
+
+def _could_pass_quota(ledger: Ledger, writes: int) -> bool:
+    quota, most_bytes = ledger.settings.quota, writes * (limits.KEY_BYTES + limits.VALUE_BYTES)
+    return ledger.records + writes > quota.records or ledger.bytes + most_bytes > quota.size
+
+
+def _judge(write: Write, ledger: Ledger, replays: Replays) -> Outcome | DeskhandError:
+    try:
+        if outcome := replays.first_outcome(write):
+            return outcome
+        outcome = rules.apply(write, ledger)
+    except DeskhandError as refusal:
+        return refusal
+    replays.remember(write, outcome)
+    return outcome

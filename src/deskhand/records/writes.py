@@ -1,0 +1,36 @@
+"""A requested write, and what came of it."""
+
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from deskhand.records.access import Access, Author
+from deskhand.records.rows import Stored
+
+Operation = Literal["set", "claim", "merge", "increment", "delete"]
+
+
+@dataclass(slots=True)
+class Write:
+    """Its names and value are valid. Whether it is allowed is judged under the ledger's lock."""
+
+    operation: Operation
+    collection: str
+    key: str
+    access: Access
+    author: Author
+    value: str
+    """JSON text: the value, the fields to merge, or the step of an increment."""
+    ttl: float | None = None
+    customer: str | None = None
+    if_version: int | None = None
+    owner: str = ""
+    maximum: float | None = None
+    operation_id: str | None = None
+
+
+class Outcome(NamedTuple):
+    succeeded: bool
+    """False for a lost claim, an increment past its maximum, and a delete of nothing."""
+    created: bool = False
+    key: str = ""
+    stored: Stored | None = None

@@ -1,0 +1,83 @@
+"""One agent's tools, for one customer. Models, MCP clients and the CLI all call them here."""
+
+import asyncio
+import json
+import logging
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from deskhand import errors
+from deskhand.config.data import DataAccess
+from deskhand.tools.explanation import explain
+from deskhand.tools.tool import Tool
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class ToolResult:
+    value: Any
+    """Text, or JSON. For an error, its object."""
+    is_error: bool = False
+
+    @property
+    def text(self) -> str:
+        """Just what the model gets."""
+        text = self.value
+        if not isinstance(text, str):
+            text = json.dumps(text, ensure_ascii=False)
+        # An error may echo half of a surrogate pair, which cannot be sent anywhere.
+        return text.encode(errors="replace").decode()
+
+
+class Toolbox:
+    def __init__(self, tools: Iterable[Tool], data: DataAccess | None = None) -> None:
+        self.tools = {tool.name: tool for tool in tools}
+        self.explanation = explain(self.tools.values(), data)
+
+    async def call(
+        self, name: str, arguments: dict[str, Any] | str | None = None, call_id: str | None = None
+    ) -> ToolResult:
+        """Never raises: an error is a result, so that it cannot end a turn."""
+        try:
+            return ToolResult(await self._run(name, arguments, call_id))
+        except errors.DeskhandError as error:
+            return ToolResult(error.to_json(), is_error=True)
+        except Exception:
+            log.exception("The tool %s failed", name)
+            fault = errors.InternalError(f"{name} failed unexpectedly. Do not rely on its effect.")
+            return ToolResult(fault.to_json(), is_error=True)
+
+    async def _run(
+        self, name: str, arguments: dict[str, Any] | str | None, call_id: str | None
+    ) -> Any:
+        if name not in self.tools:
+            raise errors.NotFound(
+                f"This agent has no tool {name!r:.80}. {errors.suggestion(name, self.tools)}"
+            )
+        tool = self.tools[name]
+        try:
+            async with asyncio.timeout(tool.timeout_seconds):
+                return await tool.run(parse_arguments(arguments), call_id)
+        except TimeoutError:
+            advice = "It may have been saved: check before trying again."
+            raise errors.TimedOut(
+                f"{name} did not finish in {tool.timeout_seconds:g} s. "
+                f"{advice if tool.writes else 'Try again later.'}"
+            ) from None
+
+
+def parse_arguments(arguments: dict[str, Any] | str | None) -> dict[str, Any]:
+    parsed: object = arguments or {}
+    try:
+        # Twice, because some models put their JSON text inside a JSON string.
+        for _ in range(2):
+            parsed = json.loads(parsed.strip() or "{}") if isinstance(parsed, str) else parsed
+    except (ValueError, RecursionError) as error:
+        raise errors.InvalidArguments(
+            f"The arguments are not JSON: {error}. Send one JSON object."
+        ) from None
+    if not isinstance(parsed, dict):
+        raise errors.InvalidArguments("The arguments must be one JSON object, with their names.")
+    return parsed
