@@ -39,6 +39,12 @@ def test_a_listing_keeps_its_cards():
     assert markdown.count("### [Green tea") == markdown.count(".50") == 40
 
 
+def test_cards_that_are_all_link_survive_beside_a_long_text():
+    cards = "".join(f"<div><a href=/{n}><p>Улун {n}<p>{n}00 ₽</p></a></div>" for n in range(1, 9))
+    markdown = html_to_markdown(f"<main><div>{cards}</div><div>{STORY}</div></main>", URL)
+    assert markdown.startswith("[Улун 1 100 ₽](https://shop.test/1)\n\n[Улун 2")
+
+
 def test_a_thread_keeps_its_comments():
     posts = "".join(f"<div class=comment>{f'Reply {n} is long. ' * 9}</div>" for n in range(9))
     markdown = html_to_markdown(f"<h1>Which pot?</h1>{posts}", URL)

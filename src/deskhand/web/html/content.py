@@ -1,5 +1,6 @@
 """Choose a page's main content, from its structure alone."""
 
+import re
 from collections.abc import Callable
 
 from deskhand.web.html.furniture import Furniture, declared_kind, likely_kind
@@ -33,6 +34,8 @@ _LISTING_LINK_SHARE = 0.3
 # In so little text there is no telling content from the rest, and no gain in trying.
 _SMALL_PAGE_CHARS = 600
 _CONTAINERS = ("article", "body", "center", "div", "form", "main", "noscript", "section", "td")
+
+_PRICE = re.compile(r"[$£¥฿\u20a0-\u20bf]\s?\d|\d\s?[$£¥฿\u20a0-\u20bf]")
 
 _Worth = dict[Element, float]
 
@@ -90,7 +93,7 @@ def _are_cards(siblings: list[Element]) -> bool:
     """Products, posts or results: many alike, each of several parts, one of them a link."""
     if len(siblings) < _FEWEST_CARDS:
         return False
-    cards = [e for e in siblings if e.has_blocks and e.link_chars and e.chars > e.link_chars]
+    cards = [e for e in siblings if e.has_blocks and e.link_chars and not _is_only_links(e, 1.0)]
     shapes = {(e.tag, *e.get("class").split()[:1]) for e in cards}
     return len(cards) >= _FEWEST_CARDS * len(shapes) > 0
 
@@ -124,8 +127,8 @@ def _is_misnamed(element: Element, kind: Furniture, share: float) -> bool:
         return share > _PROTECTED_SHARE[kind] and element.link_chars < element.chars / 2
     if kind is Furniture.LINKS and element.link_chars < _NAVIGATION_LINK_SHARE * element.chars:
         return True
-    if kind is Furniture.COMMENTS and element.chars < _RATING_CHARS and not element.link_chars:
-        return True
+    if kind is Furniture.COMMENTS and element.chars < _RATING_CHARS:
+        return any(map(str.isdigit, element.text()))  # a rating or a count
     if share > _PROTECTED_SHARE[kind]:
         return True
     return element.has_blocks and any(
@@ -200,5 +203,10 @@ def _is_link_list(element: Element) -> bool:
     return (
         element.tag in ("div", "section")
         and element.has_blocks
-        and element.link_chars > _LINK_LIST_SHARE * element.chars
+        and _is_only_links(element, _LINK_LIST_SHARE)
     )
+
+
+def _is_only_links(element: Element, share: float) -> bool:
+    """A product's card may be one large link, but unlike a menu it has a price."""
+    return element.link_chars >= share * element.chars > 0 and not _PRICE.search(element.text())

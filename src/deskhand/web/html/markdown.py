@@ -24,6 +24,7 @@ _LINE_NUMBERS = re.compile(r"line-?no|line-?numbers?-rows|gutter|\bln[t]?\b")
 _STRUCK_CLASS = re.compile(
     r"line-through|strike|(?:old|was)[-_]*price|price[-_]*(?:old|was)|compare[-_]?at", re.IGNORECASE
 )
+_PICTURE = re.compile(r"\.(?:avif|gif|jpe?g|png|webp)(?:$|\?)", re.IGNORECASE)
 _LIST_ITEM = re.compile(r"(?:-|1\.) ")
 _NUMBER = re.compile(r"\d{1,8}")
 _SET_APART = words("button label option select")
@@ -128,6 +129,9 @@ class _Writer:
         reference = element.get("href")
         if not element.chars and reference in self._page.named_links:
             return
+        if not element.chars and _PICTURE.search(reference):
+            self.children(element, style)  # a thumbnail's larger copy
+            return
         if reference.startswith("#") and element.text().strip(" \n\u200b") in ("", "#", "¶", "§"):
             return
         linked = style._replace(link=link_target(self._page.base_url, reference) or style.link)
@@ -168,7 +172,11 @@ class _Writer:
         if element.chars > _CARD_CHARS and element.has_blocks:
             self.children(element, style)  # a heading that was never closed
         elif text := self._line(element, style, " "):
-            text = f"{text[:-1]}\\#" if text.endswith(" #") else text
+            text = (
+                f"{text[:-1]}\\#"
+                if text.endswith("#") and not text.rstrip("#")[-1:].strip()
+                else text
+            )
             self._blocks.append(f"{'#' * int(element.tag[1])} {text}")
 
     def code_block(self, element: Element, style: Style) -> None:
