@@ -71,6 +71,11 @@ def test_the_last_line_is_found(shorten):
     assert "Warranty: 18 months" in shorten(filler(2000) + "Warranty: 18 months", "warranty", 800)
 
 
+def test_carriage_returns_alone_end_lines():
+    text = f"{filler(50)}## Fees\n\nFee: 5\n\n{filler(50)}"
+    assert summarize(text.replace("\n", "\r"), "fee", 200) == summarize(text, "fee", 200)
+
+
 @both
 def test_a_row_comes_with_its_header(shorten):
     rows = "".join(f"| item{number} | {number} |\n" for number in range(2000))

@@ -10,6 +10,7 @@ PASSAGE_CHARS = 320
 LINK_TARGET = re.compile(r"\]\((?:[^()\n]|\([^()\n]{0,200}\)){0,2000}+\)")
 
 _LINE = re.compile(r"\s*+\S[^\n]*+(?:\s*+\Z|\n(?:[^\S\n]*+\n)*+)")
+_LONE_RETURN = re.compile(r"\r(?!\n)")
 _HEADING = re.compile(r"[\ufeff\r\n]*+ {0,3}(#{1,6})[ \t]+\S")
 _FENCE = re.compile(r"[\s>]*+(?:(?:[-*]|\d+\.) )?(`{3,}+(?!.*`)|~{3,})")
 _TABLE_RULE = re.compile(r"(?=.*\|)(?=.*-)[ \t|:-]++\r?$", re.MULTILINE)
@@ -46,9 +47,9 @@ class Passage:
 
 
 def split_passages(text: str) -> list[Passage]:
-    """Passages which, joined, are the text. It must not be blank."""
+    """Passages which, joined, are the text, with a lone CR as LF. It must not be blank."""
     splitter = _Splitter()
-    for line in _LINE.findall(text):
+    for line in _LINE.findall(_LONE_RETURN.sub("\n", text)):
         splitter.read(line)
     splitter.end_prose()
     return splitter.passages
