@@ -10,6 +10,7 @@ from base64 import b64encode
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from hashlib import blake2b
+from itertools import islice
 
 from deskhand import limits
 from deskhand.errors import InvalidUrl
@@ -29,11 +30,12 @@ _START = re.compile(
     rf"|(?<![{_LETTER}@.-])(?=[A-Za-z0-9-]{{0,63}}+[^\x00-\x7f])"
     rf"(?P<foreign>(?:[{_LETTER}-]{{1,63}}+\.){{1,8}}[^\W\d_][{_LETTER}]{{1,23}})"
 )
-_REST = re.compile(r'[^\s<>"`\x00-\x1f\u200b«»“”„（）「」『』【】，。、；！？]*')
+_STOP = re.compile(r'[()\[\]\s<>"`\x00-\x1f\u200b«»“”„（）「」『』【】，。、；！？]')
 _ENCLOSED = re.compile(r'[<"](https?://[^<>"\n]{1,2000})[>"]', re.IGNORECASE)
 # Where prose may have resumed, with no space before it.
-_BREAK = re.compile(r"[)\]},;|'*’…—]|(?<=[\x00-\x7f])[^\x00-\x7f]")
+_BREAK = re.compile(r"[)\]},;|#'*’…—]|(?<=[\x00-\x7f])[^\x00-\x7f]")
 _BREAKS_TRIED = 8
+_PACKED_URL_CHARS = 300
 _TRAILING = ".,;:!?'*_~)]}’…\\"
 
 
@@ -71,7 +73,7 @@ class SeenUrls:
 def link_marks(text: str, most: int = limits.SEEN_LINKS) -> str:
     """The marks of the first `most` addresses in a text, joined."""
     marks: dict[str, None] = {}
-    for written in _written_addresses(text):
+    for written in islice(_written_addresses(text), 3 * most):
         try:
             address = parse_address(written)
         except InvalidUrl:
@@ -103,23 +105,29 @@ def _add(known: dict[str, None], marks: str, most: int) -> None:
 
 def _written_addresses(text: str) -> Iterator[str]:
     """Prose does not show where an address ends, so this gives each likely reading."""
-    yield from _ENCLOSED.findall(text)
-    covered = position = 0
+    yield from dict.fromkeys(_ENCLOSED.findall(text))
+    shortest: dict[str, int] = {}
+    covered = scanned = position = 0
     while start := _START.search(text, position):
         has_scheme = start[0].endswith("/")
         position = start.start() + 1 if start["foreign"] else start.end()
-        if start.start() < covered and not has_scheme:
+        if start.start() < covered:
             continue
-        rest = _REST.match(text, start.end(), start.start() + limits.URL_CHARS)
-        tail = rest[0] if rest and (has_scheme or rest[0].startswith(tuple("/:?#"))) else ""
-        readings = _readings(start[0] + tail)
-        yield from readings
+        run = start[0]
+        if has_scheme or text.startswith(("/", ":", "?", "#"), start.end()):
+            # Addresses packed together with no spaces would each be scanned to the very end.
+            reach = _PACKED_URL_CHARS if start.start() < scanned else limits.URL_CHARS
+            run = text[start.start() : _end_of_run(text, start.end(), start.start() + reach)]
+            scanned = max(scanned, start.start() + len(run))
+        if run not in shortest:
+            readings = _readings(run)
+            shortest[run] = min(map(len, readings))
+            yield from readings
         if not start["foreign"]:
-            covered = start.start() + min(map(len, readings))
+            covered = start.start() + shortest[run]
 
 
 def _readings(run: str) -> list[str]:
-    run = _before_unmatched_bracket(run)
     ends = [found.start() for found in _BREAK.finditer(run, 1)]
     readings = [run]
     for cut in (run, *(run[:end] for end in ends[:_BREAKS_TRIED] + ends[-1:])):
@@ -131,10 +139,11 @@ def _readings(run: str) -> list[str]:
     return list(dict.fromkeys(readings))
 
 
-def _before_unmatched_bracket(run: str) -> str:
+def _end_of_run(text: str, start: int, limit: int) -> int:
+    """The first character that no address has, or a bracket that closes one opened before it."""
     depth = 0
-    for bracket in re.finditer(r"[()\[\]]", run):
-        depth += 1 if bracket[0] in "([" else -1
-        if depth < 0:
-            return run[: bracket.start()]
-    return run
+    for found in _STOP.finditer(text, start, limit):
+        depth += 1 if found[0] in "([" else -1
+        if depth < 0 or found[0] not in "()[]":
+            return found.start()
+    return limit

@@ -52,6 +52,12 @@ async def on_text(function: Callable[..., T], text: str, *arguments: object) -> 
     return await in_worker(function, text, *arguments)
 
 
+def warm_up() -> None:
+    """Have a child start while its document is still on the way."""
+    if _idle.empty():
+        _threads.submit(lambda: _idle.put(_take_child()))
+
+
 class _Job:
     def __init__(self, function: Callable[..., Any], arguments: tuple[object, ...]) -> None:
         self._call = (function, arguments)

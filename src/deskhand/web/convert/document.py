@@ -18,6 +18,7 @@ _HTML_START = re.compile(
 )
 _BINARY_START = (b"PK\x03\x04", b"\x89PNG", b"GIF8", b"\xff\xd8\xff", b"\x1f\x8b", b"\xd0\xcf\x11")
 _CONTROL = re.compile(r"[\x00-\x08\x0b\x0e-\x1f\x7f\ufeff\ud800-\udfff]")
+_COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 _JSON_ESCAPES = re.compile(r"\\\\|\\/|(?:\\u(?!00[0-9])[0-9a-fA-F]{4})+")
 
 
@@ -66,7 +67,7 @@ def _convert(body: bytes, content_type: str, url: str) -> Document:
     is_html = media_type in _HTML_TYPES or (
         not declared_text and _HTML_START.match(decode(body[:_SNIFFED_BYTES], content_type))
     )
-    text = decode(body, content_type, is_html=bool(is_html))
+    text = _COLOUR_CODE.sub("", decode(body, content_type, is_html=bool(is_html)))
     head = text[:_SNIFFED_BYTES]
     if len(_CONTROL.findall(head)) > max(len(head) // 20, 2 if declared_text else 0):
         raise unsupported(media_type)

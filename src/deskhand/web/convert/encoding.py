@@ -3,7 +3,7 @@
 import codecs
 import re
 
-import webencodings
+import webencodings  # type: ignore[import-untyped]
 
 _MARKS = {
     codecs.BOM_UTF8: "utf-8-sig",
@@ -33,8 +33,10 @@ def decode(body: bytes, content_type: str = "", *, is_html: bool = False) -> str
         if body.startswith(mark):
             return body.decode(name, "replace")
     in_header = _CHARSET.search(content_type)
-    codec = (in_header and _codec(in_header[1])) or _declared(body, is_html) or _guess(body)
-    return codec.decode(body, "replace")[0]
+    codec = _codec(in_header[1]) if in_header else None
+    codec = codec or _declared(body, is_html) or _guess(body)
+    text: str = codec.decode(body, "replace")[0]
+    return text
 
 
 def _codec(label: str) -> codecs.CodecInfo | None:

@@ -2,7 +2,7 @@
 
 from contextlib import closing
 
-import pypdfium2
+import pypdfium2  # type: ignore[import-untyped]
 
 from deskhand import limits
 from deskhand.errors import ContentTooLarge, UnsupportedContent

@@ -7,9 +7,9 @@ import httpx2
 
 from deskhand import limits
 from deskhand.errors import InvalidUrl
-from deskhand.web import failures
+from deskhand.web import failures, workers
 from deskhand.web.address import Address
-from deskhand.web.convert import Document, convert, may_be_readable, unsupported
+from deskhand.web.convert import convert, may_be_readable, unsupported
 from deskhand.web.guard import Guard
 from deskhand.web.readers import walls
 from deskhand.web.readers.reader import Reading, read_past
@@ -17,9 +17,7 @@ from deskhand.web.readers.robots import Robots
 from deskhand.web.readers.visit import Visit
 
 _ERROR_PAGE_BYTES = 32 * 1024
-# A page with more to say than this is read, even if it would move on after a while.
-_SIGNPOST_CHARS = 1000
-_REFRESH_HEADER = re.compile(r"""[\d.\s]+[;,]\s*(?:url\s*=\s*)?["']?([^"']+)""", re.IGNORECASE)
+_PROMPT_REFRESH = re.compile(r"""(?i)[0-5](?:\.\d*)?\s*[;,]\s*(?:url\s*=\s*)?["']?([^"']+)""")
 
 
 class DirectReader:
@@ -28,6 +26,7 @@ class DirectReader:
         self._robots = Robots(guard, clock)
 
     async def read(self, address: Address, *, obey_robots: bool) -> Reading:
+        workers.warm_up()
         visit = Visit(self._guard)
         while True:
             if obey_robots:
@@ -39,7 +38,7 @@ class DirectReader:
                     continue
                 body = await _content(address, response)
             document = await convert(body, response.headers.get("content-type", ""), str(address))
-            if location := _refresh(address, response, document):
+            if location := document.refresh_url or _refresh_header(address, response):
                 address = visit.follow(address, location)
                 continue
             walls.check(address, document, response.status_code)
@@ -65,16 +64,10 @@ async def _content(address: Address, response: httpx2.Response) -> bytes:
     return body
 
 
-def _refresh(address: Address, response: httpx2.Response, document: Document) -> str | None:
-    """Where a page that is only a signpost points."""
-    header = _REFRESH_HEADER.match(response.headers.get("refresh", ""))
-    location = document.refresh_url or (header[1] if header else None)
-    if not location or len(document.text) > _SIGNPOST_CHARS:
-        return None
+def _refresh_header(address: Address, response: httpx2.Response) -> str | None:
+    """Where the header promptly sends a browser, if that is another page."""
+    header = _PROMPT_REFRESH.match(response.headers.get("refresh", ""))
     try:
-        reloads = address.join(location) == address
+        return header[1] if header and address.join(header[1]) != address else None
     except InvalidUrl:
         return None
-    # An empty page that sets a cookie and reloads will have something to show next time.
-    is_cookie_check = "set-cookie" in response.headers and not document.text
-    return None if reloads and not is_cookie_check else location

@@ -31,8 +31,13 @@ _CONNECT_SECONDS = 5
 _REST_SECONDS = 60
 _REFUSED_REST_SECONDS = 600
 _LONGEST_REST_SECONDS = 3600
-# Of its errors with status 503, these two are about the site and not about the service.
-_SITE_FAULTS = ("ServiceBadAttemptError", "ServiceBadApproachError")
+# With a longer one, Jina waits for the page's network to fall idle.
+_LONGEST_TIMEOUT_SECONDS = 19
+# Errors with status 403 or 503 that are about one site, and not about the service.
+_SITE_FAULTS = (
+    *("OperationNotAllowedError", "AbuseAlleviationError"),
+    *("ServiceBadAttemptError", "ServiceBadApproachError"),
+)
 
 _INTRANET = (
     *("local", "localhost", "localdomain", "internal", "intranet", "intra", "private"),
@@ -97,8 +102,11 @@ class JinaReader:
         return Reading(document.title, document.text, (Hop(final.host, final.port),))
 
     async def _ask(self, address: Address, obey_robots: bool) -> tuple[httpx2.Response, bytes]:
+        seconds = limits.FETCH_SECONDS * self._time_share
         headers = {
             "Accept": "application/json",
+            # Jina gives up on a slow site before we give up on Jina, so silence is its own fault.
+            "X-Timeout": str(min(max(int(seconds * 0.8), 1), _LONGEST_TIMEOUT_SECONDS)),
             # We keep our own cache, and Jina's ignores letter case.
             "DNT": "1",
             "X-No-Cache": "true",
@@ -115,7 +123,7 @@ class JinaReader:
         try:
             # In the path of a GET, the address would be percent-decoded once too often.
             async with (
-                asyncio.timeout(limits.FETCH_SECONDS * self._time_share),
+                asyncio.timeout(seconds),
                 httpx2.AsyncClient(verify=tls, timeout=timeout, headers=headers) as client,
                 client.stream("POST", self._url, json={"url": str(address)}) as response,
             ):
@@ -148,7 +156,7 @@ class JinaReader:
         # An answer with no error name did not come from Jina, but from something in its place.
         if not name and status not in (400, 409, 422, 451):
             return self._rest(f"{cause} with no page", _REST_SECONDS)
-        if status >= 500 and name not in _SITE_FAULTS:
+        if (status == 403 or status >= 500) and name not in _SITE_FAULTS:
             return self._rest(cause, _REST_SECONDS)
         return _failed(cause)
 
