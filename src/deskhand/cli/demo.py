@@ -24,15 +24,12 @@ def demo(
     once: Annotated[bool, typer.Option("--once", help="Exit instead of starting a chat.")] = False,
 ) -> None:
     """Lay out an example tea shop and show it working."""
-    context.run(_play(_place(context.folder()), once))
-
-
-def _place(given: Path) -> Path:
-    """The folder given with -C; a new one inside it if it is the current one, or a project."""
     from deskhand.example import is_example
 
-    in_use = given.resolve() == Path.cwd() or (given / "deskhand.yaml").exists()
-    return given / FOLDER_NAME if in_use and not is_example(given) else given
+    folder = context.folder(default=Path() if is_example(Path()) else Path(FOLDER_NAME))
+    if (folder / "deskhand.yaml").exists() and not is_example(folder):
+        folder /= FOLDER_NAME
+    context.run(_play(folder, once))
 
 
 async def _play(folder: Path, once: bool) -> None:
@@ -50,7 +47,7 @@ async def _play(folder: Path, once: bool) -> None:
             conversation = None
             for title, message in SCENES.items():
                 typer.secho(f"\n{title}", bold=True)
-                typer.echo(f"{CUSTOMER}> {message}")
+                typer.echo(f"{typer.style(CUSTOMER, fg='cyan', bold=True)}: {message}")
                 reply = await show_turn(shop, AGENT, message, CUSTOMER, conversation)
                 if reply.error:
                     raise typer.Exit(1)

@@ -63,9 +63,7 @@ def _cause(error: Exception) -> str:
 def _process_variables(variables: Mapping[str, str]) -> Iterator[None]:
     """Providers read only `os.environ`, as they are built. Never await inside this block."""
     wanted = {name: value.strip() or None for name, value in variables.items()}
-    before = {
-        name: os.environ.get(name) for name in wanted if os.environ.get(name) != wanted[name]
-    }
+    before = {name: os.environ.get(name) for name in wanted if os.environ.get(name) != wanted[name]}
     try:
         for name in before:
             _set(name, wanted[name])

@@ -24,12 +24,12 @@ from pydantic_ai.usage import RequestUsage
 
 from deskhand.errors import ModelUnavailable
 from deskhand.models.local import prompts
+from deskhand.models.local.actions import menu_of
 from deskhand.models.local.engine import Engine, Piece, PromptTooLong
-from deskhand.models.local.steps import REPLY, read_step, step_schema
+from deskhand.models.local.steps import NextStep
 from deskhand.models.local.transcript import Call, Turn, shortened, turns_of
 from deskhand.models.names import LOCAL
 
-CALLS_PER_TURN = 6
 STEP_TOKENS = 512
 REPLY_TOKENS = 400
 
@@ -54,7 +54,9 @@ class EmbeddedModel(Model):
         model_settings: ModelSettings | None,
         model_request_parameters: ModelRequestParameters,
     ) -> ModelResponse:
-        async with self.request_stream(messages, model_settings, model_request_parameters) as stream:
+        async with self.request_stream(
+            messages, model_settings, model_request_parameters
+        ) as stream:
             async for _ in stream:
                 pass
             return stream.get()
@@ -86,26 +88,22 @@ class EmbeddedModel(Model):
         parameters: ModelRequestParameters,
         settings: ModelSettings,
     ) -> AsyncGenerator[Piece | Call]:
+        menu = menu_of(instructions, [*parameters.function_tools, *parameters.output_tools])
         may_reply = parameters.allow_text_output
-        made = turns[-1].calls
-        tools = [*parameters.function_tools] * (len(made) < CALLS_PER_TURN)
-        if tools := [*tools, *parameters.output_tools]:
-            texts = (text for t in turns for text in (t.message, *(c.result for c in t.calls)))
-            seen = "\n".join([instructions, *texts])
+        outputs = set() if may_reply else {tool.name for tool in parameters.output_tools}
+        step = NextStep(menu.actions, turns, instructions, outputs)
+        if step.actions:
             choosing = self._generate(
-                lambda kept: prompts.choosing(instructions, tools, kept, may_reply=may_reply),
+                lambda kept: prompts.choosing(menu, kept, may_reply=may_reply),
                 turns,
                 id_slot=0,
                 temperature=0,
                 max_tokens=STEP_TOKENS,
-                json_schema=step_schema(tools, seen, may_reply=may_reply),
-                stop=[f'"{REPLY[:6]}'] if not any(t.name.startswith(REPLY[:6]) for t in tools) else [],
+                json_schema=step.schema(),
             )
             pieces = [piece async for piece in choosing]
             yield Piece("", pieces[-1].input_tokens, pieces[-1].output_tokens)
-            call = read_step("".join(piece.text for piece in pieces), tools)
-            repeats = call and any((c.name, c.arguments) == (call.name, call.arguments) for c in made)
-            if call and not (repeats and may_reply):
+            if call := step.read("".join(piece.text for piece in pieces)):
                 yield call
                 return
         replying = self._generate(

@@ -1,84 +1,101 @@
 """The two prompts. Each only grows at its end, so that llama.cpp reuses what it has read."""
 
 import json
-import re
-from collections.abc import Iterator, Sequence
 from typing import Any
 
-from pydantic_ai.tools import ToolDefinition
-
-from deskhand.models.local import examples
-from deskhand.models.local.steps import REPLY, as_shown
-from deskhand.models.local.transcript import Turn
+from deskhand.models.local.actions import ANSWER, CHAT, Action, Menu
+from deskhand.models.local.mentions import identifiers
+from deskhand.models.local.steps import as_step
+from deskhand.models.local.transcript import Call, Turn
 
 Message = dict[str, str]
 
 _CHOOSING = """\
-You serve a customer by calling tools. Answer with one call, as JSON. Never guess a fact that a \
-tool can look up. Copy numbers, codes and names exactly.
+You are an expert in calling functions. Pick the function that serves the customer's message. \
+Copy numbers and codes exactly.
+{background}
 
-Tools:
-"""
-_REPLY_TOOL = f"- {REPLY}(text): Answer the customer, when no other tool is needed."
-_REPLYING = "Reply to the customer briefly, in their language."
-_RESULT_PREVIEW_CHARS = 600
+You have access to the following tools:
+<tools>[{tools}]</tools>
+
+The output MUST follow this format:
+{{"name": "function_name", "arguments": {{}}}}"""
+_RESULT_PREVIEW_CHARS = 300
 
 
-def choosing(
-    instructions: str, tools: Sequence[ToolDefinition], turns: list[Turn], *, may_reply: bool
-) -> list[Message]:
-    """The prompt for the next step: one line a tool, worked examples, then the real thing."""
-    lines = [*map(_tool_line, tools), *[_REPLY_TOOL] * may_reply]
-    messages = [_message("system", _CHOOSING + "\n".join(lines))]
-    if worked := examples.examples_for({tool.name for tool in tools}):
-        messages += _steps(examples.INSTRUCTIONS, worked)
-        instructions = f"That was practice. Now a new business and a new customer.\n{instructions}"
-    return messages + _steps(instructions, turns)
+def choosing(menu: Menu, turns: list[Turn], *, may_reply: bool) -> list[Message]:
+    """The prompt for the next step, with one line an action."""
+    lines = [_line(action) for action in menu.actions if action.listed]
+    if may_reply:
+        lines.append(_json({"name": CHAT, "description": "Greet, thank or chat."}))
+    system = _CHOOSING.format(background=menu.background, tools=",\n".join(lines))
+    messages = [_message("system", system)]
+    for turn in turns:
+        named = ", ".join(f"{kind}: {text}" for text, kind in identifiers(turn.message).items())
+        messages.append(_message("user", turn.message + (f"\n({named:.200})" if named else "")))
+        for call in turn.calls:
+            # A page is read in full for the reply. Twice would double the wait.
+            shown = call.result[: 80 if "url" in call.arguments else _RESULT_PREVIEW_CHARS]
+            advice = f'\nIf that is all, call "{ANSWER}".' if may_reply else ""
+            messages.append(_message("assistant", _json(as_step(call, menu.actions))))
+            messages.append(_message("user", f"Result: {shown}{advice}"))
+        if turn is not turns[-1]:
+            step = {"name": ANSWER if turn.calls else CHAT, "text": turn.reply[:200]}
+            messages.append(_message("assistant", _json(step)))
+    return messages
 
 
 def replying(instructions: str, turns: list[Turn]) -> list[Message]:
-    """The prompt for words. It has no tools and no examples, whose facts would leak into them."""
+    """The prompt for words, which has results but no tools."""
     messages = [_message("system", instructions)] if instructions else []
     for turn in turns:
-        messages.append(_message("user", "\n\n".join(_with_results(turn))))
+        text = turn.message
+        if turn.calls:
+            results = "\n".join(map(_outcome, turn.calls))
+            text = f"{results}\n\nFrom that, answer the customer in one sentence.\nCustomer: {text}"
+        messages.append(_message("user", text))
         if turn is not turns[-1]:
             messages.append(_message("assistant", turn.reply))
     return messages
 
 
-def _with_results(turn: Turn) -> Iterator[str]:
-    if not turn.calls:
-        yield turn.message
-        return
-    yield f"Customer: {turn.message}"
-    for call in turn.calls:
-        given = ", ".join(map(str, call.arguments.values()))
-        yield f"You checked ({given}). Result:\n{call.result}"
-    yield f"Using only that result, answer the customer in a sentence or two: {turn.message[:300]}"
+def _outcome(call: Call) -> str:
+    """A result in words, where it is a data tool's: small models misread `false`."""
+    key, collection = call.arguments.get("key"), call.arguments.get("collection")
+    try:
+        result = json.loads(call.result)
+    except ValueError:
+        return call.result
+    match result:
+        case {"error": {"message": message}}:
+            return f"It failed, and nothing was done. Tell the customer so. {message}"
+        case {"found": False}:
+            return f"{key} was not found in {collection}. Tell the customer so."
+        case {"found": True, "value": value}:
+            return f"{key} in {collection}: {_json(value)}"
+        case {"claimed": True}:
+            return f"Success: {key} is accepted, and is now applied for this customer."
+        case {"claimed": False}:
+            return f"Refused: {key} has already been used, so it cannot be used again."
+        case {"saved": True}:
+            return f"Saved in {collection}: {call.arguments.get('value_json')}"
+        case {"keys": list(keys), "truncated": False}:
+            return f"The {collection} found: {', '.join(map(str, keys)) or 'none'}."
+    return f"{call.name}({_json(call.arguments)}) gave: {call.result}"
 
 
-def _steps(instructions: str, turns: list[Turn]) -> list[Message]:
-    messages = []
-    for turn in turns:
-        opening = f"Instructions:\n{instructions}\n\n" if instructions and not messages else ""
-        messages.append(_message("user", f"{opening}Customer: {turn.message}"))
-        for call in turn.calls:
-            messages.append(_step(call.name, as_shown(call.arguments)))
-            messages.append(_message("user", f"Result: {call.result[:_RESULT_PREVIEW_CHARS]}"))
-        if turn.reply or turn is not turns[-1]:
-            messages.append(_step(REPLY, {"text": turn.reply}))
-    return messages
+def _line(action: Action) -> str:
+    line: dict[str, Any] = {
+        "name": action.name,
+        "description": action.description.replace('"', "'"),
+    }
+    if parameters := list(action.parameters["properties"]):
+        line["parameters"] = parameters
+    return _json(line)
 
 
-def _tool_line(tool: ToolDefinition) -> str:
-    parameters = ", ".join(tool.parameters_json_schema.get("properties", {}))
-    first_sentence = re.split(r"(?<=[.!?])\s|\n", (tool.description or "").strip())[0]
-    return f"- {tool.name}({parameters}): {first_sentence[:300]}"
-
-
-def _step(name: str, arguments: dict[str, Any]) -> Message:
-    step = {"name": name, "arguments": arguments}
-    return _message("assistant", json.dumps(step, ensure_ascii=False))
+def _json(value: Any) -> str:
+    return json.dumps(value, ensure_ascii=False)
 
 
 def _message(role: str, text: str) -> Message:

@@ -1,74 +1,118 @@
-"""The JSON schema that holds the model to a valid next step, and the reading of its choice."""
+"""The steps that are open at a point in a turn, their JSON Schema, and reading the one chosen."""
 
 import json
-import re
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
-from pydantic_ai.profiles import InlineDefsJsonSchemaTransformer
-from pydantic_ai.tools import ToolDefinition
+from deskhand.models.local.actions import ANSWER, CHAT, Action
+from deskhand.models.local.mentions import URL, came_up, identifiers
+from deskhand.models.local.transcript import Call, Turn
 
-from deskhand.models.local.transcript import Call
-
-REPLY = "reply_to_customer"
-
-_URL = re.compile(r"""https?://[^\s<>"'`\\)\]]*[^\s<>"'`\\)\].,;:!?]""")
-_URL_CHOICES = 40
+CALLS_PER_TURN = 4
+_QUERY_CHARS = 300
 
 
-def step_schema(tools: Sequence[ToolDefinition], seen: str, *, may_reply: bool) -> dict[str, Any]:
-    """`seen` is the text of the conversation: a `url` must be one that came up in it."""
-    urls = list(dict.fromkeys(_URL.findall(seen)))
-    steps = [_object(name={"const": tool.name}, arguments=_arguments(tool, urls)) for tool in tools]
-    return {"anyOf": [*steps, *[_object(name={"const": REPLY})] * may_reply]}
+class NextStep:
+    def __init__(
+        self, actions: Sequence[Action], turns: list[Turn], instructions: str, outputs: set[str]
+    ) -> None:
+        """`outputs` are the tools that end a run. If there are any, it cannot end in words."""
+        self._turn = turns[-1]
+        self._outputs = outputs
+        said = (text for turn in turns for text in (turn.message, *(c.result for c in turn.calls)))
+        self._conversation = "\n".join(said)
+        self._instructions = instructions
+        self._has_read = any("url" in call.arguments for turn in turns for call in turn.calls)
+        self._has_pages = any("url" in action.fixed for action in actions)
+        self.actions = [action for action in actions if self._is_open(action)]
 
+    def _is_open(self, action: Action) -> bool:
+        made = self._turn.calls
+        if action.tool in self._outputs:
+            return True
+        if len(made) >= CALLS_PER_TURN:
+            return False
+        if action.tool == "recall_web":
+            return self._has_read
+        if action.name == "browse_url" and self._has_pages:
+            return bool(URL.search(self._conversation)) or "www." in self._conversation
+        # After a refused claim, a small model tries to get its way with another write.
+        return not (action.writes and any(_was_refused(call) for call in made))
 
-def read_step(text: str, tools: Sequence[ToolDefinition]) -> Call | None:
-    """The call that was chosen. None means a reply, as does a call that ran out of tokens."""
-    try:
-        step = json.loads(text, strict=False)
-    except ValueError:
-        return None
-    for tool in tools:
-        if tool.name == step["name"] and "arguments" in step:
-            properties = tool.parameters_json_schema.get("properties", {})
-            arguments = {
-                name: json.dumps(value, ensure_ascii=False)
-                if _is_json_text(name, properties.get(name))
-                else value
-                for name, value in step["arguments"].items()
-            }
-            return Call(tool.name, arguments)
-    return None
+    def schema(self) -> dict[str, Any]:
+        steps = [
+            _object(name={"const": action.name}, arguments=self._arguments(action))
+            for action in self.actions
+        ]
+        if self._turn.calls and not self._outputs:
+            steps.append(_object(name={"const": ANSWER}))
+        elif not self._outputs and not self._must_call():
+            steps.append(_object(name={"const": CHAT}))
+        return {"anyOf": steps}
 
+    def _must_call(self) -> bool:
+        """In words alone, the model would make up what it knows of an order or a code."""
+        kinds = set(identifiers(self._turn.message).values()) - {"date"}
+        return bool(kinds) and any(action.keyed for action in self.actions)
 
-def as_shown(arguments: dict[str, Any]) -> dict[str, Any]:
-    """An earlier call's arguments, as the model wrote them."""
-    shown = dict(arguments)
-    for name, value in arguments.items():
-        if name.endswith("_json") and isinstance(value, str):
-            with suppress(ValueError):
-                shown[name] = json.loads(value)
-    return shown
-
-
-def _arguments(tool: ToolDefinition, urls: list[str]) -> dict[str, Any]:
-    schema = InlineDefsJsonSchemaTransformer(tool.parameters_json_schema).walk()
-    properties = dict(schema.get("properties", {}))
-    for name, declared in properties.items():
-        if _is_json_text(name, declared):
+    def _arguments(self, action: Action) -> dict[str, Any]:
+        properties = dict(action.parameters["properties"])
+        if action.writes:
             # Small models cannot escape JSON inside a string, so they write it bare.
-            properties[name] = {}
-        elif name == "url" and 0 < len(urls) <= _URL_CHOICES:
-            properties[name] = {"enum": urls}
-    if "$defs" in schema:  # A recursive schema, whose references would not resolve from here.
-        return {"type": "object"}
-    return {"additionalProperties": False, **schema, "type": "object", "properties": properties}
+            properties["value_json"] = {"type": "object"}
+        return {**action.parameters, "properties": properties}
+
+    def read(self, text: str) -> Call | None:
+        """The call to make. None means a reply: chosen, or because the call is of no use."""
+        try:
+            step = json.loads(text, strict=False)
+        except ValueError:
+            return None
+        action = next((action for action in self.actions if action.name == step["name"]), None)
+        if action is None:
+            return None
+        arguments = {**action.fixed, **step["arguments"]}
+        if "url" in action.fixed:
+            arguments["query"] = self._turn.message[:_QUERY_CHARS]
+        if action.writes:
+            arguments["value_json"] = json.dumps(arguments["value_json"], ensure_ascii=False)
+        if self._outputs:
+            return Call(action.tool, arguments)
+        if action.keyed and not self._mend_key(arguments):
+            return None
+        made = [(call.name, call.arguments) for call in self._turn.calls]
+        return None if (action.tool, arguments) in made else Call(action.tool, arguments)
+
+    def _mend_key(self, arguments: dict[str, Any]) -> bool:
+        """An invented key gives way to the message's one identifier. False if there is none."""
+        key = str(arguments["key"])
+        if came_up(key, self._conversation) or any(
+            f"{quote}{key}{quote}" in self._instructions for quote in "\"'`"
+        ):
+            return True
+        named = list(identifiers(self._turn.message))
+        if len(named) == 1 and not self._turn.calls:
+            arguments["key"] = named[0]
+            return True
+        return any(map(str.isdigit, key)) and came_up(key, self._instructions)
 
 
-def _is_json_text(name: str, declared: Any) -> bool:
-    return name.endswith("_json") and isinstance(declared, dict) and declared.get("type") == "string"
+def as_step(call: Call, actions: Sequence[Action]) -> dict[str, Any]:
+    """An earlier call, as the model would have written it."""
+    for action in actions:
+        if action.tool == call.name and action.fixed.items() <= call.arguments.items():
+            known = action.parameters["properties"]
+            arguments = {name: item for name, item in call.arguments.items() if name in known}
+            if action.writes:
+                with suppress(KeyError, TypeError, ValueError):
+                    arguments["value_json"] = json.loads(arguments["value_json"])
+            return {"name": action.name, "arguments": arguments}
+    return {"name": call.name, "arguments": call.arguments}
+
+
+def _was_refused(call: Call) -> bool:
+    return call.name == "datastore_claim" and '"claimed":true' not in call.result.replace(" ", "")
 
 
 def _object(**properties: Any) -> dict[str, Any]:

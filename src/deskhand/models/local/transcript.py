@@ -66,7 +66,9 @@ def shortened(turns: list[Turn]) -> list[Turn] | None:
     longest = max((len(call.result) for call in turn.calls), default=0)
     if longest < 500:
         return None
-    calls = [Call(call.name, call.arguments, _cut(call.result, longest // 2)) for call in turn.calls]
+    calls = [
+        Call(call.name, call.arguments, _cut(call.result, longest // 2)) for call in turn.calls
+    ]
     return [Turn(turn.message, calls)]
 
 

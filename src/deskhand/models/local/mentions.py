@@ -1,0 +1,34 @@
+"""The identifiers in a text, which a small model overlooks, and invents where there are none."""
+
+import re
+
+URL = re.compile(r"""https?://[^\s<>"'`\\)\]]*[^\s<>"'`\\)\].,;:!?]""")
+
+_IDENTIFIER = re.compile(
+    r"""(?<![\w+.-]) (?:
+      (?P<email> [\w.+-]{1,64}@[\w-]+(?:\.[\w-]+)+ )
+    | (?P<date> \d{4}-\d\d-\d\d | \d\d?[./]\d\d?[./]\d{4} )
+    | (?P<phone_number> \+?\(?\d(?:[ ()-]{0,2}\d){6,14} )
+    | (?P<code> [A-Za-z]{1,20}-?\d[\w-]* )
+    | (?P<number> \d{3,} )
+    ) (?!\w)""",
+    re.VERBOSE | re.ASCII,
+)
+
+
+def identifiers(text: str) -> dict[str, str]:
+    """Each identifier, with what it looks like."""
+    found = _IDENTIFIER.finditer(URL.sub(" ", text))
+    return {match[0]: str(match.lastgroup).replace("_", " ") for match in found}
+
+
+def came_up(key: str, text: str) -> bool:
+    """Whether a key, give or take its punctuation and a prefix of its own, is from the text."""
+    pieces = [key, *re.split(r"[:/_]", key)] if re.search(r"[\d@:]", key) else [key]
+    telling = [pieces[0], pieces[-1], *(piece for piece in pieces if re.search(r"\d", piece))]
+    bare = _bare(text)
+    return any(piece and piece in bare for piece in map(_bare, telling))
+
+
+def _bare(text: str) -> str:
+    return re.sub(r"[\W_]", "", text).casefold()
