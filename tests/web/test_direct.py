@@ -152,6 +152,18 @@ async def test_a_silent_site_times_out(read, site, monkeypatch):
         (Reply(f"<title>Sign in - Shop</title>{SIGN_IN_BOX}"), "needs_browser", "sign-in"),
         (Reply(f"<h1>Вход в кабинет</h1>{SIGN_IN_BOX}"), "needs_browser", "sign-in"),
         (Reply(f"<h1>Staff portal</h1>{SIGN_IN_BOX}"), "needs_browser", "sign-in"),
+        (
+            Reply(
+                f"<h1>Hello</h1>{SIGN_IN_BOX}<p>No account yet? Create one today, it is free.</p>"
+            ),
+            "needs_browser",
+            "sign-in",
+        ),
+        (
+            Reply("<p id=a></p><footer>© Shop</footer><script>a</script>"),
+            "needs_browser",
+            "scripts",
+        ),
         (Reply(SIGN_IN_BOX), "needs_browser", "sign-in"),
         (Reply(""), "fetch_failed", "no text"),
         (Reply(b"\x89PNG", content_type="image/png"), "unsupported_content", "image/png"),
@@ -184,6 +196,11 @@ async def test_what_is_not_content(web, site, reply, code, words):
 )
 async def test_content_that_only_resembles_a_wall(read, site, body):
     assert "Open 9 to 5." in await read(site.page("/", body))
+
+
+async def test_a_short_page_may_have_a_sign_in_box_or_speak_of_passwords(read, site):
+    assert "in stock" in await read(site.page("/a", f"<p>Sencha is in stock.</p>{SIGN_IN_BOX}"))
+    assert "To log in" in await read(site.page("/b", "<p>To log in, use your password.</p>"))
 
 
 async def test_a_certificate_is_checked_against_the_name(make_web, names, tmp_path, monkeypatch):

@@ -35,8 +35,7 @@ def decode(body: bytes, content_type: str = "", *, is_html: bool = False) -> str
     in_header = _CHARSET.search(content_type)
     codec = _codec(in_header[1]) if in_header else None
     codec = codec or _declared(body, is_html) or _guess(body)
-    text: str = codec.decode(body, "replace")[0]
-    return text
+    return str(codec.decode(body, "replace")[0])
 
 
 def _codec(label: str) -> codecs.CodecInfo | None:

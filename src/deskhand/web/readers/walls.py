@@ -47,7 +47,10 @@ _SIGN_IN_DEMAND = _any(
 _PASSWORD = _any(
     r"passwor[dt]|пароль|รหัสผ่าน|contraseña|mot de passe|senha|密码|パスワード|비밀번호"
 )
+_PASSWORD_LABEL = _any(rf"(?m:^\W*(?:forgot (?:your )?|забыли )?(?:{_PASSWORD.pattern})\W*$)")
+_ACCOUNT = _any(_SIGN_IN.pattern, _PASSWORD.pattern, r"account|credentials|sign up|e-?mail|аккаунт")
 _PLACEHOLDER = _any(
+    r"©|copyright\b",
     r"(?:loading|please wait|redirecting|загрузка|กำลังโหลด|加载中)(?:\W+[^\W\d]+){0,3}\W*$",
     r".*(?:(?:enable|turn on|requires?|needs?|without|включите|เปิดใช้\S*) ?javascript)",
     r".*javascript (?:is |must be )?(?:required|disabled|enabled|not available)",
@@ -109,17 +112,18 @@ def _is_sign_in(address: Address, document: Document, names: list[str], text: st
             return True
     if any(map(_SIGN_IN_TITLE.fullmatch, names)) and (is_notice or not _says_more(text)):
         return True
-    has_form_words = _SIGN_IN.search(text) and _PASSWORD.search(text) and not _says_more(text)
+    has_form_words = _SIGN_IN.search(text) and _PASSWORD_LABEL.search(text) and not _says_more(text)
     return is_notice and bool(has_form_words or _SIGN_IN_DEMAND.search(text))
 
 
 def _says_more(text: str) -> bool:
-    """Whether some line has a figure or a sentence, which the labels of a form have not."""
-    lines = (line for line in text.splitlines() if "©" not in line)
-    return any(
-        re.search(r"\d", line) or len(line) > (100 if _SIGN_IN.search(line) else 40)
-        for line in lines
-    )
+    """Whether some line has a figure, or a sentence that is not about signing in."""
+    for line in text.splitlines():
+        is_sentence = len(line) > 40 or re.search(r"\S+ \S+ \S+\.$", line)
+        is_news = len(line) > 100 or (is_sentence and not _ACCOUNT.search(line))
+        if "©" not in line and (is_news or re.search(r"\d", line)):
+            return True
+    return False
 
 
 def _is_shell(title: str, text: str) -> bool:
