@@ -35,7 +35,7 @@ def decode(body: bytes, content_type: str = "", *, is_html: bool = False) -> str
     in_header = _CHARSET.search(content_type)
     codec = _codec(in_header[1]) if in_header else None
     codec = codec or _declared(body, is_html) or _guess(body)
-    return str(codec.decode(body, "replace")[0])
+    return codec.decode(body, "replace")[0]
 
 
 def _codec(label: str) -> codecs.CodecInfo | None:
@@ -58,7 +58,9 @@ def _declared(body: bytes, is_html: bool) -> codecs.CodecInfo | None:
 
 
 def _meta_label(meta: str) -> str:
-    attributes = {name.lower(): value.strip("\"'/ ") for name, value in _ATTRIBUTE.findall(meta)}
+    attributes: dict[str, str] = {
+        name.lower(): value.strip("\"'/ ") for name, value in _ATTRIBUTE.findall(meta)
+    }
     if attributes.get("http-equiv", "").lower() == "content-type":
         found = _CHARSET.search(meta)
         return found[1] if found else ""
