@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from deskhand.cli import chat, context, data, project, tools
+from deskhand.cli import chat, context, data, demo, project, tools
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -41,6 +41,7 @@ def options(
 
 
 for command in (
+    demo.demo,
     project.init,
     project.check,
     chat.chat,
