@@ -26,6 +26,7 @@ _REFUSAL = (
     r"|\bне|уже|сожалению|ไม่|ถูกใช้"
 )
 _SUCCESS = r"success|(has been|is now|have|'ve) (applied|redeemed)"
+_CONFIRMATION = r"success|applied|redeemed|accepted|activated|примен|активир|เรียบร้อย|สำเร็จ"
 
 
 def order(*messages: str, key: str, says: str, **more: str) -> Task:
@@ -44,7 +45,7 @@ def orders(*messages: str) -> Task:
 def redeem(*messages: str, code: str, **more: str) -> Task:
     refused = r"already|invalid|cannot|can't|not valid"
     call = ("datastore_claim", "promo_used", code)
-    return Task(messages, call, "", refused, {"promo_used": code}, **more)
+    return Task(messages, call, _CONFIRMATION, refused, {"promo_used": code}, **more)
 
 
 def refuse(*messages: str, code: str, first: bool = False, **more: str) -> Task:

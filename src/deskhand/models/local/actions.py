@@ -27,6 +27,7 @@ _DATA_VERBS = {
 }
 # Deskhand's own explanation is about the tools' real names, which the model does not see here.
 _EXPLANATION = re.compile(r"^How to use your tools:\n(?:- .*\n?)*", re.MULTILINE)
+_NAMES_A_PLACE = re.compile(r"""["'`«“][\w-]+["'`»”]|https?://""")
 
 
 @dataclass(frozen=True)
@@ -68,8 +69,9 @@ def menu_of(instructions: str, tools: Sequence[ToolDefinition]) -> Menu:
                 name += "_2"
             actions[name] = replace(action, name=name)
     described = "\n".join(action.description for action in actions.values() if action.listed)
-    rest = [text for text in sentences if _with_page(text) not in described]
-    return Menu(list(actions.values()), " ".join(rest))
+    mechanics = [text for text in sentences if _with_page(text) in described]
+    rest = [text for text in sentences if text not in mechanics or not _NAMES_A_PLACE.search(text)]
+    return Menu(list(actions.values()), "\n".join(rest))
 
 
 def _recast(tool: ToolDefinition, sentences: list[str]) -> Iterator[Action]:

@@ -14,12 +14,20 @@ _IDENTIFIER = re.compile(
     ) (?!\w)""",
     re.VERBOSE | re.ASCII,
 )
+_ABOUT_PHONES = re.compile(r"(?i)phone|\b(?:call|ring|tel|mobile|whatsapp)\b|тел[е.]|звон|โทร|เบอร์")
 
 
 def identifiers(text: str) -> dict[str, str]:
     """Each identifier, with what it looks like."""
     found = _IDENTIFIER.finditer(URL.sub(" ", text))
-    return {match[0]: str(match.lastgroup).replace("_", " ") for match in found}
+    return {match[0]: _kind(match, text) for match in found}
+
+
+def _kind(match: re.Match[str], text: str) -> str:
+    # A bare run of digits may as well be an order's number.
+    if match[0].isdigit() and not _ABOUT_PHONES.search(text):
+        return "number"
+    return str(match.lastgroup).replace("_", " ")
 
 
 def came_up(key: str, text: str) -> bool:

@@ -100,14 +100,16 @@ class EmbeddedModel(Model):
                 temperature=0,
                 max_tokens=STEP_TOKENS,
                 json_schema=step.schema(),
+                stop=step.dead_ends(),
             )
             pieces = [piece async for piece in choosing]
             yield Piece("", pieces[-1].input_tokens, pieces[-1].output_tokens)
             if call := step.read("".join(piece.text for piece in pieces)):
                 yield call
                 return
+        background = menu.background if menu.actions else instructions
         replying = self._generate(
-            lambda kept: prompts.replying(instructions, kept),
+            lambda kept: prompts.replying(background, kept, step.lacking),
             turns,
             id_slot=1,
             temperature=settings.get("temperature", 0),

@@ -20,6 +20,8 @@ You have access to the following tools:
 
 The output MUST follow this format:
 {{"name": "function_name", "arguments": {{}}}}"""
+_FROM_FACTS = "Reply to the customer in one sentence that states the facts."
+_ASK = "They have not given the detail that the rule needs. Ask them for it in one short question."
 _RESULT_PREVIEW_CHARS = 300
 
 
@@ -45,18 +47,26 @@ def choosing(menu: Menu, turns: list[Turn], *, may_reply: bool) -> list[Message]
     return messages
 
 
-def replying(instructions: str, turns: list[Turn]) -> list[Message]:
-    """The prompt for words, which has results but no tools."""
+def replying(instructions: str, turns: list[Turn], lacking: Action | None) -> list[Message]:
+    """The prompt for words, which has results but no tools: it would recite how they are used."""
     messages = [_message("system", instructions)] if instructions else []
     for turn in turns:
         text = turn.message
         if turn.calls:
             results = "\n".join(map(_outcome, turn.calls))
-            text = f"{results}\n\nFrom that, answer the customer in one sentence.\nCustomer: {text}"
+            text = f"Facts:\n{results}\n\nCustomer: {text}\n\n{_FROM_FACTS}"
+        elif lacking and turn is turns[-1]:
+            text = f"Rule: {lacking.description}\n\nCustomer: {text}\n\n{_ASK}"
         messages.append(_message("user", text))
         if turn is not turns[-1]:
             messages.append(_message("assistant", turn.reply))
     return messages
+
+
+def _in_words(value: Any) -> str:
+    if isinstance(value, dict) and value:
+        return ", ".join(f"{name}: {_in_words(item)}" for name, item in value.items())
+    return value if isinstance(value, str) else _json(value)
 
 
 def _outcome(call: Call) -> str:
@@ -72,13 +82,13 @@ def _outcome(call: Call) -> str:
         case {"found": False}:
             return f"{key} was not found in {collection}. Tell the customer so."
         case {"found": True, "value": value}:
-            return f"{key} in {collection}: {_json(value)}"
+            return f"Found {key} in {collection}. {_in_words(value)}."
         case {"claimed": True}:
-            return f"Success: {key} is accepted, and is now applied for this customer."
+            return f"Done: {key} has been successfully applied."
         case {"claimed": False}:
             return f"Refused: {key} has already been used, so it cannot be used again."
         case {"saved": True}:
-            return f"Saved in {collection}: {call.arguments.get('value_json')}"
+            return "Done: the customer's details have been saved. Thank them."
         case {"keys": list(keys), "truncated": False}:
             return f"The {collection} found: {', '.join(map(str, keys)) or 'none'}."
     return f"{call.name}({_json(call.arguments)}) gave: {call.result}"

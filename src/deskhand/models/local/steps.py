@@ -25,7 +25,33 @@ class NextStep:
         self._instructions = instructions
         self._has_read = any("url" in call.arguments for turn in turns for call in turn.calls)
         self._has_pages = any("url" in action.fixed for action in actions)
-        self.actions = [action for action in actions if self._is_open(action)]
+        self.actions = self._fitting([action for action in actions if self._is_open(action)])
+        self.lacking: Action | None = None
+        """The action that was chosen, if the customer has yet to give its key."""
+
+    def _fitting(self, actions: list[Action]) -> list[Action]:
+        """Contact details go where the instructions speak of them, or where the customer says."""
+        message = self._turn.message.casefold()
+        kinds = {kind.split()[0] for kind in identifiers(message).values()}
+        if not kinds or not kinds <= {"phone", "email"}:
+            return actions
+        meant = [
+            action
+            for action in actions
+            if action.listed
+            and action.keyed
+            and any(k in action.description.lower() for k in kinds)
+        ]
+        if not meant:
+            return actions
+        return [
+            action
+            for action in actions
+            if action in meant
+            or action.tool in self._outputs
+            or (self._turn.calls and not action.keyed)
+            or (action.keyed and action.fixed["collection"].casefold().rstrip("s") in message)
+        ]
 
     def _is_open(self, action: Action) -> bool:
         made = self._turn.calls
@@ -50,6 +76,21 @@ class NextStep:
         elif not self._outputs and not self._must_call():
             steps.append(_object(name={"const": CHAT}))
         return {"anyOf": steps}
+
+    def dead_ends(self) -> list[str]:
+        """Text after which the step can only repeat a call, so that waiting for it is a waste."""
+        made = self._turn.calls
+        if self._outputs or any('"error"' in c.result or "keys" in c.name for c in made):
+            return []
+        keys = " ".join(str(call.arguments.get("key", "")) for call in made)
+        named = identifiers(self._turn.message)
+        all_used = bool(named) and all(came_up(name, keys) for name in named)
+        taken = {as_step(call, self.actions)["name"] for call in made}
+        return [
+            f'"{action.name}"'
+            for action in self.actions
+            if action.name in taken and ("url" in action.fixed or (action.keyed and all_used))
+        ]
 
     def _must_call(self) -> bool:
         """In words alone, the model would make up what it knows of an order or a code."""
@@ -76,13 +117,23 @@ class NextStep:
         if "url" in action.fixed:
             arguments["query"] = self._turn.message[:_QUERY_CHARS]
         if action.writes:
-            arguments["value_json"] = json.dumps(arguments["value_json"], ensure_ascii=False)
+            value = {name: self._whole(item) for name, item in arguments["value_json"].items()}
+            arguments["value_json"] = json.dumps(value, ensure_ascii=False)
         if self._outputs:
             return Call(action.tool, arguments)
         if action.keyed and not self._mend_key(arguments):
+            self.lacking = action
             return None
         made = [(call.name, call.arguments) for call in self._turn.calls]
         return None if (action.tool, arguments) in made else Call(action.tool, arguments)
+
+    def _whole(self, item: Any) -> Any:
+        """A phone number as the customer wrote it, where the model has dropped its start."""
+        if isinstance(item, str) and len(item) >= 7:
+            for text, kind in identifiers(self._turn.message).items():
+                if kind == "phone number" and text.endswith(item):
+                    return text
+        return item
 
     def _mend_key(self, arguments: dict[str, Any]) -> bool:
         """An invented key gives way to the message's one identifier. False if there is none."""
