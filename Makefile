@@ -20,6 +20,7 @@ lint: install
 
 install: $(UV)
 	$(UV) sync --quiet --locked --all-extras --compile-bytecode --python $(PYTHON)
+	$(BIN)/python -m compileall -q src
 
 $(UV):
 	$(PYTHON) -m venv .tools

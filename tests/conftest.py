@@ -5,6 +5,7 @@ from hypothesis import HealthCheck, settings
 
 from deskhand.db import open_database
 from tests.support.clock import Clock
+from tests.support.model_server import ModelServer
 from tests.support.postgres import Cluster, find_binaries
 from tests.support.requirements import missing
 
@@ -50,3 +51,9 @@ async def database(database_url):
     database = await open_database(database_url)
     yield database
     await database.close()
+
+
+@pytest.fixture
+def model():
+    with ModelServer() as server:
+        yield server
