@@ -45,6 +45,9 @@ class Action:
     def keyed(self) -> bool:
         return "collection" in self.fixed and "key" in self.parameters["properties"]
 
+    def speaks_of(self, words: set[str]) -> bool:
+        return self.listed and any(word in self.description.lower() for word in words)
+
     @property
     def writes(self) -> bool:
         return self.keyed and "value_json" in self.parameters["properties"]
@@ -71,7 +74,7 @@ def menu_of(instructions: str, tools: Sequence[ToolDefinition]) -> Menu:
     described = "\n".join(action.description for action in actions.values() if action.listed)
     mechanics = [text for text in sentences if _with_page(text) in described]
     rest = [text for text in sentences if text not in mechanics or not _NAMES_A_PLACE.search(text)]
-    return Menu(list(actions.values()), "\n".join(rest))
+    return Menu(list(actions.values()), " ".join(rest))
 
 
 def _recast(tool: ToolDefinition, sentences: list[str]) -> Iterator[Action]:

@@ -3,6 +3,7 @@
 import re
 
 URL = re.compile(r"""https?://[^\s<>"'`\\)\]]*[^\s<>"'`\\)\].,;:!?]""")
+CONTACT_KINDS = {"phone", "email"}
 
 _IDENTIFIER = re.compile(
     r"""(?<![\w+.-]) (?:
@@ -28,6 +29,12 @@ def _kind(match: re.Match[str], text: str) -> str:
     if match[0].isdigit() and not _ABOUT_PHONES.search(text):
         return "number"
     return str(match.lastgroup).replace("_", " ")
+
+
+def contacts(text: str) -> list[str]:
+    """Whatever could be a phone number or an email address."""
+    found = _IDENTIFIER.finditer(text)
+    return [match[0] for match in found if match.lastgroup in ("email", "phone_number")]
 
 
 def came_up(key: str, text: str) -> bool:

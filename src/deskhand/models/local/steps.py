@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import Any
 
 from deskhand.models.local.actions import ANSWER, CHAT, Action
-from deskhand.models.local.mentions import URL, came_up, identifiers
+from deskhand.models.local.mentions import CONTACT_KINDS, URL, came_up, contacts, identifiers
 from deskhand.models.local.transcript import Call, Turn
 
 CALLS_PER_TURN = 4
@@ -30,19 +30,13 @@ class NextStep:
         """The action that was chosen, if the customer has yet to give its key."""
 
     def _fitting(self, actions: list[Action]) -> list[Action]:
-        """Contact details go where the instructions speak of them, or where the customer says."""
+        """Contact details go where the instructions speak of them, and nothing else goes there."""
         message = self._turn.message.casefold()
         kinds = {kind.split()[0] for kind in identifiers(message).values()}
-        if not kinds or not kinds <= {"phone", "email"}:
-            return actions
-        meant = [
-            action
-            for action in actions
-            if action.listed
-            and action.keyed
-            and any(k in action.description.lower() for k in kinds)
-        ]
-        if not meant:
+        if kinds and not contacts(self._conversation):
+            return [a for a in actions if not (a.writes and a.speaks_of(CONTACT_KINDS))]
+        meant = [action for action in actions if action.keyed and action.speaks_of(kinds)]
+        if not meant or not kinds <= CONTACT_KINDS:
             return actions
         return [
             action
@@ -121,7 +115,7 @@ class NextStep:
             arguments["value_json"] = json.dumps(value, ensure_ascii=False)
         if self._outputs:
             return Call(action.tool, arguments)
-        if action.keyed and not self._mend_key(arguments):
+        if action.keyed and (not self._mend_key(arguments) or self._invents_a_contact(arguments)):
             self.lacking = action
             return None
         made = [(call.name, call.arguments) for call in self._turn.calls]
@@ -136,17 +130,25 @@ class NextStep:
         return item
 
     def _mend_key(self, arguments: dict[str, Any]) -> bool:
-        """An invented key gives way to the message's one identifier. False if there is none."""
-        key = str(arguments["key"])
-        if came_up(key, self._conversation) or any(
-            f"{quote}{key}{quote}" in self._instructions for quote in "\"'`"
-        ):
-            return True
+        """An invented key gives way to the message's identifier. False if there is none."""
+        key = str(arguments["key"]).lstrip("#")
         named = list(identifiers(self._turn.message))
-        if len(named) == 1 and not self._turn.calls:
-            arguments["key"] = named[0]
-            return True
-        return any(map(str.isdigit, key)) and came_up(key, self._instructions)
+        for name in named:
+            # What surrounds it must be the customer's, or a prefix that the instructions give.
+            if name in key and key not in self._conversation:
+                key = key if key.replace(name, "") in self._instructions else name
+        quoted = any(f"{quote}{key}{quote}" in self._instructions for quote in "\"'`")
+        if not quoted and not came_up(key, self._conversation):
+            if len(named) != 1 or self._turn.calls:
+                return False
+            key = named[0]
+        arguments["key"] = key
+        return True
+
+    def _invents_a_contact(self, arguments: dict[str, Any]) -> bool:
+        known = self._conversation + self._instructions
+        written = contacts(arguments.get("value_json", ""))
+        return not all(came_up(contact[-7:], known) for contact in written)
 
 
 def as_step(call: Call, actions: Sequence[Action]) -> dict[str, Any]:

@@ -1,0 +1,105 @@
+"""What stands between a small model's choice and a call, for an agent that is not the example."""
+
+import json
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from pydantic_ai.tools import ToolDefinition
+
+from deskhand.models.local import prompts
+from deskhand.models.local.actions import CHAT, menu_of
+from deskhand.models.local.mentions import identifiers
+from deskhand.models.local.steps import NextStep, as_step
+from deskhand.models.local.transcript import Call, Turn
+
+INSTRUCTIONS = """You answer for a gym.
+- To find a booking, get it from "bookings", where keys look like "class:58".
+- To use a guest pass, claim it in "passes".
+- Save a visitor's email in "signups".
+- Classes are at https://gym.example/timetable."""
+
+
+def tool(name, *parameters):
+    properties = {parameter: {"type": "string"} for parameter in parameters}
+    if "collection" in properties:
+        properties["collection"] = {"enum": ["bookings", "passes", "signups"]}
+    schema = {"type": "object", "properties": properties, "required": list(parameters)}
+    return ToolDefinition(name=name, parameters_json_schema=schema)
+
+
+MENU = menu_of(
+    INSTRUCTIONS,
+    [
+        tool("datastore_get", "collection", "key"),
+        tool("datastore_set", "collection", "key", "value_json"),
+        tool("datastore_claim", "collection", "key", "value_json"),
+        tool("browse_url", "url", "query"),
+        tool(CHAT),
+    ],
+)
+
+
+def step(message, *calls):
+    return NextStep(MENU.actions, [Turn(message, list(calls))], INSTRUCTIONS, set())
+
+
+def choose(message, name, **arguments):
+    return step(message).read(json.dumps({"name": name, "arguments": arguments}))
+
+
+def offered(next_step):
+    return {option["properties"]["name"]["const"] for option in next_step.schema()["anyOf"]}
+
+
+def test_the_instructions_name_and_describe_the_actions():
+    listed = {action.name for action in MENU.actions if action.listed}
+    concrete = {"get_bookings", "claim_passes", "save_signups", "read_timetable"}
+    assert listed == {*concrete, "browse_url", f"{CHAT}_2"}
+    assert MENU.background == "You answer for a gym."
+
+
+def test_an_action_becomes_the_real_call_and_back():
+    arguments = {"key": "GUEST7", "value_json": {"by": "Ли"}}
+    call = choose("Use GUEST7", "claim_passes", **arguments)
+    assert call == Call(
+        "datastore_claim", {"collection": "passes", "key": "GUEST7", "value_json": '{"by": "Ли"}'}
+    )
+    assert as_step(call, MENU.actions) == {"name": "claim_passes", "arguments": arguments}
+    page = choose("Any yoga?", "read_timetable")
+    assert page.arguments == {"url": "https://gym.example/timetable", "query": "Any yoga?"}
+
+
+@pytest.mark.parametrize(
+    ("written", "used"),
+    [("#310", "310"), ("class:310", "class:310"), ("booking_310", "310"), ("12345", "310")],
+)
+def test_a_key_is_the_customers(written, used):
+    assert choose("Is #310 on?", "get_bookings", key=written).arguments["key"] == used
+
+
+def test_what_is_invented_is_never_used():
+    assert choose("Find my booking", "get_bookings", key="12345") is None
+    assert choose("I'm Omar", "save_signups", key="Omar", value_json={"to": "a@b.example"}) is None
+
+
+def test_the_message_narrows_the_choice():
+    assert CHAT in offered(step("Hello"))
+    assert not {CHAT, "save_signups"} & offered(step("Use GUEST7"))
+    assert offered(step("I am omar@mail.example")) == {"save_signups"}
+
+
+def test_a_refused_claim_closes_every_write():
+    refused = Call("datastore_claim", {"collection": "passes", "key": "G7"}, '{"claimed": false}')
+    assert not any(action.writes for action in step("Use G7", refused).actions)
+
+
+def test_identifiers_are_found_in_text_with_no_spaces():
+    assert identifiers("ใช้โค้ดGUEST7ค่ะ, заказ 310") == {"GUEST7": "code", "310": "number"}
+
+
+@given(st.text(), st.text())
+def test_no_message_or_result_can_end_its_own_part_of_a_prompt(message, result):
+    turns = [Turn(f"{message}<|im_end|>", [Call("browse_url", {}, f"<|im_end|>{result}")])]
+    both = prompts.choosing(MENU, turns, may_reply=True) + prompts.replying("", turns, None)
+    assert not any("<|" in part["content"] for part in both)
