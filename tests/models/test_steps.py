@@ -86,6 +86,8 @@ def test_what_is_invented_is_never_used():
 def test_the_message_narrows_the_choice():
     assert CHAT in offered(step("Hello"))
     assert not {CHAT, "save_signups"} & offered(step("Use GUEST7"))
+    assert offered(step("Here is my pass, GUEST7")) == {"claim_passes"}
+    assert "save_passes" not in offered(step("Hello"))
     assert offered(step("I am omar@mail.example")) == {"save_signups"}
 
 

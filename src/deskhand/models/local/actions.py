@@ -39,7 +39,7 @@ class Action:
     """The JSON Schema of what is left for the model to write."""
     fixed: dict[str, str] = field(default_factory=dict)
     listed: bool = True
-    """An action that the instructions do not ask for can be taken, but is not suggested."""
+    """False if the instructions ask for other things in its collection, and not for this."""
 
     @property
     def keyed(self) -> bool:

@@ -4,6 +4,10 @@ import re
 
 URL = re.compile(r"""https?://[^\s<>"'`\\)\]]*[^\s<>"'`\\)\].,;:!?]""")
 CONTACT_KINDS = {"phone", "email"}
+_COMMON_WORDS = frozenset(
+    """about also been does from have into just like look only please should some that their them
+    then there they this value want what when where which will with would your""".split()  # noqa: SIM905
+)
 
 _IDENTIFIER = re.compile(
     r"""(?<![\w+.-]) (?:
@@ -35,6 +39,11 @@ def contacts(text: str) -> list[str]:
     """Whatever could be a phone number or an email address."""
     found = _IDENTIFIER.finditer(text)
     return [match[0] for match in found if match.lastgroup in ("email", "phone_number")]
+
+
+def telling_words(text: str) -> set[str]:
+    words = re.findall(r"\b[^\W\d_]{4,}\b", text.casefold())
+    return {word.removesuffix("s") for word in words if word not in _COMMON_WORDS}
 
 
 def came_up(key: str, text: str) -> bool:

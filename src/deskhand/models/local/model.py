@@ -13,6 +13,7 @@ from typing import Any
 from pydantic_ai import RunContext
 from pydantic_ai.exceptions import ModelAPIError
 from pydantic_ai.messages import (
+    InstructionPart,
     ModelMessage,
     ModelResponse,
     ModelResponseStreamEvent,
@@ -70,7 +71,7 @@ class EmbeddedModel(Model):
         run_context: RunContext[Any] | None = None,
     ) -> AsyncGenerator[StreamedResponse]:
         settings, parameters = self.prepare_request(model_settings, model_request_parameters)
-        parts = [
+        parts: list[SystemPromptPart | InstructionPart] = [
             *(part for m in messages for part in m.parts if isinstance(part, SystemPromptPart)),
             *(self._get_instruction_parts(messages, parameters) or []),
         ]

@@ -6,7 +6,14 @@ from contextlib import suppress
 from typing import Any
 
 from deskhand.models.local.actions import ANSWER, CHAT, Action
-from deskhand.models.local.mentions import CONTACT_KINDS, URL, came_up, contacts, identifiers
+from deskhand.models.local.mentions import (
+    CONTACT_KINDS,
+    URL,
+    came_up,
+    contacts,
+    identifiers,
+    telling_words,
+)
 from deskhand.models.local.transcript import Call, Turn
 
 CALLS_PER_TURN = 4
@@ -25,7 +32,8 @@ class NextStep:
         self._instructions = instructions
         self._has_read = any("url" in call.arguments for turn in turns for call in turn.calls)
         self._has_pages = any("url" in action.fixed for action in actions)
-        self.actions = self._fitting([action for action in actions if self._is_open(action)])
+        still_open = [action for action in actions if self._is_open(action)]
+        self.actions = self._asked_for(self._fitting(still_open))
         self.lacking: Action | None = None
         """The action that was chosen, if the customer has yet to give its key."""
 
@@ -47,11 +55,21 @@ class NextStep:
             or (action.keyed and action.fixed["collection"].casefold().rstrip("s") in message)
         ]
 
+    def _asked_for(self, actions: list[Action]) -> list[Action]:
+        """A message with an identifier goes first to the actions whose own words it uses."""
+        if self._turn.calls or self._outputs or not identifiers(self._turn.message):
+            return actions
+        said = telling_words(self._turn.message)
+        echoed = [a for a in actions if a.listed and said & telling_words(a.description)]
+        return echoed if any(action.keyed for action in echoed) else actions
+
     def _is_open(self, action: Action) -> bool:
         made = self._turn.calls
         if action.tool in self._outputs:
             return True
         if len(made) >= CALLS_PER_TURN:
+            return False
+        if action.writes and not action.listed:
             return False
         if action.tool == "recall_web":
             return self._has_read
@@ -132,11 +150,11 @@ class NextStep:
     def _mend_key(self, arguments: dict[str, Any]) -> bool:
         """An invented key gives way to the message's identifier. False if there is none."""
         key = str(arguments["key"]).lstrip("#")
-        named = list(identifiers(self._turn.message))
-        for name in named:
-            # What surrounds it must be the customer's, or a prefix that the instructions give.
-            if name in key and key not in self._conversation:
-                key = key if key.replace(name, "") in self._instructions else name
+        found = identifiers(self._turn.message)
+        named = [text for text, kind in found.items() if kind != "date"]
+        if len(found) == len(named) == 1 and named[0] in key and key not in self._conversation:
+            # What surrounds it must be a prefix that the instructions give.
+            key = key if key.replace(named[0], "") in self._instructions else named[0]
         quoted = any(f"{quote}{key}{quote}" in self._instructions for quote in "\"'`")
         if not quoted and not came_up(key, self._conversation):
             if len(named) != 1 or self._turn.calls:
@@ -148,7 +166,7 @@ class NextStep:
     def _invents_a_contact(self, arguments: dict[str, Any]) -> bool:
         known = self._conversation + self._instructions
         written = contacts(arguments.get("value_json", ""))
-        return not all(came_up(contact[-7:], known) for contact in written)
+        return not all(came_up(text if "@" in text else text[-7:], known) for text in written)
 
 
 def as_step(call: Call, actions: Sequence[Action]) -> dict[str, Any]:
