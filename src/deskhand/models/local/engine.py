@@ -78,6 +78,8 @@ class Engine:
 
     def _load(self) -> Any:
         path = self._fetch_weights()
+        # By default its threads spin for long, which starves the other programs on a busy machine.
+        os.environ.setdefault("GOMP_SPINCOUNT", "3000")
         import xllamacpp  # type: ignore[import-untyped]
 
         settings = xllamacpp.CommonParams()

@@ -53,8 +53,7 @@ def replying(instructions: str, turns: list[Turn], lacking: Action | None) -> li
     for turn in turns:
         text = turn.message
         if turn.calls:
-            results = "\n".join(map(_outcome, turn.calls))
-            text = f"Facts:\n{results}\n\nCustomer: {text}\n\n{_FROM_FACTS}"
+            text = _with_results(turn)
         elif lacking and turn is turns[-1]:
             text = f"Rule: {lacking.description}\n\nCustomer: {text}\n\n{_ASK}"
         messages.append(_message("user", text))
@@ -69,29 +68,53 @@ def _in_words(value: Any) -> str:
     return value if isinstance(value, str) else _json(value)
 
 
-def _outcome(call: Call) -> str:
-    """A result in words, where it is a data tool's: small models misread `false`."""
-    key, collection = call.arguments.get("key"), call.arguments.get("collection")
-    try:
-        result = json.loads(call.result)
-    except ValueError:
-        return call.result
-    match result:
+def _with_results(turn: Turn) -> str:
+    *earlier, last = turn.calls
+    if (verdict := _verdict(last)) is None:
+        facts = "\n".join(map(_fact, turn.calls))
+        return f"Facts:\n{facts}\n\nCustomer: {turn.message}\n\n{_FROM_FACTS}"
+    # Said anywhere but last, a verdict is often turned into its opposite.
+    facts = "".join(f"{_fact(call)}\n" for call in earlier)
+    language = "" if turn.message.isascii() else " in their language"
+    return f"{facts}Customer: {turn.message}\n\nTell the customer{language}: {verdict}"
+
+
+def _verdict(call: Call) -> str | None:
+    """A yes or a no from a tool, in words: small models misread `false`."""
+    key = call.arguments.get("key")
+    match _parsed(call):
+        case {"error": {"code": "unknown_key"}}:
+            return f"Sorry, {key} is not valid."
         case {"error": {"message": message}}:
-            return f"It failed, and nothing was done. Tell the customer so. {message}"
+            return f"Sorry, that did not work. {message}"
         case {"found": False}:
-            return f"{key} was not found in {collection}. Tell the customer so."
+            return f"Sorry, I could not find {key} in {call.arguments.get('collection')}."
+        case {"claimed": True}:
+            return f"{key} has been successfully applied."
+        case {"claimed": False}:
+            return f"Sorry, {key} has already been used, so it cannot be used again."
+        case {"saved": True}:
+            return "Thank you, I have saved your details."
+    return None
+
+
+def _fact(call: Call) -> str:
+    key, collection = call.arguments.get("key"), call.arguments.get("collection")
+    match _parsed(call):
         case {"found": True, "value": value}:
             return f"Found {key} in {collection}. {_in_words(value)}."
-        case {"claimed": True}:
-            return f"Done: {key} has been successfully applied."
-        case {"claimed": False}:
-            return f"Refused: {key} has already been used, so it cannot be used again."
-        case {"saved": True}:
-            return "Done: the customer's details have been saved. Thank them."
         case {"keys": list(keys), "truncated": False}:
             return f"The {collection} found: {', '.join(map(str, keys)) or 'none'}."
-    return f"{call.name}({_json(call.arguments)}) gave: {call.result}"
+    if "url" in call.arguments:
+        return _verdict(call) or call.result
+    return _verdict(call) or f"{call.name}({_json(call.arguments)}) gave: {call.result}"
+
+
+def _parsed(call: Call) -> Any:
+    try:
+        return json.loads(call.result)
+    except ValueError:
+        return None
 
 
 def _line(action: Action) -> str:
