@@ -58,7 +58,7 @@ async def test_a_number_is_looked_up_and_never_answered_from_nothing(models_with
     asked = []
 
     @agent.tool_plain
-    def datastore_get(collection: Literal["tickets"], key: str):
+    def datastore_get(collection: Literal["tickets", "notes"], key: str):
         asked.append((collection, key))
         return '{"found": true, "value": "closed"}'
 
