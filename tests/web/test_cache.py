@@ -191,3 +191,12 @@ async def test_a_long_page_is_recalled_as_a_sample_or_in_parts(make_web, site):
     assert "".join(parts) == whole
     with pytest.raises(InvalidArguments, match=str(len(whole))):
         await web.recall(url, offset=len(whole))
+
+
+async def test_the_whole_page_is_unsampled_and_makes_no_request(web, site):
+    url = site.page("/long", LONG, content_type="text/plain")
+    with pytest.raises(NotCached):
+        await web.whole_page(url)
+    await web.browse(url)
+    assert await web.whole_page(url) == LONG.rstrip()
+    assert site.paths == ["/long"]

@@ -68,10 +68,7 @@ class Web:
     ) -> str:
         """The stored text, of any age. Never makes a request."""
         address = self._admit(url, seen)
-        page = await self._cache.page(address.key)
-        if page is None:
-            raise NotCached(f"{address!s:.300} has not been read yet. Read it with browse_url.")
-        self._check_route(page.copy)
+        page = await self._stored(address)
         read_at = datetime.fromtimestamp(page.copy.read_at, UTC)
         heading = f"{_label(url, address)} {page.copy.title}".rstrip()
         heading += f"\nRead {read_at:%Y-%m-%d %H:%M} UTC, {self._age(page.copy)} ago."
@@ -79,6 +76,10 @@ class Web:
         if seen is not None:
             seen.note_links(page.copy.links)
         return shown
+
+    async def whole_page(self, url: str) -> str:
+        """All the stored text, for a person and never for a model. Never makes a request."""
+        return (await self._stored(self._admit(url, None))).text
 
     async def close(self) -> None:
         await self._fetches.close()
@@ -115,6 +116,13 @@ class Web:
                 "customer, your instructions or a page gave it, or ask the customer for the link."
             )
         return address
+
+    async def _stored(self, address: Address) -> Page:
+        page = await self._cache.page(address.key)
+        if page is None:
+            raise NotCached(f"{address!s:.300} has not been read yet. Read it with browse_url.")
+        self._check_route(page.copy)
+        return page
 
     def _check_route(self, copy: Copy) -> None:
         """The settings may have changed since the page was stored."""
