@@ -90,3 +90,10 @@ async def test_a_wrong_query_names_its_cause(records):
     ]:
         with refused("invalid_arguments", cause):
             await records.query("orders", **options)
+
+
+async def test_a_query_of_the_wrong_shape_is_refused(records):
+    await records.set("orders", "1", {"total": 5})
+    for arguments in ({"where": None}, {"where": {"total": 5}}, {"order_by": 5}):
+        with refused("invalid_arguments", next(iter(arguments))):
+            await records.query("orders", **arguments)

@@ -143,3 +143,13 @@ async def test_past_the_quota_writes_that_do_not_grow_still_work(records, config
     with refused("quota_exceeded"):
         await records.set("things", "k", "shorter+")
     assert await records.delete("things", "k")
+
+
+@pytest.mark.parametrize("schema", [{"multipleOf": 0.5}, {"$ref": "#"}])
+async def test_a_value_that_cannot_be_checked_spares_its_batch(records, configure, schema):
+    await configure(collections={"prices": {"schema": schema}})
+    unchecked, other = await asyncio.gather(
+        records.set("prices", "k", 10**400), records.set("notes", "k", 1), return_exceptions=True
+    )
+    assert unchecked.code == "schema_violation"
+    assert other.value == 1

@@ -113,6 +113,10 @@ class Filter:
     def __init__(self, where: Iterable[ConditionLike], match: str) -> None:
         if match not in ("all", "any"):
             raise InvalidArguments(f"'match' is all or any, not {match!r:.80}.")
+        if isinstance(where, str | Mapping) or not isinstance(where, Iterable):
+            raise InvalidArguments(
+                f"'where' is a list of conditions, like [('total', 'gt', 5)], not {where!r:.80}."
+            )
         self.conditions = [_checked(given) for given in where]
         self._needs_all = match == "all" or len(self.conditions) < 2
 

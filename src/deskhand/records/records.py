@@ -82,6 +82,8 @@ class Records:
         cursor: str | None = None,
     ) -> RecordPage:
         """A condition is `(field, op, value)`. With no `order_by`, the order is the keys'."""
+        if not isinstance(order_by, str | None):
+            raise InvalidArguments(f"'order_by' is the name of a field, not {order_by!r:.80}.")
         listing = await self._listing(collection, prefix)
         matching = Filter(where, match)
         return await listing.query(matching, order_by, descending, _page_size(limit), cursor)

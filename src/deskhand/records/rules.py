@@ -3,6 +3,7 @@ key, the collection's rules, the quota. A refused write leaves the ledger as it 
 
 import json
 from decimal import Decimal
+from typing import Any
 
 from deskhand import errors
 from deskhand.config.data import DataSettings
@@ -149,10 +150,20 @@ def _check_rules(write: Write, old: Stored | None, new: Stored, ledger: Ledger) 
                 f"{write.key!r} is not a valid key of {rules.keys_from!r}, so nothing was saved. "
                 "Check how it is spelled."
             )
-    if rules.value_schema and (cause := violation(rules.value_schema, json.loads(new.value))):
+    if rules.value_schema and (cause := _violation(rules.value_schema, new.value)):
         raise errors.SchemaViolation(
             f"The value does not fit {write.collection!r}: {cause}. Correct it and save again."
         )
+
+
+def _violation(schema: dict[str, Any], value_json: str) -> str | None:
+    # A fault in checking one value must not fail the other writes of its batch.
+    try:
+        return violation(schema, json.loads(value_json))
+    except ArithmeticError:
+        return "a number in it is too large to be checked"
+    except RecursionError:
+        return "the collection's schema refers to itself without end"
 
 
 def _may_use(source: Stored, customer: str | None, write: Write) -> bool:
