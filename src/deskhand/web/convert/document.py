@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from deskhand.errors import UnsupportedContent
 from deskhand.web.convert.encoding import decode
 from deskhand.web.html import read_html
+from deskhand.web.html.parsing import parse
 from deskhand.web.workers import in_worker
 
 _TITLE_CHARS = 200
@@ -20,6 +21,15 @@ _BINARY_START = (b"PK\x03\x04", b"\x89PNG", b"GIF8", b"\xff\xd8\xff", b"\x1f\x8b
 _CONTROL = re.compile(r"[\x00-\x08\x0b\x0e-\x1f\x7f\ufeff\ud800-\udfff]")
 _COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 _JSON_ESCAPES = re.compile(r"\\\\|\\/|(?:\\u(?!00[0-9])[0-9a-fA-F]{4})+")
+_FRAME = (
+    *("header", "nav", "aside", "footer", "dialog", "[role=banner]", "[role=dialog]"),
+    *(
+        f"div[{attribute}{name}]"
+        for attribute in ("id=", "class~=")
+        for name in ("header", "site-header", "topbar", "navbar", "sidebar", "modal")
+    ),
+)
+_OWN_PASSWORD_FIELD = "input[type=password i]" + "".join(f":not({part} *)" for part in _FRAME)
 
 
 @dataclass(frozen=True)
@@ -29,6 +39,7 @@ class Document:
     is_html: bool = False
     has_scripts: bool = False
     has_password_field: bool = False
+    """In the page itself, and not only in a header, a sidebar or a dialog."""
     refresh_url: str | None = None
 
 
@@ -75,9 +86,12 @@ def _convert(body: bytes, content_type: str, url: str) -> Document:
         return _plain(text, media_type)
     page = read_html(text, url)
     title, markdown = clean(page.title, page.markdown)
-    return Document(
-        title, markdown, True, page.has_scripts, page.has_password_field, page.refresh_url
-    )
+    asks_password = page.has_password_field and (not markdown or _has_own_password_field(text))
+    return Document(title, markdown, True, page.has_scripts, asks_password, page.refresh_url)
+
+
+def _has_own_password_field(html: str) -> bool:
+    return parse(html).css_first(_OWN_PASSWORD_FIELD) is not None
 
 
 def _plain(text: str, media_type: str) -> Document:

@@ -48,13 +48,42 @@ _PASSWORD = _any(
     r"passwor[dt]|пароль|รหัสผ่าน|contraseña|mot de passe|senha|密码|パスワード|비밀번호"
 )
 _PASSWORD_LABEL = _any(rf"(?m:^\W*(?:forgot (?:your )?|забыли )?(?:{_PASSWORD.pattern})\W*$)")
-_ACCOUNT = _any(_SIGN_IN.pattern, _PASSWORD.pattern, r"account|credentials|sign up|e-?mail|аккаунт")
-_PLACEHOLDER = _any(
-    r"©|copyright\b",
-    r"(?:loading|please wait|redirecting|загрузка|กำลังโหลด|加载中)(?:\W+[^\W\d]+){0,3}\W*$",
-    r".*(?:(?:enable|turn on|requires?|needs?|without|включите|เปิดใช้\S*) ?javascript)",
-    r".*javascript (?:is |must be )?(?:required|disabled|enabled|not available)",
+_FORM_WORDS = _any(
+    _SIGN_IN.pattern,
+    _PASSWORD.pattern,
+    r"e-?mail(?: address)?|user ?name|remember me|forgot(?: your)?|логин|забыли|запомнить меня",
 )
+_ACCOUNT = _any(
+    _SIGN_IN.pattern,
+    _PASSWORD.pattern,
+    r"account|credentials|sign up|e-?mail|аккаунт|your details|authori[sz]ed",
+)
+_SMALL_PRINT = _any(
+    r"©|^v(?:ersion )?[\d.]+$|terms of (?:service|use)|privacy policy|^(?:having )?trouble\b",
+)
+_LOADING = (
+    r"loading|please wait|one moment|redirecting|initiali[sz]ing|(?:идёт |идет )?загрузка|"
+    r"подождите|wird geladen|lädt|cargando|carregando|chargement|caricamento|đang tải|"
+    r"กำลังโหลด|(?:正在)?加载中?|読み込み中|로딩 ?중"
+)
+# Each of these is a whole line. "Loading bay closed today." is news, and so is a price.
+_WAITING = _any(
+    rf"\W*(?:(?:{_LOADING})\W*)+(?:\d+ ?%)?",
+    rf"\W*(?:{_LOADING})\D{{0,60}}(?:…|\.\.\.)",
+    r"loading (?:the )?(?:app|application|page|content)\W*",
+    rf"\D{{0,40}}(?:{_LOADING})\W+please wait\W*",
+    r"\D*(?:enable|turn on|requires?|needs?|without|включит[еь]|เปิดใช้\S*|activ\w+|aktivieren sie)"
+    r" ?javascript\D*",
+    r"\D*javascript (?:is |must be )?(?:required|disabled|enabled|not available)\D*",
+    r"[^{}]{0,20}(?:\{\{[^{}]*\}\}[^{}]{0,20})+",
+)
+_ON_EVERY_PAGE = _any(
+    r"(?:©|copyright\W+(?:c\W+)?\d).*",
+    r"skip to (?:main )?content",
+    r"(?:we|this (?:web)?site) uses? cookies.*",
+    r"an unhandled error has occurred\. reload\W*",  # Blazor's, hidden by its style sheet.
+)
+_LINK = re.compile(r"!?\[([^\[\]]*)\]\([^()]*\)")
 
 
 def check(address: Address, document: Document, status: int) -> None:
@@ -68,7 +97,7 @@ def check(address: Address, document: Document, status: int) -> None:
             raise failures.challenged(address, status)
         if _is_sign_in(address, document, names, text):
             raise failures.needs_sign_in(address)
-        if document.has_scripts and _is_shell(document.title, text):
+        if document.has_scripts and len(text) < _NOTICE_CHARS and _is_shell(document):
             raise failures.needs_scripts(address)
     if not text.strip():
         raise failures.empty(address, status)
@@ -91,29 +120,45 @@ def may_be_challenge(document: Document) -> bool:
 
 def _words(markdown: str) -> str:
     """Without link targets and heading marks."""
-    text = re.sub(r"!?\[([^\[\]]*)\]\([^()]*\)", r"\1", markdown)
+    text = _LINK.sub(r"\1", markdown)
     return re.sub(r"(?m)^#+ ", "", text).strip()
 
 
 def _names(document: Document) -> list[str]:
     """What the page calls itself: the parts of its title, and its first heading."""
     heading = re.search(r"(?m)^#{1,3} (.+)", document.text)
-    parts = [*re.split(r" [-–—|·•:‹›»]+ |: ", document.title), heading[1] if heading else ""]
+    parts = [*_title_parts(document.title), heading[1] if heading else ""]
     return [part.strip(" .…!?*") for part in parts]
 
 
+def _title_parts(title: str) -> list[str]:
+    return re.split(r" [-–—|·•:‹›»]+ |: ", title)
+
+
 def _is_sign_in(address: Address, document: Document, names: list[str], text: str) -> bool:
-    is_notice = len(text) < _NOTICE_CHARS
+    is_notice, says_more = len(text) < _NOTICE_CHARS, _says_more(text)
     if document.has_password_field:
         # Many shops have a sign-in box on every page, so the field alone proves nothing.
         named = any(map(_SIGN_IN.search, [*names, address.path]))
-        asks = is_notice and (_SIGN_IN.search(text) or _PASSWORD.search(text))
-        if named or text in ("", document.title) or (asks and not _says_more(text)):
+        asks = _SIGN_IN.search(text) or _PASSWORD.search(text)
+        if named or text in ("", document.title):
             return True
-    if any(map(_SIGN_IN_TITLE.fullmatch, names)) and (is_notice or not _says_more(text)):
+        if asks and not says_more and not _begins_below_form(document.text):
+            return True
+    is_form = document.has_password_field or _PASSWORD.search(text)
+    if any(map(_SIGN_IN_TITLE.fullmatch, names)) and (not says_more or (is_notice and is_form)):
         return True
-    has_form_words = _SIGN_IN.search(text) and _PASSWORD_LABEL.search(text) and not _says_more(text)
-    return is_notice and bool(has_form_words or _SIGN_IN_DEMAND.search(text))
+    has_form_words = _SIGN_IN.search(text) and _PASSWORD_LABEL.search(text) and not says_more
+    unlinked = _LINK.sub("", document.text)
+    only_form = _PASSWORD.search(unlinked) and not re.search(r"\w", _FORM_WORDS.sub("", unlinked))
+    is_plain_form = has_form_words and not _begins_below_form(document.text)
+    return is_notice and bool(is_plain_form or only_form or _SIGN_IN_DEMAND.search(text))
+
+
+def _begins_below_form(markdown: str) -> bool:
+    """Whether a sign-in box stands above the page's own heading and text."""
+    above, *below = re.split(r"(?m)^#{1,2} (?=.+\n+.)", markdown, maxsplit=1)
+    return bool(below and _FORM_WORDS.search(above) and not _FORM_WORDS.search(below[0]))
 
 
 def _says_more(text: str) -> bool:
@@ -121,13 +166,25 @@ def _says_more(text: str) -> bool:
     for line in text.splitlines():
         is_sentence = len(line) > 40 or re.search(r"\S+ \S+ \S+\.$", line)
         is_news = len(line) > 100 or (is_sentence and not _ACCOUNT.search(line))
-        if "©" not in line and (is_news or re.search(r"\d", line)):
+        if not _SMALL_PRINT.search(line) and (is_news or re.search(r"\d", line)):
             return True
     return False
 
 
-def _is_shell(title: str, text: str) -> bool:
-    lines = [line.strip(" *_") for line in text.splitlines() if line.strip()]
-    return len(text) < _NOTICE_CHARS and all(
-        line == title or _PLACEHOLDER.match(line) for line in lines
-    )
+def _is_shell(document: Document) -> bool:
+    """Whether there is only a name, or a notice to wait amid headings and links."""
+    names = {document.title, *_title_parts(document.title)}
+    waits = has_frame = False
+    for written in document.text.splitlines():
+        line = _words(written).strip(" *_")
+        if not line or _ON_EVERY_PAGE.fullmatch(line):
+            continue
+        if _WAITING.fullmatch(line):
+            waits = True
+        elif re.search(r"\w \w+ \w+\.$", line) or (line not in names and re.search(r"\d", line)):
+            return False
+        elif line not in names:
+            if not written.startswith("#") and re.search(r"\w", _LINK.sub("", written)):
+                return False
+            has_frame = True
+    return waits or not has_frame
