@@ -246,3 +246,24 @@ class TurnLimit(DeskhandError):
     """The turn used up its model requests or tool calls."""
 
     code = "turn_limit"
+
+
+# Memory, functions and MCP servers
+
+
+class MemoryFull(DeskhandError):
+    """The agent holds as many facts about this customer as it may."""
+
+    code = "memory_full"
+
+
+class FunctionFailed(DeskhandError):
+    """A function raised an error, ran out of memory, or gave a result that is not JSON."""
+
+    code = "function_failed"
+
+
+class ToolFailed(DeskhandError):
+    """An MCP server refused a call, or could not be reached."""
+
+    code = "tool_failed"
