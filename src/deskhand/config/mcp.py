@@ -1,0 +1,52 @@
+"""An entry of the project's `mcp_servers:`."""
+
+import json
+import re
+from typing import Annotated, Self
+
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+
+from deskhand.config.base import Section
+
+_HEADER_NAME = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+")
+
+
+def _as_written(given: object) -> object:
+    """YAML reads 8080 as a number and true as a flag, and a program wants both as text."""
+    return json.dumps(given) if isinstance(given, int | float) else given
+
+
+def _address(url: str) -> str:
+    if not re.match(r"https?://[^\s/]|\$\{", url := url.strip(), re.IGNORECASE):
+        raise ValueError("Write the whole address, like https://crm.example.com/mcp.")
+    return url
+
+
+def _header_name(name: str) -> str:
+    if not _HEADER_NAME.fullmatch(name):
+        raise ValueError("This cannot name a header. Write it like Authorization or X-Api-Key.")
+    return name
+
+
+_Text = Annotated[str, BeforeValidator(_as_written)]
+_HeaderName = Annotated[str, AfterValidator(_header_name)]
+
+
+class McpServer(Section):
+    url: Annotated[str, AfterValidator(_address)] | None = Field(default=None, repr=False)
+    headers: dict[_HeaderName, _Text] = Field(default_factory=dict, repr=False)
+    command: str | None = Field(default=None, min_length=1)
+    args: list[_Text] = Field(default_factory=list, repr=False)
+    env: dict[str, _Text] = Field(default_factory=dict, repr=False)
+
+    @model_validator(mode="after")
+    def _one_way_to_reach_it(self) -> Self:
+        if (self.url is None) == (self.command is None):
+            raise ValueError(
+                "Give either 'url', for a server that is running, or 'command', to start one."
+            )
+        if self.url and (self.args or self.env):
+            raise ValueError("'args' and 'env' go with 'command'. With 'url', use 'headers'.")
+        if self.command and self.headers:
+            raise ValueError("'headers' go with 'url'. With 'command', use 'env'.")
+        return self

@@ -1,0 +1,14 @@
+"""A user's function as a tool."""
+
+from typing import Any
+
+from deskhand.config.functions import Function
+from deskhand.sandbox import Sandbox
+from deskhand.tools.tool import Tool
+
+
+def function_tool(function: Function, sandbox: Sandbox) -> Tool:
+    async def run(arguments: dict[str, Any], call_id: str | None) -> Any:
+        return await sandbox.call(function, arguments)
+
+    return Tool(function.name, function.description, function.parameters, run)
