@@ -83,6 +83,18 @@ def test_what_is_invented_is_never_used():
     assert choose("I'm Omar", "save_signups", key="Omar", value_json={"to": "a@b.example"}) is None
 
 
+def test_with_no_key_to_read_the_keys_are_listed():
+    tools = [tool("datastore_get", "collection", "key"), tool("datastore_list_keys", "collection")]
+    menu = menu_of('Get or list "bookings".', tools)
+    chosen = '{"name": "get_bookings", "arguments": {"key": "12345"}}'
+    call = NextStep(menu.actions, [Turn("My bookings?")], "", set()).read(chosen)
+    assert call == Call("datastore_list_keys", {"collection": "bookings"})
+
+
+def test_a_code_of_letters_is_known_by_the_word_before_it():
+    assert identifiers("My code is FREEDAY, reply ASAP") == {"FREEDAY": "code"}
+
+
 def test_the_message_narrows_the_choice():
     assert CHAT in offered(step("Hello"))
     assert not {CHAT, "save_signups"} & offered(step("Use GUEST7"))

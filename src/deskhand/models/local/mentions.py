@@ -19,13 +19,17 @@ _IDENTIFIER = re.compile(
     ) (?!\w)""",
     re.VERBOSE | re.ASCII,
 )
+_CODE_OF_LETTERS = re.compile(
+    r"(?i:code|coupon|voucher|promo)(?: is)?[ :\"']{1,3}([A-Z]{4,})(?![\w-])"
+)
 _ABOUT_PHONES = re.compile(r"(?i)phone|\b(?:call|ring|tel|mobile|whatsapp)\b|тел[е.]|звон|โทร|เบอร์")
 
 
 def identifiers(text: str) -> dict[str, str]:
     """Each identifier, with what it looks like."""
     found = _IDENTIFIER.finditer(URL.sub(" ", text))
-    return {match[0]: _kind(match, text) for match in found}
+    spelled = dict.fromkeys(_CODE_OF_LETTERS.findall(text), "code")
+    return {match[0]: _kind(match, text) for match in found} | spelled
 
 
 def _kind(match: re.Match[str], text: str) -> str:

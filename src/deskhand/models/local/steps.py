@@ -135,9 +135,17 @@ class NextStep:
             return Call(action.tool, arguments)
         if action.keyed and (not self._mend_key(arguments) or self._invents_a_contact(arguments)):
             self.lacking = action
-            return None
+            return self._listing_instead(action)
         made = [(call.name, call.arguments) for call in self._turn.calls]
         return None if (action.tool, arguments) in made else Call(action.tool, arguments)
+
+    def _listing_instead(self, action: Action) -> Call | None:
+        """With no key to read, the keys that there are, if the instructions ask for such a list."""
+        listed = (a for a in self.actions if a.listed and a.tool == "datastore_list_keys")
+        listing = next((a for a in listed if a.fixed == action.fixed), None)
+        if listing is None or action.writes or self._turn.calls:
+            return None
+        return Call(listing.tool, {**listing.fixed})
 
     def _whole(self, item: Any) -> Any:
         """A phone number as the customer wrote it, where the model has dropped its start."""
