@@ -71,3 +71,19 @@ async def test_waiting_calls_share_a_batch_and_fail_alone():
     two, three, four = await asyncio.gather(*map(batcher.submit, (2, 3, 4)), return_exceptions=True)
     assert (two, type(three), four) == (1, ValueError, 2)
     assert batches == [[2, 3, 4]]
+
+
+async def test_a_url_may_hold_the_client_options_of_libpq(postgres):
+    url = f"{postgres.new_database()}?connect_timeout=5&application_name=shop&keepalives=1"
+    async with await open_database(url) as database:
+        assert (await database.fetch("SHOW application_name"))[0][0] == "shop"
+
+
+async def test_postgresql_keeps_no_plan_from_when_a_table_was_empty(postgres):
+    async with await open_database(postgres.new_database()) as database:
+        for key in "abcdefghij":
+            await database.fetch("SELECT value FROM records WHERE project = 1 AND key = ?", key)
+        [(planned,)] = await database.fetch(
+            "SELECT custom_plans FROM pg_prepared_statements WHERE statement LIKE 'SELECT value%'"
+        )
+    assert planned == 10

@@ -16,18 +16,23 @@ class Bulk:
     """One statement over many rows. `{rows}` in the SQL is a table named `given`.
 
     PostgreSQL gets the rows as arrays, in one round trip. SQLite runs it once for each.
+    `{row_id}` is as in `Transaction`.
     """
 
     def __init__(self, sql: str, /, **columns: Literal["text", "bigint", "float8", "bool"]) -> None:
         arrays = ", ".join(f"${n}::{kind}[]" for n, kind in enumerate(columns.values(), 1))
-        self.postgresql = sql.format(rows=f"unnest({arrays}) AS given({', '.join(columns)})")
+        table = f"unnest({arrays}) AS given({', '.join(columns)})"
+        self.postgresql = sql.format(rows=table, row_id="ctid")
         one_row = ", ".join(f"? AS {name}" for name in columns)
-        self.sqlite = sql.format(rows=f"(SELECT {one_row}) AS given")
+        self.sqlite = sql.format(rows=f"(SELECT {one_row}) AS given", row_id="rowid")
 
 
 class Transaction(ABC):
     for_update: ClassVar[str]
     """Ends a SELECT that locks its rows. Empty on SQLite, where a writer has the whole file."""
+    row_id: ClassVar[str]
+    """Names a row within one statement. For `(a, b) IN (SELECT …)` SQLite may search by `a` alone,
+    which walks every row of a project."""
 
     @abstractmethod
     async def execute(self, sql: str, *parameters: object) -> Sequence[Row]: ...

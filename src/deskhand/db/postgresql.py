@@ -16,14 +16,16 @@ from deskhand.errors import StorageUnavailable, TimedOut
 
 _POOL_SIZE = 8
 _CONNECT_SECONDS = 10
+_CLIENT_OPTIONS = ("connect_timeout=", "keepalives", "fallback_application_name=")
 _FAULTS = (asyncpg.PostgresError, asyncpg.InterfaceError, asyncpg.InternalClientError, OSError)
 
-# Every statement is meant to walk an index. A plan is cached with its statement, so one chosen
-# while a table was still empty would go on scanning it after it has grown.
+# Every statement is meant to walk an index. No plan is kept: one made while a table was still empty
+# may take any index that starts with the project, and go on walking all of it after it has grown.
 # A replica that hangs inside a transaction must not keep its locks for ever either.
 _SESSION_SETTINGS = f"""
     SET enable_seqscan = off; SET enable_hashjoin = off; SET enable_mergejoin = off;
-    SET enable_bitmapscan = off; SET jit = off;
+    SET enable_bitmapscan = off; SET enable_material = off; SET jit = off;
+    SET plan_cache_mode = force_custom_plan;
     SET default_transaction_isolation = 'read committed';
     SET idle_in_transaction_session_timeout = '{limits.LOCK_WAIT_SECONDS}s'
 """
@@ -35,8 +37,16 @@ def _numbered(sql: str) -> str:
     return re.sub(r"\?", lambda _: f"${next(numbers)}", sql)
 
 
+def _without_client_options(address: str) -> str:
+    """asyncpg would send these options of libpq to the server, which refuses them."""
+    place, _, query = address.partition("?")
+    kept = [part for part in query.split("&") if not part.startswith(_CLIENT_OPTIONS)]
+    return f"{place}?{'&'.join(kept)}".removesuffix("?")
+
+
 class _PostgresTransaction(Transaction):
     for_update = " FOR UPDATE"
+    row_id = "ctid"
 
     def __init__(self, connection: Any) -> None:
         self.connection = connection
@@ -58,7 +68,7 @@ class PostgresDatabase(Database):
         """`address` is the URL after its `://`."""
         self.url = f"postgresql+psycopg://{address}"
         self._pool = asyncpg.create_pool(
-            f"postgresql://{address}",
+            f"postgresql://{_without_client_options(address)}",
             min_size=0,
             max_size=_POOL_SIZE,
             timeout=_CONNECT_SECONDS,

@@ -28,6 +28,7 @@ def _is_busy(error: sqlite3.Error) -> bool:
 
 class _SqliteTransaction(Transaction):
     for_update = ""
+    row_id = "rowid"
 
     def __init__(self, connection: sqlite3.Connection) -> None:
         self._connection = connection

@@ -28,9 +28,10 @@ _ADD = Bulk(
 )
 
 # A record's values stay in its history until it expires, or would have had it not been deleted.
+# With no statistics yet, PostgreSQL takes a bare IS NULL to be rare, and scans the table for it.
 _END_LIFE = Bulk(
     f"UPDATE record_changes SET value_until = given.until FROM {{rows}} WHERE {_OF_KEY}"
-    " AND version <= given.v AND value_until IS NULL AND value IS NOT NULL",
+    " AND version <= given.v AND CASE WHEN value_until IS NULL THEN value IS NOT NULL END",
     p="bigint",
     c="text",
     k="text",
@@ -46,7 +47,7 @@ def _trim(keep: int) -> Bulk:
         f" ORDER BY version DESC LIMIT 1 OFFSET {keep - 1}"
     )
     return Bulk(
-        f"DELETE FROM record_changes WHERE ({_PRIMARY_KEY}) IN (SELECT {_PRIMARY_KEY}"
+        "DELETE FROM record_changes WHERE {row_id} IN (SELECT record_changes.{row_id}"
         f" FROM {{rows}} JOIN record_changes ON {_OF_KEY} WHERE version < ({oldest_kept}))",
         p="bigint",
         c="text",
@@ -120,9 +121,9 @@ async def read(
     ]
 
 
-def _some(condition: str, most: int) -> str:
+def _some(transaction: Transaction, condition: str, most: int) -> str:
     return (
-        f"({_PRIMARY_KEY}) IN (SELECT {_PRIMARY_KEY} FROM record_changes"
+        f"{transaction.row_id} IN (SELECT {transaction.row_id} FROM record_changes"
         f" WHERE project = ? AND {condition} LIMIT {most}) RETURNING 1"
     )
 
@@ -132,13 +133,13 @@ async def sweep(
 ) -> int:
     """Drop some old changes and some expired values, and say how many."""
     dropped = await transaction.execute(
-        f"DELETE FROM record_changes WHERE {_some('changed_at <= ?', most)}",
+        f"DELETE FROM record_changes WHERE {_some(transaction, 'changed_at <= ?', most)}",
         project,
         now - settings.max_age,
     )
     emptied = await transaction.execute(
         "UPDATE record_changes SET value = NULL, value_until = NULL"
-        f" WHERE {_some('value_until <= ?', most)}",
+        f" WHERE {_some(transaction, 'value_until <= ?', most)}",
         project,
         now,
     )

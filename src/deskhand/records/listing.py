@@ -54,7 +54,9 @@ class Listing:
     async def count(self, matching: Filter) -> int:
         if matching.conditions:
             return sum([1 async for _ in self._matches(matching, None, False)])
-        sql, parameters = self._select("count(*)", None)
+        sql, parameters = self._select("key", None)
+        # With no order, PostgreSQL may walk the whole project by its expiry times.
+        sql = f"SELECT count(*) FROM ({sql} ORDER BY key) AS live"
         return int((await self._database.scan(sql, *parameters))[0][0])
 
     async def query(

@@ -80,8 +80,9 @@ class Replays:
 
 
 async def sweep(ledger: Ledger) -> int:
+    row_id = ledger.transaction.row_id
     removed = await ledger.transaction.execute(
-        "DELETE FROM record_operations WHERE (project, id) IN (SELECT project, id"
+        f"DELETE FROM record_operations WHERE {row_id} IN (SELECT {row_id}"
         f" FROM record_operations WHERE project = ? AND expires_at <= ? LIMIT {SWEEP_ROWS})"
         " RETURNING 1",
         ledger.project,
@@ -96,4 +97,10 @@ async def forget_customer(transaction: Transaction, project: int, customer: str)
         " WHERE project = ? AND customer = ?",
         project,
         customer,
+    )
+
+
+async def forget_run(transaction: Transaction, project: int, run: str) -> None:
+    await transaction.execute(
+        "DELETE FROM record_operations WHERE project = ? AND run = ?", project, run
     )

@@ -72,7 +72,8 @@ SAVE = Bulk(
 )
 
 REMOVE = Bulk(
-    "DELETE FROM records WHERE (project, collection, key) IN (SELECT p, c, k FROM {rows})",
+    "DELETE FROM records WHERE {row_id} IN (SELECT records.{row_id} FROM {rows} JOIN records"
+    " ON project = given.p AND collection = given.c AND key = given.k)",
     p="bigint",
     c="text",
     k="text",
