@@ -36,7 +36,7 @@ def _deskhand_encode(result):
         if isinstance(value, (datetime.date, datetime.datetime, datetime.time)):
             return value.isoformat()
         if dataclasses.is_dataclass(value):
-            return dataclasses.asdict(value)
+            return {{name: getattr(value, name) for name in value.__dataclass_fields__}}
         raise TypeError("it holds a " + type(value).__name__)
 
     text = json.dumps(
@@ -65,8 +65,7 @@ class Sandbox:
     async def close(self) -> None:
         """Waits for the calls that are running, which their time limits keep short."""
         self._threads.shutdown(wait=False, cancel_futures=True)
-        if self._pool or self._starting.locked():
-            await asyncio.to_thread(self._stop)
+        await asyncio.to_thread(self._stop)
 
     def _stop(self) -> None:
         self._threads.shutdown()

@@ -108,7 +108,7 @@ def _cleaned(text: str) -> str:
 
 
 def describe_facts(facts: Sequence[Fact]) -> str:
-    """The text for a turn. A fact is a JSON string on its own line, which it cannot break out of."""
+    """The text for a turn. Each fact is a JSON string on one line, so it cannot pose as more."""
     if not facts:
         return ""
     return "\n".join(
