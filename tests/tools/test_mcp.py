@@ -110,6 +110,32 @@ async def test_a_program_that_never_answers_is_not_left_behind(source, tmp_path,
     assert not is_running(int((tmp_path / "pid").read_text()))
 
 
+_ONE_ERA = """
+import json, sys
+old = sys.argv[1] == "old"
+info = {"capabilities": {"tools": {}}, "serverInfo": {"name": "crm", "version": "1"}}
+results = {"tools/list": {"tools": [{"name": "find", "inputSchema": {"type": "object"}}]}}
+if old:
+    results["initialize"] = {"protocolVersion": "2024-11-05", **info}
+else:
+    results["server/discover"] = {"supportedVersions": ["2026-07-28"], **info}
+    for result in results.values():
+        result.update(resultType="complete", ttlMs=0, cacheScope="private")
+for request in map(json.loads, sys.stdin):
+    if "id" in request:
+        answer = {"error": {"code": -32601, "message": "Method not found"}}
+        if old or request["method"] in results:
+            answer = {"result": results[request["method"]]}
+        print(json.dumps({"jsonrpc": "2.0", "id": request["id"], **answer}), flush=True)
+"""
+
+
+@pytest.mark.parametrize("era", ["old", "new"])
+async def test_a_program_that_speaks_only_one_era_of_the_protocol(source, era):
+    [tool] = await source(command=sys.executable, args=["-c", _ONE_ERA, era]).tools("crm")
+    assert (tool.name, tool.parameters) == ("find", {"type": "object", "properties": {}})
+
+
 async def test_results_over_http(source, port, caplog):
     toolbox = await turn(source(**http(port, "/mcp?key=${CRM}")))
     assert toolbox.tools["find"].description == "Find a person."

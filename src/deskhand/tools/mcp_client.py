@@ -64,6 +64,9 @@ class McpClient:
             advice = " The call may have taken effect: check before trying again."
             raise self._failure("was lost", connection, error, advice) from None
         except MCPError as error:
+            # After a restart, some servers answer 400 to the session that they no longer know.
+            if connection.refusal:
+                connection.retire()
             raise self._failure("refused the call", connection, error) from None
         except Exception as error:
             raise self._failure("failed", connection, error) from None

@@ -19,7 +19,7 @@ from typing import TextIO
 
 import anyio
 import httpx2
-from mcp import Client, StdioServerParameters, stdio_client, types
+from mcp import Client, MCPError, StdioServerParameters, stdio_client, types
 from mcp.client.streamable_http import streamable_http_client
 
 from deskhand import limits
@@ -32,18 +32,20 @@ log = logging.getLogger(__name__)
 _LIBRARY_LOGS = ("httpx2", "mcp.client.streamable_http", "mcp.client.stdio")
 _GOODBYE_SECONDS = 2
 _LINE_CHARS = 4096
+_NO_HANDSHAKE = (types.UNSUPPORTED_PROTOCOL_VERSION, types.METHOD_NOT_FOUND)
 
 
 class Connection:
     def __init__(self, server: McpServer, environment: Environment, folder: Path) -> None:
         self.calls = 0
         self.retired = False
+        self.refusal = ""
+        """The HTTP status of the last request, if that was an error."""
         self._server = server
         self._environment = environment
         self._folder = folder
         self._client: Client | None = None
         self._error: Exception = TimeoutError()
-        self._refusal = ""
         self._last_words: deque[str] = deque(maxlen=1)
         self._settled = asyncio.Event()
         self._unwanted = asyncio.Event()
@@ -93,12 +95,11 @@ class Connection:
 
     def explain(self, error: BaseException) -> str:
         """The cause of a failure, in words. They may hold a secret."""
-        while isinstance(error, BaseExceptionGroup):
-            error = error.exceptions[0]
+        error = _innermost(error)
         if isinstance(error, TimeoutError):
             cause = "it did not answer in time"
-        elif self._refusal:
-            cause = f"it answered {self._refusal} ({error}). Check its 'url' and 'headers'"
+        elif self.refusal:
+            cause = f"it answered {self.refusal} ({error}). Check its 'url' and 'headers'"
         elif isinstance(error, OSError) and self._server.command:
             cause = (
                 f"cannot start {self._server.command!r}: {error.strerror}. "
@@ -121,19 +122,35 @@ class Connection:
     async def _hold(self) -> None:
         try:
             with self._scope, self._scrubbed_logs():
-                async with AsyncExitStack() as stack:
-                    self._client = await stack.enter_async_context(await self._new_client(stack))
-                    if not self._unwanted.is_set():
-                        self._scope.deadline = math.inf
-                    self._settled.set()
-                    await self._unwanted.wait()
+                # Programs on early SDKs hang or die at the probe with which "auto" begins.
+                if self._server.url or not await self._try_handshake():
+                    await self._stay_open("auto")
         except Exception as error:
             self._error = error
         finally:
             self.retired, self._client = True, None
             self._settled.set()
 
-    async def _new_client(self, stack: AsyncExitStack) -> Client:
+    async def _try_handshake(self) -> bool:
+        """False for a server that speaks only the protocol versions that have no handshake."""
+        try:
+            await self._stay_open("legacy")
+        except Exception as error:
+            cause = _innermost(error)
+            if isinstance(cause, MCPError) and cause.code in _NO_HANDSHAKE and not self.is_open:
+                return False
+            raise
+        return True
+
+    async def _stay_open(self, mode: str) -> None:
+        async with AsyncExitStack() as stack:
+            self._client = await stack.enter_async_context(await self._new_client(stack, mode))
+            if not self._unwanted.is_set():
+                self._scope.deadline = math.inf
+            self._settled.set()
+            await self._unwanted.wait()
+
+    async def _new_client(self, stack: AsyncExitStack, mode: str) -> Client:
         server, fill = self._server, self._environment.fill
         if server.command:
             program = StdioServerParameters(
@@ -156,6 +173,7 @@ class Connection:
             )
         return Client(
             transport,
+            mode=mode,
             client_info=types.Implementation(name="deskhand", version=version("deskhand")),
             cache=None,
             validate_tool_results=False,
@@ -175,7 +193,7 @@ class Connection:
     async def _note_status(self, response: httpx2.Response) -> None:
         """The SDK reports a 401 as "an error response", without the number."""
         if response.request.method == "POST":
-            self._refusal = f"HTTP {response.status_code}" if response.is_error else ""
+            self.refusal = f"HTTP {response.status_code}" if response.is_error else ""
 
     @contextmanager
     def _error_output(self) -> Iterator[TextIO]:
@@ -207,3 +225,7 @@ class Connection:
         finally:
             for name in _LIBRARY_LOGS:
                 logging.getLogger(name).removeFilter(scrub)
+
+
+def _innermost(error: BaseException) -> BaseException:
+    return _innermost(error.exceptions[0]) if isinstance(error, BaseExceptionGroup) else error
