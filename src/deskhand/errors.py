@@ -1,15 +1,15 @@
 """Every error that Deskhand raises on purpose. All interfaces render the same objects."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
-from typing import ClassVar
+from typing import Any
 
 
 class DeskhandError(Exception):
     """A refusal or a failure with a stable code. The message names the cause and the next step."""
 
-    code: ClassVar[str]
+    code: str
 
     def __init__(self, message: str) -> None:
         super().__init__(message)
@@ -17,6 +17,14 @@ class DeskhandError(Exception):
 
     def to_json(self) -> dict[str, dict[str, str]]:
         return {"error": {"code": self.code, "message": self.message}}
+
+
+class Recorded(DeskhandError):
+    """An error that was stored as its object, and is raised again."""
+
+    def __init__(self, error: Mapping[str, Any]) -> None:
+        super().__init__(error["message"])
+        self.code = error["code"]
 
 
 def suggestion(name: str, valid: Iterable[str]) -> str:
@@ -267,3 +275,49 @@ class ToolFailed(DeskhandError):
     """An MCP server refused a call, or could not be reached."""
 
     code = "tool_failed"
+
+
+# Processes
+
+
+class TemplateError(DeskhandError):
+    """A template names what is missing, or cannot be worked out."""
+
+    code = "template_error"
+
+
+class ProcessFailed(DeskhandError):
+    """The run reached a `fail` node."""
+
+    code = "process_failed"
+
+
+class NotApproved(DeskhandError):
+    """An approval was refused or timed out, and no node reads its answer."""
+
+    code = "not_approved"
+
+
+class DepthExceeded(DeskhandError):
+    """Runs have started each other too many times in a row."""
+
+    code = "depth_exceeded"
+
+    @classmethod
+    def at_limit(cls, limit: int) -> "DepthExceeded":
+        return cls(
+            f"Triggers, subprocesses and agents have started {limit} runs in a row, each from the "
+            "one before. Break the circle, for instance with an 'if'."
+        )
+
+
+class WrongRunStatus(DeskhandError):
+    """The run is not in a state that allows this."""
+
+    code = "wrong_run_status"
+
+
+class RunCancelled(DeskhandError):
+    """The run was cancelled."""
+
+    code = "run_cancelled"

@@ -149,7 +149,12 @@ async def test_a_conversation_belongs_to_one_agent_and_one_customer(open_shop, m
         for agent, customer in [("support", "c2"), ("support", None), ("other", "c1")]:
             with refused("invalid_arguments", "another agent or customer"):
                 await shop.chat(agent, "Repeat it", customer=customer, conversation="c")
-        assert (await shop.erase_customer("c1")) == {"records": 1, "conversations": 1}
+        assert (await shop.erase_customer("c1")) == {
+            "runs": 0,
+            "records": 1,
+            "conversations": 1,
+            "facts": 0,
+        }
         await shop.chat("support", "Repeat it", customer="c1", conversation="c")
     assert model.texts("user") == ["Repeat it"]
 
@@ -182,3 +187,11 @@ async def test_the_toolset_works_in_the_users_own_agent(open_shop, model):
         toolset = shop.toolset("support", customer="c1")
         result = await Agent(OpenAIChatModel("m", provider=provider), toolsets=[toolset]).run("?")
     assert json.loads(result.output)["value"] == {"status": "shipped"}
+
+
+async def test_half_a_surrogate_pair_from_the_model_does_not_lose_the_turn(open_shop, model):
+    model.will(Call("datastore_get", '{"collection": "orders", "key": "\ud83d"}'), "Hi \ud83d")
+    async with open_shop() as shop:
+        assert (await shop.chat("support", "Hello", conversation="c")).text == "Hi ?"
+        assert (await shop.chat("support", "Again", conversation="c")).text == "OK."
+    assert model.texts("user") == ["Hello", "Again"]

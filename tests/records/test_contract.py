@@ -6,7 +6,7 @@ from datetime import timedelta
 
 import pytest
 
-from deskhand.records import Author, Records, Store
+from deskhand.records import Access, Author, Records, Store
 from tests.support.projects import refused
 
 
@@ -129,7 +129,7 @@ async def test_an_owners_repeat_wins_but_changes_nothing(records):
 
 
 async def test_a_named_owner_cannot_pass_for_a_run(records):
-    run = records.acting_as(Author(run="r1"))
+    run = records.acting_as(Author(run="r1"), Access(run_owner="r1"))
     assert (await run.claim("seats", "12A", 1)).created
     assert (await run.claim("seats", "12A", 1)).claimed
     for owner in ("r1", "run:r1"):

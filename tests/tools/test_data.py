@@ -26,18 +26,18 @@ async def call(shop, tool, **arguments):
 
 
 async def test_the_lists_decide_which_tools_are_offered_and_explained(shop):
-    assert len(shop.toolbox("support").tools) == 4
-    reader = shop.toolbox("reader")
+    assert len((await shop.toolbox("support")).tools) == 4
+    reader = await shop.toolbox("reader")
     assert list(reader.tools) == ["datastore_get", "datastore_list_keys"]
     assert "orders" in reader.explanation
     assert "datastore_claim" not in reader.explanation
-    assert shop.toolbox("paused").tools == shop.toolbox("plain").tools == {}
+    assert (await shop.toolbox("paused")).tools == (await shop.toolbox("plain")).tools == {}
 
 
 async def test_with_the_datastore_off_there_are_no_data_tools(tmp_path):
     env = {"DESKHAND_DATASTORE": "off"}
     async with Project.open(write_project(tmp_path, AGENTS), env=env) as shop:
-        assert shop.toolbox("support").tools == {}
+        assert (await shop.toolbox("support")).tools == {}
 
 
 async def test_results_that_may_be_misread_carry_a_message(shop):
@@ -83,7 +83,7 @@ async def test_a_bad_write_gives_its_code_and_writes_nothing(shop, arguments, co
 
 
 async def test_a_write_that_times_out_says_that_it_may_have_been_saved(shop):
-    toolbox = shop.toolbox("support")
+    toolbox = await shop.toolbox("support")
     toolbox.tools["datastore_set"] = replace(toolbox.tools["datastore_set"], timeout_seconds=0)
     result = await toolbox.call("datastore_set", {"collection": "w", "key": "k", "value_json": 1})
     assert result.value["error"]["code"] == "timeout"

@@ -33,22 +33,24 @@ class Conversations:
         self._database = database
         self._project = project
         self._clock = clock
-        # Within a process, the lock's queue keeps the turns in the order of their arrival.
         self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+
+    def in_order(self, id: str) -> asyncio.Lock:
+        """Within a process, this lock's queue keeps turns in the order of their arrival."""
+        return self._locks.setdefault(id, asyncio.Lock())
 
     @asynccontextmanager
     async def hold(self, id: str, agent: str, customer: str | None) -> AsyncIterator[Conversation]:
-        """Wait for the turn before, starting the conversation if it is new."""
-        async with self._locks.setdefault(id, asyncio.Lock()):
-            while not (held := await self._try_lease(id, agent, customer)):
-                await asyncio.sleep(_RETRY_SECONDS)
-            renewal = asyncio.create_task(self._keep_lease(held))
-            try:
-                yield held
-            finally:
-                renewal.cancel()
-                if not held.saved:
-                    await self._lease_until(held, 0)
+        """Wait for a turn that another process has, starting the conversation if it is new."""
+        while not (held := await self._try_lease(id, agent, customer)):
+            await asyncio.sleep(_RETRY_SECONDS)
+        renewal = asyncio.create_task(self._keep_lease(held))
+        try:
+            yield held
+        finally:
+            renewal.cancel()
+            if not held.saved:
+                await self._lease_until(held, 0)
 
     async def _try_lease(self, id: str, agent: str, customer: str | None) -> Conversation | None:
         lease, now = uuid.uuid4().hex, self._clock()

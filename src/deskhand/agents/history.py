@@ -14,7 +14,9 @@ from pydantic_ai import (
     ToolReturnPart,
     UserPromptPart,
 )
+from pydantic_core import to_jsonable_python
 
+from deskhand.agents.messages import whole_characters
 from deskhand.agents.replies import ToolCall
 from deskhand.errors import TimedOut
 
@@ -24,7 +26,12 @@ _CUT_SHORT = TimedOut("The turn ended before this call did. A write may have bee
 def dump(messages: Sequence[ModelMessage]) -> str:
     # Instructions are sent afresh with each turn, and may have had a secret filled in.
     bare = [replace(m, instructions=None) if isinstance(m, ModelRequest) else m for m in messages]
-    return ModelMessagesTypeAdapter.dump_json(bare).decode()
+    try:
+        return ModelMessagesTypeAdapter.dump_json(bare).decode()
+    except ValueError:
+        # A model can write half of a surrogate pair, which UTF-8 cannot hold.
+        plain = ModelMessagesTypeAdapter.dump_python(bare)
+        return whole_characters(json.dumps(plain, ensure_ascii=False, default=to_jsonable_python))
 
 
 def load(turns_newest_first: Sequence[str], most_chars: int) -> list[ModelMessage]:

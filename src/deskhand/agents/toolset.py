@@ -1,8 +1,9 @@
 """A toolbox as a Pydantic AI toolset."""
 
+from collections.abc import Awaitable, Callable
 from typing import Any
 
-from pydantic_ai import AbstractToolset, RunContext, ToolDefinition, ToolsetTool
+from pydantic_ai import AbstractToolset, RunContext, ToolDefinition, ToolsetTool, WrapperToolset
 
 from deskhand.errors import InvalidArguments
 from deskhand.tools.toolbox import Toolbox, parse_arguments
@@ -57,3 +58,14 @@ class ToolboxToolset(AbstractToolset[Any]):
     ) -> str:
         # Errors are returned, not raised: ToolFailed would wrap our error object in another.
         return (await self._toolbox.call(name, tool_args.get(_UNREADABLE, tool_args))).text
+
+
+class LazyToolset(WrapperToolset[Any]):
+    """Gathers its tools afresh for each run, since servers come and go and memory changes."""
+
+    def __init__(self, gather: Callable[[], Awaitable[Toolbox]]) -> None:
+        super().__init__(ToolboxToolset(Toolbox([])))
+        self._gather = gather
+
+    async def for_run(self, ctx: RunContext[Any]) -> AbstractToolset[Any]:
+        return ToolboxToolset(await self._gather())

@@ -2,30 +2,36 @@
 
 import asyncio
 import logging
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
 
 from pydantic_ai import (
     Agent,
+    AgentRunResult,
     ModelMessage,
     ModelResponse,
     UsageLimitExceeded,
     UsageLimits,
     capture_run_messages,
 )
+from pydantic_ai.models import Model
+from pydantic_ai.tool_manager import ToolManager
 
 from deskhand import errors
 from deskhand.agents import history
+from deskhand.agents.checkpoints import Checkpoint, CheckpointedModel, CheckpointedToolbox
 from deskhand.agents.conversations import Conversations
 from deskhand.agents.events import Reporter
+from deskhand.agents.messages import whole_characters
 from deskhand.agents.replies import OnEvent, Reply
+from deskhand.agents.structured import Structured
 from deskhand.agents.toolset import ToolboxToolset
 from deskhand.config.agent import AgentSettings
 from deskhand.config.environment import Environment
-from deskhand.config.models import ModelSetting
 from deskhand.config.units import NEVER, format_duration
 from deskhand.models import Models
-from deskhand.records import Author
-from deskhand.tools.kit import ToolKit
+from deskhand.tools.kit import Caller, ToolKit
 from deskhand.tools.toolbox import Toolbox
 from deskhand.web import SeenUrls
 
@@ -34,86 +40,115 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Turn:
-    name: str
-    agent: AgentSettings
-    model: ModelSetting
+    caller: Caller
+    text: str
     environment: Environment
     models: Models
     kit: ToolKit
-    conversations: Conversations
 
-    async def take(
-        self, text: str, customer: str | None, conversation: str, on_event: OnEvent | None
+    @cached_property
+    def _agent(self) -> AgentSettings:
+        return self.kit.definition.agent(self.caller.agent)
+
+    @cached_property
+    def _instructions(self) -> str:
+        return self.environment.fill_known(self._agent.instructions)
+
+    async def in_conversation(
+        self, conversations: Conversations, id: str, on_event: OnEvent | None
     ) -> Reply:
-        limits = self.agent.limits
-        async with self.conversations.hold(conversation, self.name, customer) as held:
-            turns = await self.conversations.latest_turns(held, limits.history_turns)
+        limits = self._agent.limits
+        async with conversations.hold(id, self.caller.agent, self.caller.customer) as held:
+            turns = await conversations.latest_turns(held, limits.history_turns)
             earlier = history.load(turns, limits.history_chars)
-            instructions = self.environment.fill_known(self.agent.instructions)
             seen = SeenUrls.from_json(held.seen_urls)
-            seen.note(instructions)
-            seen.note(text)
-            author = Author(agent=self.name, conversation=conversation)
-            toolbox = self.kit.toolbox(self.agent, author, customer, seen)
-
             error, cancelled = None, None
             with capture_run_messages() as captured:
                 try:
-                    answer, messages = await self._ask(
-                        text, instructions, earlier, toolbox, on_event
-                    )
+                    model, toolbox = await self._model(), await self._toolbox(seen)
+                    result = await self._ask(model, toolbox, earlier, on_event)
+                    answer, messages = whole_characters(result.output), result.new_messages()
                 except (Exception, asyncio.CancelledError) as failure:
                     # What the tools did before the failure must stay in the history.
                     cancelled = failure if isinstance(failure, asyncio.CancelledError) else None
-                    error, answer = self._explain(failure), self.agent.fallback_reply
-                    messages = history.closed(captured[len(earlier) :], text, answer)
+                    error, answer = self._explain(failure), self._agent.fallback_reply
+                    messages = history.closed(captured[len(earlier) :], self.text, answer)
 
             usages = [message.usage for message in messages if isinstance(message, ModelResponse)]
             reply = Reply(
                 answer,
-                conversation,
+                id,
                 history.tool_calls(messages),
                 error,
                 input_tokens=sum(usage.input_tokens for usage in usages),
                 output_tokens=sum(usage.output_tokens for usage in usages),
             )
             held.seen_urls = seen.to_json()
-            await self.conversations.save_turn(held, reply, history.dump(messages))
+            await conversations.save_turn(held, reply, history.dump(messages))
         if cancelled:
             raise cancelled
         return reply
 
+    async def in_run(
+        self, checkpoint: Checkpoint, node: str, output_schema: dict[str, Any] | None
+    ) -> dict[str, Any]:
+        """With no history. A failure is raised, since a process must not take it for an answer."""
+        seen, structured = SeenUrls(), Structured(output_schema) if output_schema else None
+        try:
+            model = CheckpointedModel(await self._model(), checkpoint, self._explain)
+            toolbox = CheckpointedToolbox(await self._toolbox(seen), checkpoint, node, seen)
+            # Checkpoints are matched by their order, which parallel calls would not repeat.
+            with ToolManager.parallel_execution_mode("sequential"):
+                result = await self._ask(model, toolbox, [], None, structured)
+        except Exception as failure:
+            raise self._explain(failure) from None
+        calls = history.tool_calls(result.new_messages())
+        return {
+            "value" if structured else "text": result.output,
+            "tool_calls": [vars(call) for call in calls if call.name in toolbox.tools],
+        }
+
+    async def _model(self) -> Model:
+        """Outside the turn's time limit, since the first use of a model may download it."""
+        return await self.models.get(self._agent.model or self.kit.definition.settings.model)
+
+    async def _toolbox(self, seen: SeenUrls) -> Toolbox:
+        seen.note(self._instructions)
+        seen.note(self.text)
+        return await self.kit.toolbox(replace(self.caller, seen=seen))
+
     async def _ask(
         self,
-        text: str,
-        instructions: str,
-        earlier: list[ModelMessage],
+        model: Model,
         toolbox: Toolbox,
+        earlier: list[ModelMessage],
         on_event: OnEvent | None,
-    ) -> tuple[str, list[ModelMessage]]:
-        limits = self.agent.limits
-        agent = Agent(
-            # Outside the time limit, since the first use of a model may download it.
-            await self.models.get(self.model),
-            name=self.name,
-            instructions=instructions,
+        structured: Structured | None = None,
+    ) -> AgentRunResult[Any]:
+        limits = self._agent.limits
+        agent: Agent[None, Any] = Agent(
+            model,
+            name=self.caller.agent,
+            instructions=self._instructions,
+            output_type=structured.output_type if structured else str,
             toolsets=[ToolboxToolset(toolbox)],
             # A call to an unknown tool counts as a retry, and only the limits may end a turn.
             retries=limits.requests,
         )
+        if structured:
+            agent.output_validator(structured.checked)
         async with asyncio.timeout(None if limits.time == NEVER else limits.time):
-            result = await agent.run(
-                text,
+            return await agent.run(
+                self.text,
                 message_history=earlier,
                 usage_limits=UsageLimits(
                     request_limit=limits.requests, tool_calls_limit=limits.tool_calls
                 ),
                 event_stream_handler=on_event and Reporter(on_event),
             )
-        return result.output, result.new_messages()
 
     def _explain(self, failure: BaseException) -> errors.DeskhandError:
-        limits = self.agent.limits
+        limits = self._agent.limits
         if isinstance(failure, errors.DeskhandError):
             return failure
         if isinstance(failure, asyncio.CancelledError):
@@ -130,8 +165,8 @@ class Turn:
             )
         log.debug("The model failed", exc_info=failure)
         causes = failure.exceptions if isinstance(failure, ExceptionGroup) else [failure]
-        cause = "; ".join(f"{str(each).rstrip('.') or type(each).__name__:.400}" for each in causes)
+        cause = "; ".join(str(each).rstrip(".") or type(each).__name__ for each in causes)
         return errors.ModelUnavailable(
-            f"The model failed: {self.environment.without_secrets(cause)}. "
+            f"The model failed: {self.environment.without_secrets(cause):.800}. "
             "Check the 'model' setting, its key and its server."
         )

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from deskhand.cli import chat, context, data, demo, project, tools
+from deskhand.cli import chat, context, data, demo, project, publications, runs, tools
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -48,10 +48,16 @@ for command in (
     tools.call,
     tools.mcp,
     tools.browse,
+    runs.run,
+    runs.worker,
+    publications.publish,
+    publications.rollback,
     project.rename,
 ):
     app.command()(command)
 app.add_typer(data.app, name="data")
+app.add_typer(runs.app, name="runs")
+app.add_typer(publications.app, name="publications")
 
 
 def main() -> None:

@@ -12,7 +12,7 @@ import typer
 
 from deskhand.agents import Event, Reply, TextDelta, ToolStarted
 from deskhand.cli import context
-from deskhand.cli.context import Agent, Customer, printable
+from deskhand.cli.context import Agent, Customer, Published, printable
 from deskhand.errors import InvalidArguments
 
 if TYPE_CHECKING:
@@ -31,13 +31,17 @@ def chat(
     conversation: Annotated[
         str | None, typer.Option(metavar="ID", help="The conversation to start or go on with.")
     ] = None,
+    published: Published = False,
 ) -> None:
     """Chat with an agent, and see the tools that it calls."""
     if message is None:
-        answered = context.in_project(lambda p: converse(p, agent, customer, conversation))
+        answered = context.in_project(
+            lambda p: converse(p, agent, customer, conversation), published=published
+        )
         raise typer.Exit(0 if answered else 1)
     reply = context.in_project(
-        lambda p: p.chat(agent, message, customer=customer, conversation=conversation)
+        lambda p: p.chat(agent, message, customer=customer, conversation=conversation),
+        published=published,
     )
     context.show_text(reply.text)
     if reply.error:
@@ -90,7 +94,7 @@ async def converse(
     project: "Project", agent: str, customer: str | None, conversation: str | None
 ) -> bool:
     """Until the input ends. Says whether every turn was answered."""
-    project.definition.agent(agent)
+    (await project.definition()).agent(agent)
     if sys.stdin.isatty():
         who = f"customer {customer}" if customer else "no known customer (see --customer)"
         context.notice(f"Chatting with {agent} as {who}. Ctrl-D ends it.")

@@ -1,6 +1,7 @@
 """What every command shares: the folder, the event loop, and how results and errors are shown."""
 
 import asyncio
+import getpass
 import json
 import logging
 import re
@@ -11,7 +12,7 @@ from typing import TYPE_CHECKING, Annotated, Any, NoReturn, TypeVar
 
 import typer
 
-from deskhand.errors import DeskhandError, InvalidProject, NotFound
+from deskhand.errors import DeskhandError, InvalidJson, InvalidProject, NotFound
 
 if TYPE_CHECKING:
     from deskhand.project import Project
@@ -20,6 +21,9 @@ T = TypeVar("T")
 
 Agent = Annotated[str, typer.Argument(help="The name of a file in agents/.")]
 Customer = Annotated[str | None, typer.Option(metavar="ID", help="The customer to act for.")]
+Published = Annotated[
+    bool, typer.Option("--published", help="The live publication, not the draft.")
+]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, for programs.")]
 
 _TERMINAL_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f]")
@@ -53,14 +57,39 @@ def run(command: Coroutine[Any, Any, T]) -> T:
         fail(error)
 
 
-def in_project(command: Callable[["Project"], Awaitable[T]]) -> T:
+def in_project(command: Callable[["Project"], Awaitable[T]], *, published: bool = False) -> T:
     from deskhand.project import Project
 
     async def opened() -> T:
-        async with Project.open(folder()) as project:
+        async with Project.open(folder(), published=published) as project:
             return await command(project)
 
     return run(opened())
+
+
+def person() -> str:
+    """Who is at the keyboard, for history."""
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):
+        return "operator"
+
+
+def parsed_json(text: str) -> Any:
+    """An argument, or with `-`, standard input."""
+    from deskhand.config.files import decode_text
+    from deskhand.records.values import LONGEST_TEXT, parse_json
+
+    if text == "-":
+        try:
+            text = decode_text(sys.stdin.buffer.read(LONGEST_TEXT + 1))
+        except UnicodeDecodeError:
+            raise InvalidJson("Standard input is not UTF-8 text. Save it as UTF-8.") from None
+    return parse_json(text)
+
+
+def one_line(value: Any) -> str:
+    return printable(json.dumps(value, ensure_ascii=False))
 
 
 def printable(text: str) -> str:
@@ -89,14 +118,15 @@ def notice(text: str) -> None:
     print(printable(text), file=sys.stderr)
 
 
-def report(error: DeskhandError) -> None:
+def report(error: DeskhandError, **where: str) -> None:
     """A person at a terminal gets a sentence, and a program the error object."""
     if isinstance(error, InvalidProject):
         notice(error.message)
     elif sys.stderr.isatty():
-        notice(f"error: {error.message} [{error.code}]")
+        details = [error.code, *(f"{name} {value}" for name, value in where.items())]
+        notice(f"error: {error.message} [{', '.join(details)}]")
     else:
-        notice(json.dumps(error.to_json(), ensure_ascii=False))
+        notice(json.dumps({"error": error.to_json()["error"] | where}, ensure_ascii=False))
 
 
 def fail(error: DeskhandError) -> NoReturn:

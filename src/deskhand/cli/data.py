@@ -1,9 +1,7 @@
 """`deskhand data`: the store, with the operator's access."""
 
-import getpass
 import json
 import re
-import sys
 from collections.abc import Awaitable, Callable
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Annotated, Any, TypeVar
@@ -11,8 +9,8 @@ from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 import typer
 
 from deskhand.cli import context
-from deskhand.cli.context import AsJson
-from deskhand.errors import InvalidArguments, InvalidJson
+from deskhand.cli.context import AsJson, one_line, parsed_json
+from deskhand.errors import InvalidArguments
 
 if TYPE_CHECKING:
     from deskhand.records import Author, Records
@@ -35,32 +33,18 @@ Where = Annotated[
     list[str] | None,
     typer.Option(metavar="'FIELD OP VALUE'", help="Such as 'total gte 100'. May be repeated."),
 ]
+AlwaysJson = Annotated[bool, typer.Option("--json", hidden=True)]
 AnyOf = Annotated[bool, typer.Option("--any", help="One condition is enough.")]
 
 
 def _person() -> "Author":
     from deskhand.records import Author
 
-    try:
-        return Author(person=getpass.getuser())
-    except (KeyError, OSError):
-        return Author(person="operator")
+    return Author(person=context.person())
 
 
 def _with_records(command: Callable[["Records"], Awaitable[T]]) -> T:
     return context.in_project(lambda project: command(project.records.acting_as(_person())))
-
-
-def _parsed(text: str) -> Any:
-    from deskhand.config.files import decode_text
-    from deskhand.records.values import LONGEST_TEXT, parse_json
-
-    if text == "-":
-        try:
-            text = decode_text(sys.stdin.buffer.read(LONGEST_TEXT + 1))
-        except UnicodeDecodeError:
-            raise InvalidJson("Standard input is not UTF-8 text. Save it as UTF-8.") from None
-    return parse_json(text)
 
 
 def _conditions(where: list[str] | None) -> list[tuple[str, str, Any]]:
@@ -84,16 +68,12 @@ def _more(cursor: str | None) -> None:
         context.notice(f"There are more. For the next page, add: --cursor {cursor}")
 
 
-def _compact(value: Any) -> str:
-    return context.printable(json.dumps(value, ensure_ascii=False))
-
-
 @app.command()
 def get(
     collection: str,
     key: str,
     meta: Annotated[bool, typer.Option("--meta", help="With version, times and customer.")] = False,
-    as_json: Annotated[bool, typer.Option("--json", hidden=True)] = False,
+    as_json: AlwaysJson = False,
 ) -> None:
     """Print a record's value as JSON. Exits 1 if there is none."""
     record = _with_records(lambda records: records.get(collection, key))
@@ -111,11 +91,12 @@ def set_record(
     ttl: Ttl = None,
     customer: Owner = None,
     if_version: Version = None,
+    as_json: AlwaysJson = False,
 ) -> None:
     """Create or overwrite a record."""
     record = _with_records(
         lambda records: records.set(
-            collection, key, _parsed(value), ttl=ttl, customer=customer, if_version=if_version
+            collection, key, parsed_json(value), ttl=ttl, customer=customer, if_version=if_version
         )
     )
     expires_at = record.to_json()["expires_at"]
@@ -123,10 +104,19 @@ def set_record(
 
 
 @app.command(context_settings=_TAKES_NUMBERS)
-def claim(collection: str, key: str, value: Value, ttl: Ttl = None, customer: Owner = None) -> None:
+def claim(
+    collection: str,
+    key: str,
+    value: Value,
+    ttl: Ttl = None,
+    customer: Owner = None,
+    as_json: AlwaysJson = False,
+) -> None:
     """Save a record only if its key is free. Exits 1 if it is taken."""
     result = _with_records(
-        lambda records: records.claim(collection, key, _parsed(value), ttl=ttl, customer=customer)
+        lambda records: records.claim(
+            collection, key, parsed_json(value), ttl=ttl, customer=customer
+        )
     )
     context.show_json({"claimed": result.claimed})
     raise typer.Exit(0 if result.claimed else 1)
@@ -139,7 +129,7 @@ def merge(
     """Change some fields of a record, and print its new value."""
     record = _with_records(
         lambda records: records.merge(
-            collection, key, _parsed(fields), ttl=ttl, if_version=if_version
+            collection, key, parsed_json(fields), ttl=ttl, if_version=if_version
         )
     )
     context.show_json(record.value)
@@ -156,7 +146,7 @@ def increment(
     """Add to a number. A missing key counts as 0."""
     result = _with_records(
         lambda records: records.increment(
-            collection, key, _parsed(by), maximum=_parsed(maximum or "null"), ttl=ttl
+            collection, key, parsed_json(by), maximum=parsed_json(maximum or "null"), ttl=ttl
         )
     )
     context.show_json(asdict(result))
@@ -168,7 +158,7 @@ def delete(
     collection: str,
     key: str,
     if_version: Version = None,
-    as_json: Annotated[bool, typer.Option("--json", hidden=True)] = False,
+    as_json: AlwaysJson = False,
 ) -> None:
     """Delete a record, and say whether there was one."""
     deleted = _with_records(lambda records: records.delete(collection, key, if_version=if_version))
@@ -221,13 +211,19 @@ def query(
         )
     )
     result = {"records": [record.to_json() for record in page.records], "cursor": page.cursor}
-    lines = [f"{record.key}\t{_compact(record.value)}" for record in page.records]
+    lines = [f"{record.key}\t{one_line(record.value)}" for record in page.records]
     context.show(result, lines, as_json=as_json)
     _more(None if as_json else page.cursor)
 
 
 @app.command()
-def count(collection: str, where: Where = None, any_of: AnyOf = False, prefix: Prefix = "") -> None:
+def count(
+    collection: str,
+    where: Where = None,
+    any_of: AnyOf = False,
+    prefix: Prefix = "",
+    as_json: AlwaysJson = False,
+) -> None:
     """Count a collection's records."""
     print(
         _with_records(
@@ -245,7 +241,7 @@ def history(collection: str, key: str, as_json: AsJson = False) -> None:
     lines = [
         f"{change.time:%Y-%m-%d %H:%M:%S}Z\tv{change.version}\t{change.operation}\t"
         f"{', '.join(f'{kind} {name}' for kind, name in change.author.to_json().items()) or '-'}\t"
-        f"{_compact(change.value) if change.has_value else ''}"
+        f"{one_line(change.value) if change.has_value else ''}"
         for change in changes
     ]
     context.show([change.to_json() for change in changes], lines, as_json=as_json)

@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from deskhand.cli import context
-from deskhand.cli.context import Agent, Customer
+from deskhand.cli.context import Agent, Customer, Published
+from deskhand.errors import StorageUnavailable
 
 if TYPE_CHECKING:
     from deskhand.project import Project
@@ -16,22 +17,33 @@ def call(
     tool: Annotated[str, typer.Argument(help="Such as datastore_get.")],
     arguments: Annotated[str, typer.Argument(metavar="[JSON]", help="An object.")] = "{}",
     customer: Customer = None,
+    published: Published = False,
 ) -> None:
     """Call one tool as an agent, and print what the model would get."""
-    result = context.in_project(lambda p: p.call(agent, tool, arguments, customer=customer))
+    from deskhand.project import Project
+    from deskhand.tools.toolbox import ToolResult
+
+    async def called() -> ToolResult:
+        try:
+            async with Project.open(context.folder(), published=published) as project:
+                return await project.call(agent, tool, arguments, customer=customer)
+        except StorageUnavailable as error:
+            return ToolResult(error.to_json(), is_error=True)
+
+    result = context.run(called())
     context.show_text(result.text)
     raise typer.Exit(int(result.is_error))
 
 
-def mcp(agent: Agent, customer: Customer = None) -> None:
+def mcp(agent: Agent, customer: Customer = None, published: Published = False) -> None:
     """Serve an agent's tools over MCP, on standard input and output."""
     from deskhand.server.mcp import mcp_server, serve_stdio
 
     async def serve(project: "Project") -> None:
-        toolbox = project.toolbox(agent, customer=customer)
+        toolbox = await project.toolbox(agent, customer=customer)
         await serve_stdio(mcp_server(f"{project.name}/{agent}", toolbox))
 
-    context.in_project(serve)
+    context.in_project(serve, published=published)
 
 
 def browse(
@@ -39,11 +51,13 @@ def browse(
     query: Annotated[str, typer.Option(metavar="Q", help="What to look for.")] = "",
     full: Annotated[bool, typer.Option("--full", help="The whole page, not a summary.")] = False,
     refresh: Annotated[bool, typer.Option("--refresh", help="Fetch it even if cached.")] = False,
+    published: Published = False,
 ) -> None:
     """Read a web page as an agent would, cache first."""
 
     async def read(project: "Project") -> str:
-        summary = await project.web.browse(url, query, refresh=refresh)
-        return await project.web.recall(url, query) if full else summary
+        web = await project.web()
+        summary = await web.browse(url, query, refresh=refresh)
+        return await web.whole_page(url) if full else summary
 
-    context.show_text(context.in_project(read))
+    context.show_text(context.in_project(read, published=published))

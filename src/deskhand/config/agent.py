@@ -2,14 +2,16 @@
 
 from typing import Annotated, Literal
 
-from pydantic import Field, StringConstraints
+from pydantic import AfterValidator, Field, StringConstraints
 
 from deskhand.config.base import Section
 from deskhand.config.data import DataAccess
 from deskhand.config.models import ModelSetting
+from deskhand.config.names import Name
 from deskhand.config.units import Lifetime, parse_duration
 
 Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+Names = Annotated[list[Name], AfterValidator(lambda names: list(dict.fromkeys(names)))]
 
 
 class TurnLimits(Section):
@@ -25,5 +27,9 @@ class AgentSettings(Section):
     model: ModelSetting | None = None
     data: DataAccess | None = None
     tools: list[Literal["browse_url", "recall_web"]] = Field(default_factory=list)
+    memory: bool = False
+    functions: Names = Field(default_factory=list)
+    mcp: Names = Field(default_factory=list)
+    processes: Names = Field(default_factory=list)
     fallback_reply: Text = "Sorry, I cannot answer right now. Please try again in a little while."
     limits: TurnLimits = Field(default_factory=TurnLimits)

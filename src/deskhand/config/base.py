@@ -16,7 +16,8 @@ class Section(BaseModel):
         """A key with nothing after its colon, as left by commenting out the lines below it."""
         if not isinstance(given, dict):
             return given
-        known = cls.spelled_keys()
+        # Where any JSON may stand, null is a value like another.
+        known = [f.alias or name for name, f in cls.model_fields.items() if f.annotation is not Any]
         return {key: item for key, item in given.items() if item is not None or key not in known}
 
     @classmethod

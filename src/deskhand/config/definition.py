@@ -4,22 +4,34 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
+from typing import TYPE_CHECKING
 
+from deskhand import limits
 from deskhand.config.agent import AgentSettings
 from deskhand.config.document import Document
 from deskhand.config.files import decode, read_bytes
 from deskhand.config.names import parse_name
+from deskhand.config.process import ProcessSettings
 from deskhand.config.settings import ProjectSettings
 from deskhand.errors import InvalidProject, NotFound, Problem, suggestion
 
 SETTINGS_FILE = "deskhand.yaml"
+FILES_FOLDER = "files"
 _YAML = (".yaml", ".yml")
+_ENDINGS = {"agents": _YAML, "processes": _YAML, "functions": (".py",)}
+# Editors and file managers leave hidden copies beside the real files.
+_HIDDEN = (".", "~", "#")
+
+if TYPE_CHECKING:
+    from deskhand.config.functions import Function
 
 
 @dataclass(frozen=True)
 class Definition:
     settings: ProjectSettings
     agents: dict[str, AgentSettings]
+    processes: dict[str, ProcessSettings]
+    functions: dict[str, "Function"]
     documents: dict[str, Document]
     """By file name without its ending: `deskhand`, `agents/support`."""
 
@@ -27,6 +39,11 @@ class Definition:
         if name not in self.agents:
             raise NotFound(f"There is no agent {name!r}. {suggestion(name, self.agents)}")
         return self.agents[name]
+
+    def process(self, name: str) -> ProcessSettings:
+        if name not in self.processes:
+            raise NotFound(f"There is no process {name!r}. {suggestion(name, self.processes)}")
+        return self.processes[name]
 
 
 def read_folder(folder: Path) -> dict[str, bytes]:
@@ -37,12 +54,36 @@ def read_folder(folder: Path) -> dict[str, bytes]:
             "or name its folder with 'deskhand -C FOLDER'."
         )
     names = [SETTINGS_FILE] + [
-        f"agents/{path.name}"
-        for path in sorted(folder.glob("agents/*"))
-        # Editors and file managers leave hidden copies beside the real files.
-        if path.suffix.lower() in _YAML and not path.name.startswith((".", "~", "#"))
+        f"{kind}/{path.name}"
+        for kind, endings in _ENDINGS.items()
+        for path in sorted(folder.glob(f"{kind}/*"))
+        if path.suffix.lower() in endings and not path.name.startswith((*_HIDDEN, "__"))
     ]
     return {name: read_bytes(folder, name) for name in names}
+
+
+def attachment_paths(folder: Path) -> dict[str, Path]:
+    """What is really inside `files/`, by its path in the project. No link leads out of it."""
+    root = folder.resolve() / FILES_FOLDER
+    return {
+        f"{FILES_FOLDER}/{path.relative_to(root).as_posix()}": path.resolve()
+        for path in sorted(root.rglob("*"))
+        if path.is_file()
+        and path.resolve().is_relative_to(root)
+        and not any(part.startswith(_HIDDEN) for part in path.resolve().relative_to(root).parts)
+    }
+
+
+def read_attachments(folder: Path) -> dict[str, bytes]:
+    files, room = {}, limits.PUBLISHED_TOTAL_BYTES
+    for name, path in attachment_paths(folder).items():
+        size = path.stat().st_size
+        room -= size
+        if size > limits.PUBLISHED_FILE_BYTES or room < 0:
+            cause = "files/ may hold 200 MB, and 20 MB in one file. Shorten or remove this one."
+            raise InvalidProject([Problem(name, 1, cause)])
+        files[name] = read_bytes(folder, name, size)
+    return files
 
 
 class Reading:
@@ -53,6 +94,10 @@ class Reading:
         self.documents: dict[str, Document] = {}
         self.settings: ProjectSettings | None = None
         self.agents: dict[str, AgentSettings] = {}
+        self.processes: dict[str, ProcessSettings] = {}
+        self.functions: dict[str, Function] = {}
+        self.names: dict[str, dict[str, str]] = {kind: {} for kind in _ENDINGS}
+        """For each folder, the file of each name, whether or not it is valid."""
         for file, content in files.items():
             with self._collecting():
                 self._read(file, content)
@@ -65,27 +110,35 @@ class Reading:
             self.problems += error.problems
 
     def _read(self, file: str, content: bytes) -> None:
-        path = PurePosixPath(file)
-        document = Document(file, decode(file, content))
         if file == SETTINGS_FILE:
-            self.documents["deskhand"] = document
+            self.documents["deskhand"] = document = Document(file, decode(file, content))
             self.settings = document.parse(ProjectSettings)
             return
-        name = self._name(path)
-        self.documents[f"{path.parent}/{name}"] = document
-        self.agents[name] = document.parse(AgentSettings)
+        kind, name = self._name(PurePosixPath(file))
+        if kind == "functions":
+            from deskhand.config.functions import parse_function
 
-    def _name(self, path: PurePosixPath) -> str:
+            self.functions[name] = parse_function(file, decode(file, content))
+            return
+        self.documents[f"{kind}/{name}"] = document = Document(file, decode(file, content))
+        if kind == "agents":
+            self.agents[name] = document.parse(AgentSettings)
+        else:
+            self.processes[name] = document.parse(ProcessSettings)
+
+    def _name(self, path: PurePosixPath) -> tuple[str, str]:
+        kind, name = path.parent.name, path.stem
         try:
-            name = parse_name(path.stem)
+            name = parse_name(name)
         except ValueError as error:
             self.problems.append(Problem(str(path), 1, f"Rename the file: {error}"))
-            return path.stem
-        if twin := self.documents.get(f"{path.parent}/{name}"):
-            self.problems.append(Problem(str(path), 1, f"{twin.file} has this name too."))
-        return name
+        if (twin := self.names[kind].setdefault(name, str(path))) != str(path):
+            self.problems.append(Problem(str(path), 1, f"{twin} has this name too."))
+        return kind, name
 
     def definition(self) -> Definition:
         if self.problems or self.settings is None:
             raise InvalidProject(self.problems)
-        return Definition(self.settings, self.agents, self.documents)
+        return Definition(
+            self.settings, self.agents, self.processes, self.functions, self.documents
+        )

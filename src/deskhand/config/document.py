@@ -50,7 +50,10 @@ class Document:
             raise InvalidProject([_syntax_problem(file, text, error)]) from None
 
     def problem(self, place: Place, message: str) -> Problem:
-        """At the line of the deepest part of `place` that the file has."""
+        return Problem(self.file, self.line(place), message)
+
+    def line(self, place: Place) -> int:
+        """That of the deepest part of `place` that the file has."""
         node, line = self._root, 0
         for part in place:
             if isinstance(node, MappingNode):
@@ -61,7 +64,16 @@ class Document:
             elif isinstance(node, SequenceNode) and part in range(len(node.value)):
                 node = node.value[part]
                 line = node.start_mark.line
-        return Problem(self.file, line + 1, message)
+        return line + 1
+
+    def texts(self, *place: str | int) -> Iterator[tuple[tuple[str | int, ...], str]]:
+        """Every text at or under a place, with its own place."""
+        part = self.at(*place)
+        if isinstance(part, str):
+            yield place, part
+        elif isinstance(part, dict | list):
+            for name in part if isinstance(part, dict) else range(len(part)):
+                yield from self.texts(*place, name)
 
     def at(self, *place: Any) -> Any:
         """What the file has there, valid or not; None when it has nothing."""
@@ -152,7 +164,9 @@ def _syntax_problem(file: str, text: str, error: Exception) -> Problem:
     )
     line = (error.context_mark if unclosed else error.problem_mark).line + 1
     cause = str(error.problem).partition(" with value")[0]
-    if "'\\t'" in cause:
+    if "\xa0" in "".join(text.splitlines()[max(line - 2, 0) : line]):
+        cause += ". There is a no-break space here: type an ordinary one"
+    elif "'\\t'" in cause:
         cause = "a tab is used for indentation. Use spaces"
     elif "mapping values are not allowed" in cause:
         cause += ". Check the indentation, and put quotes around text that holds ': '"

@@ -7,10 +7,11 @@ from deskhand import limits
 from deskhand.errors import InvalidProject, Problem
 
 
-def read_bytes(folder: Path, name: str) -> bytes:
+def read_bytes(folder: Path, name: str, most: int = limits.PROJECT_FILE_BYTES) -> bytes:
+    """One byte more than `most` shows that the file is longer."""
     try:
         with (folder / name).open("rb") as file:
-            return file.read(limits.PROJECT_FILE_BYTES + 1)
+            return file.read(most + 1)
     except OSError as error:
         raise InvalidProject([Problem(name, 1, f"Cannot read it: {error.strerror}.")]) from None
 

@@ -4,9 +4,15 @@ from pydantic import Field
 
 from deskhand.config.base import Section
 from deskhand.config.data import DataSettings
+from deskhand.config.mcp import McpServer
 from deskhand.config.models import ModelSetting
 from deskhand.config.names import Name
+from deskhand.config.units import Lifetime, parse_duration
 from deskhand.config.web import WebSettings
+
+
+class RunSettings(Section):
+    keep: Lifetime = parse_duration("30d")
 
 
 class ProjectSettings(Section):
@@ -14,3 +20,5 @@ class ProjectSettings(Section):
     model: ModelSetting = "auto"
     data: DataSettings = Field(default_factory=DataSettings)
     web: WebSettings = Field(default_factory=WebSettings)
+    runs: RunSettings = Field(default_factory=RunSettings)
+    mcp_servers: dict[Name, McpServer] = Field(default_factory=dict)

@@ -8,7 +8,7 @@ from pydantic import AfterValidator, Field
 from deskhand.config.base import Section
 from deskhand.config.units import Duration, Size, parse_duration, parse_size
 
-_DOMAIN = re.compile(r"(?:https?://)?(?:\*?\.)?([^\s/\\:@?#*,]+|\[[0-9a-f:.]+\])/?", re.IGNORECASE)
+_DOMAIN = re.compile(r"(?:https?://)?(?:\*?\.)?([^\s/\\:@?#*,${}]+|\[[0-9a-f:.]+\])/?", re.IGNORECASE)
 
 
 def parse_domain(text: str) -> str:

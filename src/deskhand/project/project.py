@@ -12,22 +12,27 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from deskhand import limits
 from deskhand.agents.conversations import Conversations
+from deskhand.agents.messages import checked_message
 from deskhand.agents.replies import OnEvent, Reply
-from deskhand.config.definition import Definition, read_folder
+from deskhand.config.definition import Definition
 from deskhand.config.environment import Environment
 from deskhand.db import open_database
-from deskhand.errors import DeskhandError, InvalidArguments
+from deskhand.errors import DeskhandError
 from deskhand.ids import checked_id, optional_id
-from deskhand.models import Models
-from deskhand.project import identity, validation
+from deskhand.project import identity
+from deskhand.project.validation import Draft
+from deskhand.project.versions import Versions
+from deskhand.publications import FileChange, Publication
 from deskhand.records import Author, Records, Store, upkeep
 
 if TYPE_CHECKING:
     from pydantic_ai import AbstractToolset
 
-    from deskhand.tools.kit import ToolKit
+    from deskhand.processes import Run
+    from deskhand.processes.runs import Runs
+    from deskhand.project.hosts import Hosts
+    from deskhand.tools.memory import Memory
     from deskhand.tools.toolbox import Toolbox, ToolResult
     from deskhand.web import Web
 
@@ -37,19 +42,25 @@ _SWEEP_EVERY_SECONDS = 60
 
 
 class Project:
-    """A project's records, agents and web cache. Get one with `Project.open`."""
+    """A project's records, agents, processes and publications. Get one with `Project.open`."""
 
     def __init__(
-        self, definition: Definition, environment: Environment, store: Store, stack: AsyncExitStack
+        self,
+        name: str,
+        folder: Path,
+        environment: Environment,
+        store: Store,
+        versions: Versions,
+        stack: AsyncExitStack,
     ) -> None:
-        self.definition = definition
+        self.name = name
         self.records = Records(store)
+        self._folder = folder
         self._environment = environment
         self._store = store
+        self._versions = versions
         self._stack = stack
         self._conversations = Conversations(store.database, store.project, store.clock)
-        self._models = Models(environment)
-        stack.push_async_callback(self._models.close)
 
     @classmethod
     @asynccontextmanager
@@ -57,41 +68,52 @@ class Project:
         cls,
         folder: str | os.PathLike[str] = ".",
         *,
+        published: bool = False,
         env: Mapping[str, str] | None = None,
         clock: Callable[[], float] = time.time,
     ) -> AsyncIterator["Project"]:
-        """Open the draft in a folder. `env` goes over the environment and `.env`."""
+        """Open the draft in a folder, or with `published`, whichever publication is live.
+
+        `env` goes over the environment and `.env`.
+        """
         folder = Path(folder).absolute()
-        definition = validation.load(read_folder(folder))
+        draft = Draft(folder)
+        name = draft.name if published else draft.definition.settings.name
         environment = Environment.of_folder(folder, env)
         async with AsyncExitStack() as stack:
             url = identity.database_url(folder, environment)
             database = await stack.enter_async_context(await open_database(url))
-            project = await identity.identify(database, folder, definition.settings.name)
+            project = await identity.identify(database, folder, name)
             store = await Store.open(database, project, clock, on=environment.datastore_on)
             stack.push_async_callback(store.close)
-            await upkeep.configure(store, definition.settings.data)
+            versions = Versions(folder, draft, store, published)
+            if not published:
+                await versions.follow_draft_data()
             await stack.enter_async_context(_sweeping(store))
-            yield cls(definition, environment, store, stack)
+            yield cls(name, folder, environment, store, versions, stack)
+
+    @cached_property
+    def _hosts(self) -> "Hosts":
+        from deskhand.project.hosts import Hosts
+
+        hosts = Hosts(self._folder, self._environment, self._store, self._versions)
+        self._stack.push_async_callback(hosts.close)
+        return hosts
+
+    async def definition(self) -> Definition:
+        """The settings, agents and processes on which a turn or a run would begin now."""
+        return (await self._hosts.current()).definition
+
+    async def web(self) -> "Web":
+        return (await self._hosts.current()).kit.web
 
     @property
-    def name(self) -> str:
-        return self.definition.settings.name
+    def runs(self) -> "Runs":
+        return self._hosts.runs
 
-    @cached_property
-    def web(self) -> "Web":
-        from deskhand.web import Web
-
-        store, settings = self._store, self.definition.settings.web
-        web = Web(store.database, store.project, settings, self._environment, store.clock)
-        self._stack.push_async_callback(web.close)
-        return web
-
-    @cached_property
-    def _kit(self) -> "ToolKit":
-        from deskhand.tools.kit import ToolKit
-
-        return ToolKit(self.records if self._store.on else None, self.web)
+    @property
+    def memory(self) -> "Memory":
+        return self._hosts.memory
 
     async def chat(
         self,
@@ -107,20 +129,25 @@ class Project:
         If the model fails, the reply holds the agent's `fallback_reply` and the `error`.
         """
         from deskhand.agents.turn import Turn
+        from deskhand.tools.kit import Caller
 
-        settings = self.definition.agent(agent)
-        model = settings.model or self.definition.settings.model
-        turn = Turn(
-            agent, settings, model, self._environment, self._models, self._kit, self._conversations
-        )
         conversation = optional_id("conversation", conversation) or uuid.uuid4().hex
-        customer = optional_id("customer", customer)
-        return await turn.take(_checked_message(text), customer, conversation, on_event)
+        author = Author(agent=agent, conversation=conversation)
+        caller, text = (
+            Caller(agent, optional_id("customer", customer), author),
+            checked_message(text),
+        )
+        async with self._conversations.in_order(conversation):
+            host = await self._hosts.current()
+            turn = Turn(caller, text, self._environment, host.models, host.kit)
+            return await turn.in_conversation(self._conversations, conversation, on_event)
 
-    def toolbox(self, agent: str, *, customer: str | None = None) -> "Toolbox":
+    async def toolbox(self, agent: str, *, customer: str | None = None) -> "Toolbox":
         """An agent's tools, to be called with no model and no conversation."""
-        settings, customer = self.definition.agent(agent), optional_id("customer", customer)
-        return self._kit.toolbox(settings, Author(agent=agent), customer)
+        from deskhand.tools.kit import Caller
+
+        caller = Caller(agent, optional_id("customer", customer), Author(agent=agent))
+        return await (await self._hosts.current()).kit.toolbox(caller)
 
     async def call(
         self,
@@ -131,32 +158,53 @@ class Project:
         customer: str | None = None,
     ) -> "ToolResult":
         """Call one tool as that agent. The tool's error is a result, as it is for a model."""
-        return await self.toolbox(agent, customer=customer).call(tool, arguments)
+        return await (await self.toolbox(agent, customer=customer)).call(tool, arguments)
 
     def toolset(self, agent: str, *, customer: str | None = None) -> "AbstractToolset[Any]":
         """An agent's tools and their explanation, for a Pydantic AI agent of your own."""
-        from deskhand.agents.toolset import ToolboxToolset
+        from deskhand.agents.toolset import LazyToolset
 
-        return ToolboxToolset(self.toolbox(agent, customer=customer))
+        return LazyToolset(lambda: self.toolbox(agent, customer=customer))
+
+    async def run(self, process: str, input: Any = None, *, customer: str | None = None) -> "Run":
+        """Start a process, and carry its run until it ends or waits."""
+        return await self.runs.settle((await self.runs.start(process, input, customer=customer)).id)
+
+    async def work(self) -> None:
+        """Carry runs, schedules and record triggers until cancelled.
+
+        From here on the project uses its live publication, and its draft only while there is none.
+        """
+        on_draft = await self._versions.follow_draft_until_published()
+        source = "the draft, until you publish" if on_draft else "the live publication"
+        await self.runs.work(lambda: log.info("The worker is ready. Triggers follow %s.", source))
+
+    async def publish(self, note: str = "", *, by: str | None = None) -> Publication:
+        """Snapshot the folder as it is now, and make that live."""
+        return await self._versions.publish(note, optional_id("author", by))
+
+    async def publications(self) -> list[Publication]:
+        """Newest first."""
+        return await self._versions.publications.all()
+
+    async def compare(self, old: int | None = None, new: int | None = None) -> list[FileChange]:
+        """What changes from one publication, or the live one, to another, or to the draft."""
+        return await self._versions.compare(old, new)
+
+    async def rollback(self, number: int) -> Publication:
+        """Make another publication live. No record changes, nor the `data:` section."""
+        return await self._versions.rollback(number)
 
     async def erase_customer(self, customer: str, *, by: Author | None = None) -> dict[str, int]:
         """Remove all that is held on one customer. Says how much of each kind went."""
         checked_id("customer", customer)
         self._store.check_on()
         return {
+            "runs": await self.runs.erase_customer(customer),
             "records": await upkeep.erase_customer(self._store, customer, by or Author()),
             "conversations": await self._conversations.erase_customer(customer),
+            "facts": await self.memory.erase_customer(customer),
         }
-
-
-def _checked_message(text: object) -> str:
-    if not isinstance(text, str) or not text.strip():
-        raise InvalidArguments("The message is empty. Send some text.")
-    if len(text) > limits.MESSAGE_CHARS:
-        raise InvalidArguments(
-            f"The message is over {limits.MESSAGE_CHARS:,} characters. Send a shorter one."
-        )
-    return text.encode(errors="replace").decode()
 
 
 @asynccontextmanager

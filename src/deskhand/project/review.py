@@ -1,5 +1,6 @@
 """What `deskhand check` says about a valid project. It never writes."""
 
+import asyncio
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -9,6 +10,7 @@ from urllib.parse import urlsplit
 from deskhand.config.definition import Definition, read_folder
 from deskhand.config.document import Document
 from deskhand.config.environment import VARIABLE, Environment
+from deskhand.config.nodes import is_template, walk
 from deskhand.config.units import NEVER, format_duration
 from deskhand.db import Database
 from deskhand.db.opening import connect, is_current, sqlite_path
@@ -16,7 +18,13 @@ from deskhand.errors import InvalidProject, Problem, StorageUnavailable
 from deskhand.models import Models
 from deskhand.project import identity
 from deskhand.project.validation import load, texts_at
+from deskhand.project.versions import DATA_DIFFERS
+from deskhand.publications import Publications
+from deskhand.records import Store
 from deskhand.records.upkeep import hidden_keys
+
+_SECRET_KEYS = ("api_key", "secret", "token", "password", "authorization")
+_DISPLACED = "{!r} is also the name of a built-in tool, which this agent therefore does not get."
 
 
 @dataclass(frozen=True)
@@ -26,57 +34,119 @@ class Review:
     warnings: list[Problem]
 
 
-async def review(folder: Path) -> Review:
+async def review(folder: Path, *, publishing: bool = False) -> Review:
     """Raises `InvalidProject` with every mistake."""
     folder = folder.absolute()
     definition, environment = load(read_folder(folder)), Environment.of_folder(folder)
     warnings = warnings_about(definition, environment)
+    warnings += await _mcp_warnings(definition, environment, folder)
     url = identity.database_url(folder, environment)
     try:
         if (path := sqlite_path(url)) is None or path.exists():
             async with await connect(url) as database:
-                if conflicts := await _conflicts_with_stored(database, folder, definition):
-                    raise InvalidProject(conflicts)
+                warnings += await _against_stored(database, folder, definition)
     except StorageUnavailable as error:
         unchecked = f"The stored data was not checked. {error.message}"
         warnings.append(definition.documents["deskhand"].problem([], unchecked))
+    if publishing:
+        warnings = [warning for warning in warnings if warning.message != DATA_DIFFERS]
     return Review(definition, list(_notes(definition, environment)), warnings)
 
 
-async def _conflicts_with_stored(
+async def _against_stored(
     database: Database, folder: Path, definition: Definition
 ) -> list[Problem]:
+    """Warnings. What conflicts with the stored data is raised."""
     if not await is_current(database):
         return []
     document, settings = definition.documents["deskhand"], definition.settings
     project = await identity.find(database, settings.name)
     if project is None:
-        old = await identity.earlier_name(database, folder, settings.name)
-        return (
-            [document.problem(["name"], identity.name_changed(old, settings.name))] if old else []
+        if old := await identity.earlier_name(database, folder, settings.name):
+            changed = identity.name_changed(old, settings.name)
+            raise InvalidProject([document.problem(["name"], changed)])
+        return []
+    if hidden := await hidden_keys(database, project, settings.data, time.time()):
+        raise InvalidProject(
+            [
+                document.problem(["data", "collections", collection, "key_case"], reason)
+                for collection, reason in hidden.items()
+            ]
         )
-    hidden = await hidden_keys(database, project, settings.data, time.time())
-    return [
-        document.problem(["data", "collections", collection, "key_case"], reason)
-        for collection, reason in hidden.items()
-    ]
+    store = Store(database, project)
+    if await Publications(store).live() and await store.settings() != settings.data:
+        return [document.problem(["data"], DATA_DIFFERS)]
+    return []
 
 
 def warnings_about(definition: Definition, environment: Environment) -> list[Problem]:
-    found = [
-        document.problem(place, f"${{{name}}} is not set, in the environment or in .env.")
-        for document in definition.documents.values()
-        for place, text in _all_texts(document.data, ())
-        for name in VARIABLE.findall(text)
-        if name not in environment.variables
-    ]
+    found: list[Problem] = []
+    for document in definition.documents.values():
+        found += _secret_warnings(document, environment)
     for name in definition.agents:
-        found += _access_warnings(definition, name, definition.documents[f"agents/{name}"])
+        document = definition.documents[f"agents/{name}"]
+        found += _access_warnings(definition, name, document)
+        found += _tool_warnings(definition, name, document)
     return sorted(set(found))
+
+
+def _secret_warnings(document: Document, environment: Environment) -> Iterator[Problem]:
+    for place, text in document.texts():
+        names = VARIABLE.findall(text)
+        for name in set(names) - environment.variables.keys():
+            yield document.problem(place, f"${{{name}}} is not set, in the environment or in .env.")
+        if str(place[-1]).lower() in _SECRET_KEYS and not names and not is_template(text):
+            yield document.problem(
+                place,
+                f"This {place[-1]} is written out, so it is stored with each publication and run. "
+                "Put it in .env, and write ${NAME} here.",
+            )
+
+
+def _tool_warnings(definition: Definition, name: str, document: Document) -> Iterator[Problem]:
+    from deskhand.processes.lint import customers_from_input
+    from deskhand.tools.kit import built_in_names
+
+    agent = definition.agents[name]
+    for key in ("functions", "processes"):
+        for place, tool in texts_at(document, key):
+            if tool in built_in_names(agent):
+                yield document.problem(place, _DISPLACED.format(tool))
+    for process in agent.processes:
+        for place in customers_from_input(definition.processes[process]):
+            yield definition.documents[f"processes/{process}"].problem(
+                place,
+                f"This takes a customer from the input, which the model of agent {name} supplies, "
+                "so anyone who chats could name another. Use run.customer.",
+            )
+
+
+async def _mcp_warnings(
+    definition: Definition, environment: Environment, folder: Path
+) -> list[Problem]:
+    """A server's tools are known only by asking it."""
+    from deskhand.tools.kit import built_in_names
+    from deskhand.tools.mcp import McpSources
+
+    sources = McpSources(definition.settings.mcp_servers, environment, folder)
+    used = list({server for agent in definition.agents.values() for server in agent.mcp})
+    try:
+        tools = dict(zip(used, await asyncio.gather(*map(sources.tools, used)), strict=True))
+    finally:
+        await sources.close()
+    return [
+        definition.documents[f"agents/{name}"].problem(["mcp"], _DISPLACED.format(tool.name))
+        for name, agent in definition.agents.items()
+        for server in agent.mcp
+        for tool in tools[server]
+        if tool.name in built_in_names(agent)
+    ]
 
 
 def _access_warnings(definition: Definition, agent: str, document: Document) -> Iterator[Problem]:
     access, data = definition.agents[agent].data, definition.settings.data
+    if access is None and "data" in document.data:
+        yield document.problem(["data"], "'data' is empty, so this agent gets no data tools.")
     if access is None or not access.enabled:
         return
     for place, name in texts_at(document, "data", "own_only"):
@@ -92,22 +162,20 @@ def _access_warnings(definition: Definition, agent: str, document: Document) -> 
             )
 
 
-def _all_texts(
-    part: object, place: tuple[str | int, ...]
-) -> Iterator[tuple[tuple[str | int, ...], str]]:
-    if isinstance(part, str):
-        yield place, part
-    elif isinstance(part, dict | list):
-        for name, item in part.items() if isinstance(part, dict) else enumerate(part):
-            yield from _all_texts(item, (*place, name))
-
-
 def _notes(definition: Definition, environment: Environment) -> Iterator[str]:
     settings, agents = definition.settings, definition.agents
+    if not agents:
+        yield "There is no agent. Each is a YAML file in agents/."
     for name, agent in agents.items():
         yield f"Agent {name} uses {Models(environment).describe(agent.model or settings.model)}."
+    written = {
+        node.data.collection
+        for process in definition.processes.values()
+        for _, node in walk(process.nodes)
+        if node.data and node.data.writes and not is_template(node.data.collection)
+    }
     writable = [c for a in agents.values() if a.data and a.data.enabled for c in a.data.write]
-    for collection in sorted({*writable, *settings.data.collections}):
+    for collection in sorted({*writable, *written, *settings.data.collections}):
         ttl = settings.data.ttl(collection)
         life = "never expire" if ttl == NEVER else f"expire after {format_duration(ttl)}"
         yield f"Records in {collection} {life}."

@@ -1,12 +1,18 @@
 """From a project's files to its definition, with the mistakes that span files or capabilities."""
 
+import unicodedata
 from collections.abc import Iterator, Mapping
 from difflib import get_close_matches
+from functools import cached_property
+from pathlib import Path
 
-from deskhand.config.definition import Definition, Reading
+from deskhand.config.definition import SETTINGS_FILE, Definition, Reading, read_folder
 from deskhand.config.document import Document
 from deskhand.config.environment import VARIABLE
-from deskhand.errors import Problem
+from deskhand.config.files import decode
+from deskhand.config.nodes import Place
+from deskhand.config.settings import ProjectSettings
+from deskhand.errors import Problem, suggestion
 from deskhand.models import mistake_in
 
 
@@ -15,7 +21,60 @@ def load(files: Mapping[str, bytes]) -> Definition:
     reading = Reading(files)
     for document in reading.documents.values():
         reading.problems += [*_model_mistakes(document), *_own_only_typos(document)]
+    reading.problems += _unknown_names(reading)
+    for name, process in reading.processes.items():
+        from deskhand.processes import lint
+
+        reading.problems += lint.mistakes(process, reading.documents[f"processes/{name}"])
     return reading.definition()
+
+
+class Draft:
+    """A project's folder, as it was when it was read."""
+
+    def __init__(self, folder: Path) -> None:
+        self.files = read_folder(folder)
+
+    @cached_property
+    def definition(self) -> Definition:
+        return load(self.files)
+
+    @property
+    def name(self) -> str:
+        """Even of a draft with other mistakes, which must not get in the way of a rollback."""
+        document = Document(SETTINGS_FILE, decode(SETTINGS_FILE, self.files[SETTINGS_FILE]))
+        try:
+            return ProjectSettings(name=document.at("name")).name
+        except ValueError:
+            return self.definition.settings.name
+
+
+def _unknown_names(reading: Reading) -> Iterator[Problem]:
+    servers = (settings := reading.documents.get("deskhand")) and settings.at("mcp_servers")
+    known = {
+        "agent": reading.names["agents"],
+        "function": reading.names["functions"],
+        "process": reading.names["processes"],
+        "MCP server": list(map(str, servers)) if isinstance(servers, dict) else [],
+    }
+    for file, document in reading.documents.items():
+        for kind, place, name in _references(file, document):
+            if unicodedata.normalize("NFC", name) not in known[kind]:
+                cause = f"There is no {kind} {name!r}. {suggestion(name, known[kind])}"
+                yield document.problem(place, cause)
+
+
+def _references(file: str, document: Document) -> Iterator[tuple[str, Place, str]]:
+    """From the file as it is written, so that its other mistakes do not hide these."""
+    if file.startswith("agents/"):
+        lists = {"functions": "function", "processes": "process", "mcp": "MCP server"}
+        for key, kind in lists.items():
+            yield from ((kind, place, name) for place, name in texts_at(document, key))
+    elif file.startswith("processes/"):
+        for place, name in document.texts("nodes"):
+            of_node = len(place) % 2 == 0 and set(place[2:-2:2]) <= {"then", "else", "do"}
+            if of_node and place[-1] == "name" and place[-2] in ("agent", "function", "process"):
+                yield str(place[-2]), place, name
 
 
 def texts_at(document: Document, *place: str) -> Iterator[tuple[tuple[str | int, ...], str]]:

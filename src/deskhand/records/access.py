@@ -39,15 +39,20 @@ class Access:
     """Whom the caller acts for."""
     from_model: bool = False
     """A model had a say in what is written, so the addresses in it are not to be trusted."""
+    run_owner: str | None = None
+    """The run that owns the caller's claims."""
+    depth: int = 0
+    """How many runs, each started by the one before, led to this call."""
 
     def __post_init__(self) -> None:
         optional_id("customer", self.customer)
 
     @classmethod
-    def of_agent(cls, data: DataAccess, customer: str | None) -> "Access":
+    def of_agent(cls, data: DataAccess, customer: str | None, depth: int = 0) -> "Access":
         lists = (data.readable, data.write) if data.enabled else ([], [])
         readable, writable = map(frozenset, lists)
-        return cls(readable, writable, frozenset(data.own_only), customer, from_model=True)
+        own_only = frozenset(data.own_only)
+        return cls(readable, writable, own_only, customer, from_model=True, depth=depth)
 
     def check_read(self, collection: str) -> None:
         if self.readable is not None and collection not in self.readable:

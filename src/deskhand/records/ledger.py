@@ -12,6 +12,7 @@ from deskhand.config.data import DataSettings
 from deskhand.db import Row, Transaction
 from deskhand.records import history, rows
 from deskhand.records.access import Author
+from deskhand.records.events import Outbox
 from deskhand.records.rows import Address, Stored
 
 SWEEP_ROWS = 500
@@ -32,6 +33,7 @@ class Ledger:
         self.bytes: int = row[2]
         """Like `records`, this counts what has expired until it is removed."""
         self.settings = parse_settings(row[3])
+        self.outbox = Outbox(project, row[4])
         self._live: dict[Address, Stored] = {}
         self._changed: dict[Address, Stored | None] = {}
         self._history = history.Writer(project, self.settings.history.changes)
@@ -102,6 +104,7 @@ class Ledger:
         await self.transaction.execute_bulk(rows.SAVE, saved)
         await self.transaction.execute_bulk(rows.REMOVE, removed)
         await self._history.flush(self.transaction)
+        await self.outbox.flush(self.transaction)
         await self.transaction.execute(
             "UPDATE record_ledgers SET last_version = ?, records = ?, bytes = ? WHERE project = ?",
             self.last_version,

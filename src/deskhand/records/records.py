@@ -118,8 +118,8 @@ class Records:
         write = self._write("claim", collection, key, value, ttl, customer, operation_id)
         if owner is not None:
             write.owner = f"named:{checked_id('owner', owner)}"
-        elif self._author.run and not self._author.agent:
-            write.owner = f"run:{self._author.run}"
+        elif self._access.run_owner:
+            write.owner = f"run:{self._access.run_owner}"
         outcome = await self._store.write(write)
         return Claim(outcome.succeeded, outcome.created)
 

@@ -50,6 +50,7 @@ def apply(write: Write, ledger: Ledger) -> Outcome:
     if write.operation == "delete":
         if visible:
             ledger.delete(address, "delete", write.author)
+            ledger.outbox.add(write, address, ledger.last_version, old, None)
         return Outcome(visible)
 
     value = _new_value(write, old)
@@ -59,6 +60,7 @@ def apply(write: Write, ledger: Ledger) -> Outcome:
     _check_rules(write, old, new, ledger)
     _check_quota(old, new, ledger)
     ledger.put(address, new, write.operation, write.author, write.access.customer)
+    ledger.outbox.add(write, address, new.version, old, new)
     return Outcome(True, old is None, key, new)
 
 

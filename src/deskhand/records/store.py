@@ -80,7 +80,7 @@ class Store:
     async def locked(self) -> AsyncIterator[Ledger]:
         async with self.database.transaction() as transaction:
             found = await transaction.execute(
-                "SELECT last_version, records, bytes, settings FROM record_ledgers"
+                "SELECT last_version, records, bytes, settings, watch FROM record_ledgers"
                 f" WHERE project = ?{transaction.for_update}",
                 self.project,
             )

@@ -3,7 +3,7 @@
 from deskhand.config.data import DataSettings
 from deskhand.db import Database
 from deskhand.errors import InvalidProject
-from deskhand.records import history, replays
+from deskhand.records import events, history, replays
 from deskhand.records.access import Author
 from deskhand.records.ledger import SWEEP_ROWS, Ledger, parse_settings
 from deskhand.records.names import fold
@@ -93,6 +93,7 @@ async def erase_customer(store: Store, customer: str, author: Author) -> int:
                     erased += 1
     async with store.locked() as ledger:
         await history.forget_customer(ledger.transaction, store.project, customer)
+        await events.forget_customer(ledger.transaction, store.project, customer)
         await replays.forget_customer(ledger.transaction, store.project, customer)
     return erased
 

@@ -1,5 +1,6 @@
 """The four data tools. Their `records` is already bound to the agent's access."""
 
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Annotated, Any
@@ -17,6 +18,7 @@ def _whole(given: object) -> object:
     return int(given) if isinstance(given, float) and given.is_integer() else given
 
 
+_FENCED = re.compile(r"\s*```(?:json)?(.*)```\s*", re.DOTALL)
 _Key = Annotated[str, BeforeValidator(_whole)]
 
 
@@ -38,18 +40,18 @@ class _WriteArguments(_ReadArguments):
     @property
     def value(self) -> Any:
         """Models often send the value itself in place of its text."""
-        given = self.value_json
-        return parse_json(given) if isinstance(given, str) else given
+        if not isinstance(self.value_json, str):
+            return self.value_json
+        fenced = _FENCED.fullmatch(self.value_json)
+        return parse_json(fenced[1] if fenced else self.value_json)
 
 
 def data_tools(
     records: Records, access: DataAccess, note_trusted: Callable[[str], None] | None
 ) -> list[Tool]:
     """`note_trusted` gets the text of each record that is read and that no agent wrote."""
-    offered = [_choosing(reader, access.readable) for reader in _readers(records, note_trusted)]
-    if access.write:
-        offered += [_choosing(writer, access.write) for writer in _writers(records)]
-    return offered
+    readers = [_choosing(reader, access.readable) for reader in _readers(records, note_trusted)]
+    return readers + [_choosing(writer, access.write) for writer in _writers(records)]
 
 
 def _readers(records: Records, note_trusted: Callable[[str], None] | None) -> list[Tool]:

@@ -1,10 +1,22 @@
-"""The one place that decides which tools an agent really gets."""
+"""The one place that decides which tools an agent really gets, and under which names."""
 
-from dataclasses import dataclass
+import asyncio
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
 
 from deskhand.config.agent import AgentSettings
+from deskhand.config.definition import Definition
 from deskhand.records import Access, Author, Records
+from deskhand.sandbox import Sandbox
 from deskhand.tools.data import data_tools
+from deskhand.tools.explanation import explain
+from deskhand.tools.functions import function_tool
+from deskhand.tools.mcp import McpSources
+from deskhand.tools.memory import Memory, describe_facts, memory_tools
+from deskhand.tools.names import offered_names
+from deskhand.tools.process import process_tool
 from deskhand.tools.tool import Tool
 from deskhand.tools.toolbox import Toolbox
 from deskhand.tools.web import web_tools
@@ -12,25 +24,75 @@ from deskhand.web import SeenUrls, Web
 
 
 @dataclass(frozen=True)
+class Caller:
+    """An agent at work for one customer."""
+
+    agent: str
+    customer: str | None
+    author: Author
+    seen: SeenUrls | None = None
+    """None for calls that belong to no conversation."""
+    depth: int = 0
+    """That of the run in which the agent works."""
+
+
+RunProcess = Callable[[str, Caller, dict[str, Any], str | None], Awaitable[Any]]
+
+
+def built_in_names(agent: AgentSettings) -> set[str]:
+    """The built-in tools that an agent's settings ask for."""
+    names: set[str] = {*agent.tools, "recall_web"} if agent.tools else set()
+    if agent.data and agent.data.enabled:
+        names |= {"datastore_get", "datastore_list_keys"}
+        names |= {"datastore_set", "datastore_claim"} if agent.data.write else set()
+    return names | ({"memory_save", "memory_forget"} if agent.memory else set())
+
+
+@dataclass(frozen=True)
 class ToolKit:
+    definition: Definition
     records: Records | None
     """None when the datastore is switched off."""
     web: Web
+    memory: Memory
+    sandbox: Sandbox
+    mcp: McpSources
+    run_process: RunProcess
 
-    def toolbox(
-        self,
-        agent: AgentSettings,
-        author: Author,
-        customer: str | None,
-        seen: SeenUrls | None = None,
-    ) -> Toolbox:
-        """`seen` is None for calls that belong to no conversation."""
+    async def toolbox(self, caller: Caller) -> Toolbox:
+        agent = self.definition.agent(caller.agent)
+        own = await self._own_tools(agent, caller)
+        wanted = built_in_names(agent) - {tool.name for tool in own}
+        built_in = [tool for tool in self._built_in(agent, caller) if tool.name in wanted]
+        has_data = any(tool.name.startswith("datastore_") for tool in built_in)
+        facts = await self.memory.facts(caller.agent, caller.customer) if agent.memory else []
+        tools = [*built_in, *own]
+        notes = [explain(tools, agent.data if has_data else None), describe_facts(facts)]
+        return Toolbox(tools, "\n\n".join(filter(None, notes)))
+
+    def _built_in(self, agent: AgentSettings, caller: Caller) -> list[Tool]:
+        seen = caller.seen
         tools: list[Tool] = []
-        data = agent.data if agent.data and agent.data.enabled and self.records else None
-        if data and self.records:
-            records = self.records.acting_as(author, Access.of_agent(data, customer))
-            tools += data_tools(records, data, None if seen is None else seen.note)
+        if agent.data and agent.data.enabled and self.records:
+            access = Access.of_agent(agent.data, caller.customer, caller.depth)
+            records = self.records.acting_as(caller.author, access)
+            tools += data_tools(records, agent.data, None if seen is None else seen.note)
         if agent.tools:
-            wanted = {*agent.tools, "recall_web"}
-            tools += [tool for tool in web_tools(self.web, seen) if tool.name in wanted]
-        return Toolbox(tools, data)
+            tools += web_tools(self.web, seen)
+        if agent.memory:
+            tools += memory_tools(self.memory, caller.agent, caller.customer)
+        return tools
+
+    async def _own_tools(self, agent: AgentSettings, caller: Caller) -> list[Tool]:
+        """The author's functions, processes and MCP tools."""
+        found: list[tuple[str, Tool]] = []
+        for name in agent.functions:
+            found.append(("function", function_tool(self.definition.functions[name], self.sandbox)))
+        for name in agent.processes:
+            run = partial(self.run_process, name, caller)
+            found.append(("process", process_tool(name, self.definition.processes[name], run)))
+        served = await asyncio.gather(*map(self.mcp.tools, agent.mcp))
+        for server, tools in zip(agent.mcp, served, strict=True):
+            found += [(f"mcp:{server}", tool) for tool in tools]
+        names = offered_names([(source, tool.name) for source, tool in found])
+        return [replace(tool, name=name) for (_, tool), name in zip(found, names, strict=True)]

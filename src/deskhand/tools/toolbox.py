@@ -8,8 +8,6 @@ from dataclasses import dataclass
 from typing import Any
 
 from deskhand import errors
-from deskhand.config.data import DataAccess
-from deskhand.tools.explanation import explain
 from deskhand.tools.tool import Tool
 
 log = logging.getLogger(__name__)
@@ -32,9 +30,9 @@ class ToolResult:
 
 
 class Toolbox:
-    def __init__(self, tools: Iterable[Tool], data: DataAccess | None = None) -> None:
+    def __init__(self, tools: Iterable[Tool], explanation: str = "") -> None:
         self.tools = {tool.name: tool for tool in tools}
-        self.explanation = explain(self.tools.values(), data)
+        self.explanation = explanation
 
     async def call(
         self, name: str, arguments: dict[str, Any] | str | None = None, call_id: str | None = None

@@ -48,11 +48,14 @@ class SeenUrls:
     @classmethod
     def from_json(cls, text: str) -> "SeenUrls":
         seen = cls()
+        seen.restore(text)
+        return seen
+
+    def restore(self, text: str) -> None:
         if text:
             stored = json.loads(text)
-            seen._given = dict.fromkeys(_split(stored["given"]))
-            seen._links = dict.fromkeys(_split(stored["links"]))
-        return seen
+            self._given = dict.fromkeys(_split(stored["given"]))
+            self._links = dict.fromkeys(_split(stored["links"]))
 
     def to_json(self) -> str:
         return json.dumps({"given": "".join(self._given), "links": "".join(self._links)})

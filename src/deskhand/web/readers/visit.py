@@ -11,14 +11,14 @@ import ssl
 import string
 import urllib.request
 from base64 import b64encode
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Mapping
 from contextlib import aclosing, asynccontextmanager
 from email.message import Message
 from functools import cache
 from http.cookiejar import CookieJar
 from itertools import chain, zip_longest
 from types import SimpleNamespace
-from typing import Any, cast
+from typing import Any, NamedTuple, cast
 from urllib.parse import quote
 
 import httpx2
@@ -45,6 +45,15 @@ def tls_context() -> ssl.SSLContext:
     return httpx2.create_ssl_context()
 
 
+class Outgoing(NamedTuple):
+    method: str
+    headers: Mapping[str, str]
+    body: bytes | None = None
+
+
+_PLAIN_GET = Outgoing("GET", _HEADERS)
+
+
 class Visit:
     def __init__(self, guard: Guard) -> None:
         self.route: list[Hop] = []
@@ -53,7 +62,9 @@ class Visit:
         self._redirects = 0
 
     @asynccontextmanager
-    async def get(self, address: Address) -> AsyncIterator[httpx2.Response]:
+    async def get(
+        self, address: Address, outgoing: Outgoing = _PLAIN_GET
+    ) -> AsyncIterator[httpx2.Response]:
         """One request. The body is read inside the block."""
         self._guard.check(address)
         hops = [Hop(address.host, address.port, ip) for ip in await _resolve(address)]
@@ -63,7 +74,7 @@ class Visit:
         try:
             async with (
                 httpx2.AsyncHTTPTransport(verify=tls) as transport,
-                aclosing(await self._send(transport, address, hops)) as response,
+                aclosing(await self._send(transport, address, hops, outgoing)) as response,
             ):
                 self._keep_cookies(address, response)
                 yield response
@@ -97,13 +108,18 @@ class Visit:
             ) from error
 
     async def _send(
-        self, transport: httpx2.AsyncHTTPTransport, address: Address, hops: list[Hop]
+        self,
+        transport: httpx2.AsyncHTTPTransport,
+        address: Address,
+        hops: list[Hop],
+        outgoing: Outgoing,
     ) -> httpx2.Response:
         hop, *others = hops
         request = httpx2.Request(
-            "GET",
+            outgoing.method,
             httpx2.URL(scheme=address.scheme, host=hop.ip, port=hop.port),
-            headers=self._headers(address),
+            headers=self._headers(address, outgoing),
+            content=outgoing.body,
             extensions={
                 "target": address.target.encode(),
                 "sni_hostname": address.host.strip("[]"),
@@ -115,13 +131,13 @@ class Visit:
         except (httpx2.ConnectError, httpx2.ConnectTimeout) as error:
             if not others or _is_bad_certificate(error):
                 raise
-            return await self._send(transport, address, others)
+            return await self._send(transport, address, others, outgoing)
         self.route.append(hop)
         response.request = request
         return response
 
-    def _headers(self, address: Address) -> list[tuple[bytes, bytes]]:
-        headers = {"Host": address.authority, **_HEADERS}
+    def _headers(self, address: Address, outgoing: Outgoing) -> list[tuple[bytes, bytes]]:
+        headers = {"Host": address.authority, **outgoing.headers}
         if address.userinfo:
             headers["Authorization"] = f"Basic {b64encode(address.credentials).decode()}"
         asking = urllib.request.Request(str(address))

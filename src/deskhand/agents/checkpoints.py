@@ -1,0 +1,82 @@
+"""A turn inside a run, where no finished model request or tool call happens twice."""
+
+import json
+from collections import Counter
+from collections.abc import Awaitable, Callable
+from hashlib import sha256
+from typing import Any
+
+from pydantic import TypeAdapter
+from pydantic_ai import ModelMessage, ModelResponse, ModelSettings
+from pydantic_ai.models import Model, ModelRequestParameters
+from pydantic_ai.models.wrapper import WrapperModel
+
+from deskhand.errors import DeskhandError, Recorded
+from deskhand.tools.toolbox import Toolbox, ToolResult
+from deskhand.web import SeenUrls
+
+Checkpoint = Callable[[str, Callable[[], Awaitable[Any]]], Awaitable[Any]]
+"""Runs a named action, or gives the JSON result that it had before a crash."""
+
+_RESPONSE = TypeAdapter(ModelResponse)
+
+
+class CheckpointedModel(WrapperModel):
+    def __init__(
+        self, model: Model, checkpoint: Checkpoint, explain: Callable[[Exception], DeskhandError]
+    ) -> None:
+        super().__init__(model)
+        self._checkpoint = checkpoint
+        self._explain = explain
+
+    async def request(
+        self,
+        messages: list[ModelMessage],
+        model_settings: ModelSettings | None,
+        model_request_parameters: ModelRequestParameters,
+    ) -> ModelResponse:
+        async def ask() -> dict[str, Any]:
+            try:
+                answer = await self.wrapped.request(
+                    messages, model_settings, model_request_parameters
+                )
+            except Exception as failure:
+                return self._explain(failure).to_json()
+            return {"response": _RESPONSE.dump_json(answer).decode()}
+
+        kept = await self._checkpoint("model", ask)
+        if "error" in kept:
+            raise Recorded(kept["error"])
+        return _RESPONSE.validate_json(kept["response"])
+
+
+class CheckpointedToolbox(Toolbox):
+    def __init__(self, toolbox: Toolbox, checkpoint: Checkpoint, node: str, seen: SeenUrls) -> None:
+        super().__init__(toolbox.tools.values(), toolbox.explanation)
+        self._checkpoint = checkpoint
+        self._node = node
+        self._seen = seen
+        self._calls: Counter[str] = Counter()
+
+    async def call(
+        self, name: str, arguments: dict[str, Any] | str | None = None, call_id: str | None = None
+    ) -> ToolResult:
+        call_id, call = self._id_of(name, arguments), super().call
+
+        async def act() -> dict[str, Any]:
+            before = self._seen.to_json()
+            result = await call(name, arguments, call_id)
+            seen = "" if (after := self._seen.to_json()) == before else after
+            return {"text": result.text, "is_error": result.is_error, "seen": seen}
+
+        kept = await self._checkpoint("tool", act)
+        self._seen.restore(kept["seen"])
+        return ToolResult(kept["text"], kept["is_error"])
+
+    def _id_of(self, name: str, arguments: dict[str, Any] | str | None) -> str:
+        """By what the call does and not by its place, so a retried node still owns its claims."""
+        what: object = arguments
+        if name == "datastore_claim" and isinstance(arguments, dict):
+            what = [str(arguments.get("collection")), str(arguments.get("key"))]
+        self._calls[text := json.dumps([self._node, name, what], sort_keys=True)] += 1
+        return f"{sha256(text.encode()).hexdigest()[:32]}-{self._calls[text]}"

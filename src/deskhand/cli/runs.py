@@ -1,0 +1,156 @@
+"""Running processes, and looking after their runs."""
+
+import asyncio
+import contextlib
+import signal
+from collections.abc import Awaitable, Callable
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from deskhand.cli import context
+from deskhand.cli.context import AsJson, Customer, Published, one_line
+from deskhand.errors import DeskhandError
+
+if TYPE_CHECKING:
+    from deskhand.processes import Run
+    from deskhand.processes.runs import Runs
+    from deskhand.project import Project
+
+app = typer.Typer(help="List, show, approve, reject, cancel and retry runs.")
+
+Id = Annotated[str, typer.Argument(metavar="RUN", help="The run's id.")]
+
+
+def run(
+    process: Annotated[str, typer.Argument(help="The name of a file in processes/.")],
+    input: Annotated[str, typer.Argument(metavar="[JSON]", help="- for standard input.")] = "{}",
+    customer: Customer = None,
+    published: Published = False,
+) -> None:
+    """Run a process until it ends or waits, and print its output."""
+    _show_result(
+        context.in_project(
+            lambda project: project.run(process, context.parsed_json(input), customer=customer),
+            published=published,
+        )
+    )
+
+
+def _show_result(run: "Run") -> None:
+    from deskhand.processes.runs import result_of
+
+    try:
+        context.show_json(result_of(run))
+    except DeskhandError as error:
+        node = (run.error or {}).get("node")
+        context.report(error, run=run.id, **({"node": node} if node else {}))
+        raise typer.Exit(1) from None
+    if run.waiting and "question" in run.waiting:
+        context.notice(f"{run.waiting['question']} Answer with: deskhand runs approve {run.id}")
+    elif run.waiting:
+        context.notice("It goes on only while 'deskhand worker' is running.")
+
+
+def worker(
+    published: Annotated[bool, typer.Option("--published", hidden=True)] = False,
+) -> None:
+    """Carry runs, schedules and record triggers, and take over the runs of dead processes."""
+
+    async def work(project: "Project") -> None:
+        working = asyncio.create_task(project.work())
+        for stop in (signal.SIGINT, signal.SIGTERM):
+            with contextlib.suppress(NotImplementedError):
+                asyncio.get_running_loop().add_signal_handler(stop, working.cancel)
+        with contextlib.suppress(asyncio.CancelledError):
+            await working
+
+    context.in_project(work, published=True)
+
+
+def _with_runs(command: Callable[["Runs"], Awaitable[Any]]) -> Any:
+    # A run has its own snapshot, so a draft with mistakes does not get in its way.
+    return context.in_project(lambda project: command(project.runs), published=True)
+
+
+@app.callback(invoke_without_command=True)
+def list_by_default(asked: typer.Context, as_json: AsJson = False) -> None:
+    if asked.invoked_subcommand is None:
+        list_runs(as_json=as_json)
+
+
+@app.command("list")
+def list_runs(
+    process: Annotated[str | None, typer.Option(metavar="NAME")] = None,
+    status: Annotated[str | None, typer.Option(metavar="S", help="Such as waiting.")] = None,
+    limit: Annotated[int, typer.Option(metavar="N")] = 50,
+    before: Annotated[str | None, typer.Option(metavar="RUN", help="Only older ones.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """List the latest runs."""
+    found = _with_runs(
+        lambda runs: runs.latest(process=process, status=status, limit=limit, before=before)
+    )
+    shown = [each.to_json() for each in found]
+    context.show(shown, map(_summary, shown), as_json=as_json)
+
+
+def _summary(run: dict[str, Any]) -> str:
+    error, waiting = run["error"], run["waiting"] or {}
+    detail = error["code"] if error else waiting.get("question") or waiting.get("until") or ""
+    started = f"{run['created_at'][:19].replace('T', ' ')}Z"
+    parts = [run["id"], started, run["process"], f"{run['status']:9}", " ".join(detail.split())]
+    return "  ".join(parts).rstrip()
+
+
+@app.command()
+def show(id: Id, as_json: AsJson = False) -> None:
+    """Show a run, with the result of each node."""
+
+    async def describe(runs: "Runs") -> dict[str, Any]:
+        return {**(await runs.get(id)).to_json(), "nodes": await runs.nodes(id)}
+
+    found = _with_runs(describe)
+    lines = [_summary(found), f"input: {one_line(found['input'])}"]
+    for node in found["nodes"]:
+        outcome = node.get("error") or node["result"]
+        lines.append(f"  {node['started_at'][11:19]}  {node['id']}: {one_line(outcome):.300}")
+    lines += [f"{name}: {one_line(found[name])}" for name in ("output", "error") if found[name]]
+    context.show(found, lines, as_json=as_json)
+
+
+def _steer(id: str, change: Callable[["Runs"], Awaitable[object]]) -> "Run":
+    async def change_and_carry(runs: "Runs") -> "Run":
+        await change(runs)
+        return await runs.settle(id)
+
+    settled: Run = _with_runs(change_and_carry)
+    return settled
+
+
+@app.command()
+def approve(id: Id) -> None:
+    """Say yes, and carry the run until it ends or waits."""
+    _show_result(_steer(id, lambda runs: runs.answer(id, True, by=context.person())))
+
+
+@app.command()
+def reject(id: Id) -> None:
+    """Say no, and carry the run until it ends or waits."""
+    run = _steer(id, lambda runs: runs.answer(id, False, by=context.person()))
+    if run.error and run.error["code"] == "not_approved":
+        context.notice(f"Run {id} ends here, not approved.")
+    else:
+        _show_result(run)
+
+
+@app.command()
+def retry(id: Id) -> None:
+    """Go on with a failed run, from the node that failed."""
+    _show_result(_steer(id, lambda runs: runs.retry(id)))
+
+
+@app.command()
+def cancel(id: Id) -> None:
+    """Stop a run. What it has done stays done."""
+    context.show_json({"run": id, "status": _with_runs(lambda runs: runs.cancel(id)).status})

@@ -1,0 +1,87 @@
+"""A file in `processes/`."""
+
+from typing import Annotated, Any, Literal, Self
+from zoneinfo import ZoneInfo, available_timezones
+
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+
+from deskhand.config.base import Section
+from deskhand.config.names import Name
+from deskhand.config.nodes import Node
+from deskhand.config.schemas import JsonSchema
+from deskhand.errors import suggestion
+
+
+def _cron(expression: str) -> str:
+    from croniter import CroniterError, croniter
+
+    try:
+        croniter(expression, second_at_beginning=True).get_next()
+    except CroniterError:
+        raise ValueError(
+            f"{expression!r} is not a schedule that ever comes. Write minute, hour, day, month "
+            "and weekday, like '0 9 * * mon-fri'."
+        ) from None
+    return expression
+
+
+def _timezone(name: str) -> str:
+    try:
+        ZoneInfo(name)
+    except (KeyError, ValueError, OSError):
+        nearest = suggestion(name, available_timezones())
+        advice = nearest if nearest.startswith("Did") else "Write it like Europe/Paris."
+        raise ValueError(f"{name!r} is not a time zone. {advice}") from None
+    return name
+
+
+class Schedule(Section):
+    cron: Annotated[str, AfterValidator(_cron)]
+    timezone: Annotated[str, AfterValidator(_timezone)] = "UTC"
+
+
+class RecordTrigger(Section):
+    collection: Name
+    on: Annotated[
+        list[Literal["created", "updated", "deleted"]],
+        Field(min_length=1),
+        BeforeValidator(lambda given: [given] if isinstance(given, str) else given),
+    ] = Field(default=["created", "updated", "deleted"])
+
+
+class Webhook(Section):
+    secret: str | None = Field(default=None, repr=False)
+    token: str | None = Field(default=None, repr=False)
+    public: bool = False
+    header: str | None = None
+    dedupe: str | None = None
+
+    @model_validator(mode="after")
+    def _is_guarded_or_says_so(self) -> Self:
+        if not (self.secret or self.token or self.public):
+            raise ValueError("Give a 'secret' or a 'token', or let anyone in with 'public: true'.")
+        return self
+
+
+class Trigger(Section):
+    webhook: Webhook | None = None
+    schedule: Schedule | None = None
+    record: RecordTrigger | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _by_hand(cls, given: Any) -> Any:
+        """Every process can be started by hand, so saying so adds nothing."""
+        if given == "manual":
+            return {}
+        if isinstance(given, dict):
+            return {key: item for key, item in given.items() if key != "manual"}
+        return given
+
+
+class ProcessSettings(Section):
+    description: str = ""
+    trigger: Trigger = Field(default_factory=Trigger)
+    input: JsonSchema | None = None
+    nodes: list[Node] = Field(min_length=1)
+    output: Any = None

@@ -1,0 +1,219 @@
+"""DBOS, which keeps each step's result so that a run can go on from where it was.
+
+One registered workflow runs whatever body it is handed. A body that has to wait returns, and is
+later rewound to the waiting step, so a waiting run holds no thread, task or process. A retry is
+the same rewind.
+"""
+
+import asyncio
+import contextlib
+import contextvars
+import uuid
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, field
+from typing import Any, ClassVar
+
+import sqlalchemy.exc
+from dbos import DBOS, DBOSClient, DBOSPortableJSONSerializer, SetWorkflowID, StepInfo
+from dbos import error as dbos_errors
+
+from deskhand.db import Database
+from deskhand.errors import InvalidArguments, StorageUnavailable
+
+_APPLICATION = "deskhand"
+# By default this is a hash of the code, and any edit would strand the runs in flight. It stands for
+# the order and names of a run's steps, which must therefore stay as they are.
+_VERSION = "deskhand-1"
+_ENDED = ("SUCCESS", "ERROR")
+
+
+@dataclass
+class _Job:
+    body: Callable[[], Awaitable[Any]]
+    over: asyncio.Event = field(default_factory=asyncio.Event)
+    task: asyncio.Task[Any] | None = None
+
+
+_jobs: dict[str, _Job] = {}
+
+
+@DBOS.workflow(name="deskhand.run")
+async def _workflow(id: str) -> Any:
+    if (job := _jobs.get(id)) is None or job.task:
+        # Its caller has gone. Ending this way leaves it pending, for the next one to resume.
+        raise asyncio.CancelledError
+    job.task = asyncio.current_task()
+    try:
+        return await job.body()
+    finally:
+        job.over.set()
+
+
+async def step(name: str, action: Callable[[int], Awaitable[Any]]) -> Any:
+    """Do this once, and keep its JSON result. The action is given the step's number."""
+
+    async def numbered() -> Any:
+        return await action(DBOS.step_id or 0)
+
+    return await DBOS.run_step_async({"name": name}, numbered)
+
+
+@contextlib.contextmanager
+def _translated() -> Iterator[None]:
+    try:
+        yield
+    except (dbos_errors.DBOSException, sqlalchemy.exc.SQLAlchemyError) as error:
+        cause = getattr(error, "orig", error)
+        raise StorageUnavailable(f"The journal of runs failed: {cause}. Try again.") from error
+
+
+class Executor:
+    """DBOS allows one in a process, so projects that are open together share it."""
+
+    _shared: ClassVar["Executor | None"] = None
+
+    def __init__(self, url: str) -> None:
+        self._url = url
+        self._loop = asyncio.get_running_loop()
+        self._users = 0
+        self._launched = False
+        self._launching = asyncio.Lock()
+        # A queue that no other process listens to is how a workflow is resumed here and only here.
+        self.queue = f"deskhand-{uuid.uuid4().hex}"
+
+    @classmethod
+    @asynccontextmanager
+    async def shared(cls, url: str) -> AsyncIterator["Executor"]:
+        executor = cls._shared = cls._shared or cls(url)
+        if (executor._url, executor._loop) != (url, asyncio.get_running_loop()):
+            raise InvalidArguments(
+                "One Python process can carry runs for one database, on one event loop, at a "
+                "time. Close the other project first, or use another process."
+            )
+        executor._users += 1
+        try:
+            async with executor._launching:
+                if not executor._launched:
+                    await executor._launch()
+            yield executor
+        finally:
+            executor._users -= 1
+            if not executor._users:
+                await executor._destroy()
+
+    async def _launch(self) -> None:
+        with _translated():
+            instance = DBOS(
+                config={
+                    "name": _APPLICATION,
+                    "system_database_url": self._url,
+                    "application_version": _VERSION,
+                    "executor_id": self.queue,
+                    "serializer": DBOSPortableJSONSerializer(),
+                    "use_listen_notify": False,
+                    "sys_db_pool_size": 8,
+                    "max_executor_threads": 32,
+                    "log_level": "ERROR",
+                }
+            )
+            DBOS.listen_queues([self.queue])
+            # Launching writes to the database, so on the loop it could wait for a lock that the
+            # loop holds. Launched elsewhere, DBOS must be told which loop workflows belong on.
+            await asyncio.to_thread(DBOS.launch)
+            instance._background_event_loop.set_main_loop()
+            await DBOS.register_queue_async(self.queue)
+        self._launched = True
+
+    async def _destroy(self) -> None:
+        if self._launched:
+            with contextlib.suppress(TimeoutError):
+                await asyncio.wait_for(self.remove_queue(self.queue), 2)
+        # DBOS made its own pool the loop's default, and is about to shut that down.
+        self._loop.set_default_executor(ThreadPoolExecutor())
+        try:
+            await asyncio.to_thread(DBOS.destroy)
+        finally:
+            Executor._shared = None
+
+    async def remove_queue(self, queue: str) -> None:
+        with contextlib.suppress(StorageUnavailable), _translated():
+            await DBOS.delete_queue_async(queue)
+
+    async def execute(
+        self, id: str, body: Callable[[], Awaitable[Any]], rewind_to: int | None = None
+    ) -> Any:
+        """Start a workflow here, or go on with it, and give what its body returns.
+
+        If the body or the caller is cancelled, so is the other, and the workflow can be resumed.
+        """
+        job = _jobs[id] = _Job(body)
+        try:
+            # In a context of its own, since the caller may be a step of another workflow.
+            waiting = self._result(id, job, rewind_to)
+            return await asyncio.create_task(waiting, context=contextvars.Context())
+        finally:
+            del _jobs[id]
+            if job.task and not job.over.is_set():
+                job.task.cancel()
+                await job.over.wait()
+
+    async def _result(self, id: str, job: _Job, rewind_to: int | None) -> Any:
+        with _translated():
+            known = await DBOS.get_workflow_status_async(id)
+            if known is None:
+                with SetWorkflowID(id):
+                    await DBOS.start_workflow_async(_workflow, id)
+            elif known.status in _ENDED and rewind_to is None:
+                return await DBOS.get_result_async(id)
+            else:
+                if known.status in _ENDED:
+                    await DBOS.rewind_workflow_async(
+                        id, start_step=rewind_to, queue_name=self.queue
+                    )
+                else:
+                    await DBOS.resume_workflow_async(id, queue_name=self.queue)
+                DBOS.wake_queue(self.queue)
+            await job.over.wait()
+            assert job.task
+            # DBOS stores the result in the same task, after the body has returned.
+            return await asyncio.shield(job.task)
+
+
+@asynccontextmanager
+async def _client(url: str) -> AsyncIterator[DBOSClient]:
+    """For reading and deleting journals, which needs no executor."""
+    with _translated():
+        client = DBOSClient(
+            system_database_url=url,
+            serializer=DBOSPortableJSONSerializer(),
+            application_name=_APPLICATION,
+            retry_connection_errors=False,
+            lazy=True,
+        )
+        try:
+            yield client
+        finally:
+            client.destroy()
+
+
+async def steps_of(url: str, id: str) -> list[StepInfo]:
+    async with _client(url) as client:
+        return await client.list_workflow_steps_async(id)
+
+
+async def delete_journals(url: str, ids: list[str]) -> None:
+    """With those of the runs' agent nodes, whose ids start with their run's."""
+    async with _client(url) as client:
+        found = await client.list_workflows_async(
+            workflow_id_prefix=ids, load_input=False, load_output=False
+        )
+        if found:
+            await client.delete_workflows_async([each.workflow_id for each in found])
+
+
+async def has_journals(database: Database) -> bool:
+    """DBOS makes its tables when it is first launched."""
+    schema = "dbos." if database.dialect == "postgresql" else ""
+    return await database.has_table(f"{schema}workflow_status")

@@ -1,0 +1,187 @@
+"""Where a node stands in a run, and how what it does gets into the run's journal."""
+
+import json
+import logging
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field
+from typing import Any, Protocol, TypeVar, cast
+
+from deskhand import limits
+from deskhand.config.nodes import Node, Place
+from deskhand.errors import DeskhandError, InternalError, InvalidJson, Recorded, ValueTooLarge
+from deskhand.processes import templates
+from deskhand.processes.host import Host
+from deskhand.processes.run import Run, stable_id
+from deskhand.records.results import moment
+
+log = logging.getLogger(__name__)
+
+T = TypeVar("T")
+
+
+class Journal(Protocol):
+    async def step(self, name: str, action: Callable[[int], Awaitable[Any]]) -> Any:
+        """The action's JSON result, which is kept. It is given the step's number."""
+
+    async def nested(self, step: int, body: Callable[[], Awaitable[Any]]) -> Any:
+        """From inside a step: run a body that has steps of its own."""
+
+    async def note_customers(self, *customers: str | None) -> None:
+        """The journal is about to hold something of these customers'."""
+
+
+class NodeFailed(Exception):
+    def __init__(self, error: dict[str, Any], step: int) -> None:
+        self.error = error
+        self.step = step
+        """Where a retry of the run begins."""
+
+
+class Stopped(Exception):
+    def __init__(self, output: Any) -> None:
+        self.output = output
+
+
+class Waiting(Exception):
+    def __init__(self, waiting: dict[str, Any], due_at: float | None, step: int) -> None:
+        self.waiting = waiting
+        self.due_at = due_at
+        self.step = step
+
+
+@dataclass(frozen=True)
+class Frame:
+    """One process at work: the run's own, or a subprocess."""
+
+    run: Run
+    host: Host
+    journal: Journal
+    run_nodes: Callable[["Position", str], Awaitable[Any]]
+    """Runs the nodes of a branch, and gives the last one's result."""
+    run_subprocess: Callable[["Position", str, Any], Awaitable[Any]]
+    process: str
+    input: Any
+    id: str
+    """A subprocess has an id of its own, and owns its own claims."""
+    depth: int
+    results: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Position:
+    frame: Frame
+    node: Node
+    place: Place
+    """In the process's file."""
+    path: str
+    """In the run: it also tells a loop's passes apart."""
+    loop: dict[str, Any]
+
+    @property
+    def label(self) -> str:
+        document = self.frame.host.definition.documents[f"processes/{self.frame.process}"]
+        return self.node.id or f"{self.node.kind} at line {document.line(self.place)}"
+
+    @property
+    def scope(self) -> templates.Scope:
+        frame, run = self.frame, self.frame.run
+        about = {
+            "id": frame.id,
+            "process": frame.process,
+            "customer": run.customer,
+            "trigger": run.trigger,
+            "started_at": moment(run.created_at).isoformat(),
+        }
+        return {"input": frame.input, "nodes": frame.results, "run": about, **self.loop}
+
+    def stable_id(self, *what: object) -> str:
+        """The same after a crash, and at every attempt."""
+        return stable_id(self.frame.run.id, self.path, *what)
+
+    def is_read(self, field_name: str) -> bool:
+        """Whether any template of the process looks at this field of this node's result."""
+        document = self.frame.host.definition.documents[f"processes/{self.frame.process}"]
+        whole = f"nodes.{self.node.id}"
+        return bool(self.node.id) and any(
+            name in (whole, f"{whole}.{field_name}")
+            for place, text in document.texts()
+            for source in templates.sources(place, text)
+            for name in templates.names_in(source)
+        )
+
+    async def once(
+        self, action: Callable[["Entry"], Awaitable[Any]], *, shown: bool = True
+    ) -> "Entry":
+        """Do something, or find that it was done. Its failure is kept too, and raised."""
+
+        async def act(step: int) -> dict[str, Any]:
+            entry = Entry(step, self)
+            try:
+                return entry.kept(await action(entry), shown)
+            except DeskhandError as error:
+                return entry.failed(error)
+            except Exception:
+                log.exception("The node %s of run %s failed", self.label, self.frame.run.id)
+                return entry.failed(InternalError("The node failed unexpectedly. See the log."))
+
+        kept = await self.frame.journal.step(self.path, act)
+        if "error" in kept:
+            where = {"node": self.label, "process": self.frame.process}
+            raise NodeFailed({**kept["error"], **where}, kept["step"])
+        return Entry(kept["step"], self, result=kept["result"])
+
+
+@dataclass
+class Entry:
+    """A step in the journal."""
+
+    step: int
+    at: Position
+    input: Any = None
+    result: Any = None
+
+    def __post_init__(self) -> None:
+        self.secrets = templates.Secrets(self.at.frame.host.environment)
+
+    def render(self, written: Any) -> Any:
+        """The node's input. `${VAR}` is left as it is, since the result goes into the journal."""
+        self.input = templates.render(written, self.at.scope)
+        return self.input
+
+    def render_with_secrets(self, written: Any) -> Any:
+        return self.fill(templates.render(self.secrets.marked(written), self.at.scope))
+
+    def fill(self, rendered: Any) -> Any:
+        self.input = self.secrets.shown(rendered)
+        return self.secrets.filled(rendered)
+
+    def _head(self) -> dict[str, Any]:
+        at = self.at
+        head = {"step": self.step, "id": at.label, "kind": at.node.kind}
+        return {**head, "process": at.frame.process, "input": self.input}
+
+    def kept(self, result: Any, shown: bool) -> dict[str, Any]:
+        entry = (
+            {**self._head(), "result": result} if shown else {"step": self.step, "result": result}
+        )
+        return storable("result", entry)
+
+    def failed(self, error: DeskhandError) -> dict[str, Any]:
+        message = self.at.frame.host.environment.without_secrets(error.message)
+        safe = Recorded({"code": error.code, "message": message.encode(errors="replace").decode()})
+        try:
+            return storable("input", {**self._head(), **safe.to_json()})
+        except DeskhandError:
+            return {**self._head(), "input": None, **safe.to_json()}
+
+
+def storable(what: str, value: T) -> T:
+    """The value as it will come back from the journal."""
+    try:
+        text = json.dumps(value, ensure_ascii=False, allow_nan=False)
+        size = len(text.encode())
+    except (TypeError, ValueError, RecursionError) as error:
+        raise InvalidJson(f"The {what} is not JSON: {error}.") from None
+    if size > limits.NODE_RESULT_BYTES:
+        raise ValueTooLarge(f"The {what} is over 4 MB. Work on less at a time.")
+    return cast("T", json.loads(text))

@@ -1,0 +1,74 @@
+"""Which processes are alive to carry runs. DBOS leaves that for us to find out."""
+
+import contextlib
+import os
+import time
+import uuid
+from functools import cache
+from pathlib import Path
+
+from deskhand.db import Database
+
+BEAT_SECONDS = 2
+DEAD_AFTER_SECONDS = 15
+
+
+@cache
+def _machine() -> str:
+    """Equal for processes that can see each other's ids. Empty where that cannot be told."""
+    with contextlib.suppress(OSError):
+        boot = Path("/proc/sys/kernel/random/boot_id").read_text().strip()
+        return f"{boot} {Path('/proc/self/ns/pid').readlink()}"
+    return ""
+
+
+def _has_exited(pid: int) -> bool:
+    try:
+        os.kill(pid, 0)
+    except OSError as error:
+        return isinstance(error, ProcessLookupError)
+    return False
+
+
+class Heartbeat:
+    def __init__(self, database: Database, project: int, queue: str) -> None:
+        self.id = uuid.uuid4().hex
+        self._database = database
+        self._project = project
+        self._queue = queue
+        self._last_beat = time.monotonic()
+        self._trusts_silence_from = 0.0
+
+    async def beat(self) -> None:
+        await self._database.execute(
+            "INSERT INTO workers (project, id, machine, pid, queue, seen_at)"
+            " VALUES (?, ?, ?, ?, ?, ?)"
+            " ON CONFLICT (project, id) DO UPDATE SET seen_at = excluded.seen_at",
+            *(self._project, self.id, _machine(), os.getpid(), self._queue, time.time()),
+        )
+        if self._is_late():
+            # If the database was away, the others have been silent for the same reason.
+            self._trusts_silence_from = time.monotonic() + DEAD_AFTER_SECONDS / 2
+        self._last_beat = time.monotonic()
+
+    def _is_late(self) -> bool:
+        return time.monotonic() - self._last_beat > 3 * BEAT_SECONDS
+
+    async def census(self) -> tuple[set[str], dict[str, str]]:
+        """The ids of the living, and the queue of each of the dead."""
+        found = await self._database.fetch(
+            "SELECT id, machine, pid, queue, seen_at FROM workers WHERE project = ?", self._project
+        )
+        trusts_silence = not self._is_late() and time.monotonic() >= self._trusts_silence_from
+        dead = {
+            id: queue
+            for id, machine, pid, queue, seen_at in found
+            if (trusts_silence and seen_at < time.time() - DEAD_AFTER_SECONDS)
+            or (machine and machine == _machine() and _has_exited(pid))
+        }
+        dead.pop(self.id, None)
+        return {self.id, *(row[0] for row in found)} - dead.keys(), dead
+
+    async def strike_off(self, id: str) -> None:
+        sql = "DELETE FROM workers WHERE project = ? AND id = ?"
+        await self._database.execute(sql, self._project, id)

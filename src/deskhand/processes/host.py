@@ -1,0 +1,21 @@
+"""One version of a project's files, with all that a turn or a node needs in order to use it."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+
+from deskhand.config.definition import Definition
+from deskhand.config.environment import Environment
+from deskhand.models import Models
+from deskhand.records import Records
+from deskhand.tools.kit import ToolKit
+
+
+@dataclass(frozen=True)
+class Host:
+    definition: Definition
+    environment: Environment
+    records: Records
+    models: Models
+    kit: ToolKit
+    snapshot: Callable[[], Awaitable[str]]
+    """A draft is stored only when a run needs it."""

@@ -1,0 +1,105 @@
+"""Walks a process's nodes. It is run again from the top after each crash, wait or retry, so all
+that it does and decides goes through the journal."""
+
+import asyncio
+import time
+from dataclasses import replace
+from typing import Any
+
+from deskhand import limits
+from deskhand.config.nodes import Node, Place, Retry, walk
+from deskhand.errors import DepthExceeded
+from deskhand.processes.frame import Entry, Frame, Journal, NodeFailed, Position, Stopped
+from deskhand.processes.host import Host
+from deskhand.processes.nodes import KINDS
+from deskhand.processes.nodes.wait import pause
+from deskhand.processes.run import Run, check_input
+
+_ONCE = Retry(attempts=1)
+_LONGEST_BACKOFF_SECONDS = 3600
+# A longer pause between attempts lets go of the worker, as a `wait` node does.
+_LONGEST_SLEEP_SECONDS = 30
+
+
+async def interpret(run: Run, host: Host, journal: Journal) -> Any:
+    """The run's output. Raises `NodeFailed` or `Waiting`."""
+    frame = Frame(
+        run, host, journal, _run_branch, _run_subprocess, run.process, run.input, run.id, run.depth
+    )
+    return await _run_process(frame, "")
+
+
+async def _run_process(frame: Frame, path: str) -> Any:
+    process = frame.host.definition.processes[frame.process]
+    try:
+        await _run_nodes(frame, process.nodes, ("nodes",), path, {})
+        if process.output is not None:
+            ending = Node.model_validate({"id": "output", "stop": process.output})
+            await KINDS["stop"](Position(frame, ending, ("output",), f"{path}output", {}))
+    except Stopped as stopped:
+        return stopped.output
+    return None
+
+
+async def _run_subprocess(at: Position, name: str, written_input: Any) -> Any:
+    async def enter(entry: Entry) -> Any:
+        given = entry.render({} if written_input is None else written_input)
+        if at.frame.depth >= limits.CHAIN_DEPTH:
+            raise DepthExceeded.at_limit(limits.CHAIN_DEPTH)
+        return check_input(at.frame.host.definition.processes[name], given)
+
+    given = (await at.once(enter, shown=False)).result
+    inner = replace(
+        at.frame, process=name, input=given, id=at.stable_id(), depth=at.frame.depth + 1, results={}
+    )
+    return await _run_process(inner, f"{at.path}/")
+
+
+async def _run_branch(at: Position, branch: str) -> Any:
+    nodes = at.node.branches[branch]
+    # A pass of a loop must not see what only an earlier pass ran.
+    for _, node in walk(nodes):
+        at.frame.results.pop(node.id or "", None)
+    return await _run_nodes(at.frame, nodes, (*at.place, branch), f"{at.path}.{branch}.", at.loop)
+
+
+async def _run_nodes(
+    frame: Frame, nodes: list[Node], place: Place, path: str, loop: dict[str, Any]
+) -> Any:
+    result = None
+    for index, node in enumerate(nodes):
+        try:
+            result = await _attempt(Position(frame, node, (*place, index), f"{path}{index}", loop))
+        except NodeFailed as failure:
+            if node.on_error != "continue":
+                raise
+            result = {"error": {name: failure.error[name] for name in ("code", "message")}}
+        if node.id:
+            frame.results[node.id] = result
+    return result
+
+
+async def _attempt(at: Position) -> Any:
+    retry, first_step = at.node.retry or _ONCE, None
+    for attempt in range(retry.attempts - 1):
+        try:
+            return await KINDS[at.node.kind](at)
+        except NodeFailed as failure:
+            first_step = first_step or failure.step
+        await _back_off(at, min(retry.backoff * 2**attempt, _LONGEST_BACKOFF_SECONDS))
+    try:
+        return await KINDS[at.node.kind](at)
+    except NodeFailed as failure:
+        failure.step = first_step or failure.step
+        raise
+
+
+async def _back_off(at: Position, seconds: float) -> None:
+    async def deadline(entry: Entry) -> float:
+        return time.time() + seconds
+
+    until = (await at.once(deadline, shown=False)).result
+    if seconds <= _LONGEST_SLEEP_SECONDS:
+        await asyncio.sleep(min(seconds, until - time.time()))
+    else:
+        await pause(at, until, shown=False)

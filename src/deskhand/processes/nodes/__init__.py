@@ -1,0 +1,22 @@
+"""One file for each kind of node. Each takes its position in a run and gives its result."""
+
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+from deskhand.processes.frame import Position
+from deskhand.processes.nodes import agent, approval, data, flow, function, http, wait, web
+
+KINDS: dict[str, Callable[[Position], Awaitable[Any]]] = {
+    "data": data.run,
+    "agent": agent.run,
+    "function": function.run,
+    "web": web.run,
+    "http": http.run,
+    "wait": wait.run,
+    "approval": approval.run,
+    "if": flow.branch,
+    "for_each": flow.loop,
+    "process": flow.subprocess,
+    "stop": flow.stop,
+    "fail": flow.fail,
+}

@@ -1,0 +1,47 @@
+"""`agent`: one turn, with that agent's own access lists."""
+
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+from deskhand.agents.messages import checked_message
+from deskhand.errors import DeskhandError, Recorded
+from deskhand.ids import optional_id
+from deskhand.processes.frame import Entry, Position, storable
+from deskhand.processes.nodes.arguments import an_id
+from deskhand.processes.templates import as_text
+from deskhand.records import Author
+from deskhand.tools.kit import Caller
+
+
+async def run(at: Position) -> Any:
+    return (await at.once(_act)).result
+
+
+async def _act(entry: Entry) -> Any:
+    from deskhand.agents.turn import Turn
+
+    at, frame, node = entry.at, entry.at.frame, entry.at.node.agent
+    assert node
+    written = {"name": node.name, "message": node.message, "customer": node.customer}
+    given = entry.render_with_secrets(written)
+    customer = optional_id("customer", an_id(given["customer"])) or frame.run.customer
+    await frame.journal.note_customers(customer)
+    author = Author(agent=node.name, run=frame.run.id, node=at.label)
+    caller = Caller(node.name, customer, author, depth=frame.depth)
+    text, host = checked_message(as_text(given["message"])), frame.host
+    turn = Turn(caller, text, host.environment, host.models, host.kit)
+
+    async def checkpoint(name: str, action: Callable[[], Awaitable[Any]]) -> Any:
+        return await frame.journal.step(name, lambda _: action())
+
+    async def take_turn() -> Any:
+        try:
+            return storable("answer", await turn.in_run(checkpoint, at.path, node.output_schema))
+        except DeskhandError as error:
+            return error.to_json()
+
+    # The turn's steps are kept apart, so that to the run the whole node is one step.
+    outcome = await frame.journal.nested(entry.step, take_turn)
+    if "error" in outcome:
+        raise Recorded(outcome["error"])
+    return outcome

@@ -1,0 +1,69 @@
+"""`data`: the store, with the operator's access, or held to the run's customer."""
+
+from dataclasses import asdict
+from typing import Any
+
+from deskhand.errors import InvalidArguments
+from deskhand.processes.frame import Entry, Position
+from deskhand.processes.nodes.arguments import an_id
+from deskhand.processes.patience import patiently
+from deskhand.records import Access, Author, Record, Records
+from deskhand.records.names import collection_name
+
+
+async def run(at: Position) -> Any:
+    return (await at.once(_act)).result
+
+
+async def _act(entry: Entry) -> Any:
+    at, frame = entry.at, entry.at.frame
+    given = entry.render_with_secrets(at.node.written)
+    given |= {name: an_id(given[name]) for name in ("key", "customer", "prefix") if name in given}
+    op, collection = given.pop("op"), collection_name(given.pop("collection"))
+    access = Access(
+        own_only=frozenset([collection] if given.pop("own_only", False) else []),
+        customer=frame.run.customer,
+        from_model=frame.run.from_model,
+        run_owner=frame.id,
+        depth=frame.depth,
+    )
+    records = frame.host.records.acting_as(Author(run=frame.run.id, node=at.label), access)
+    if at.node.data and at.node.data.writes:
+        given["operation_id"] = at.stable_id(op, collection, given["key"])
+    if not isinstance(given.get("where", []), list):
+        raise InvalidArguments("'where' is a list, like [{field: total, op: gte, value: 100}].")
+
+    async def perform() -> tuple[dict[str, Any], list[Record]]:
+        return await _perform(records, op, collection, dict(given))
+
+    # A datastore that is switched off will not come back, so that is an error at once.
+    result, touched = await (patiently(perform) if frame.host.kit.records else perform())
+    await frame.journal.note_customers(given.get("customer"), *(r.customer for r in touched))
+    return result
+
+
+async def _perform(
+    records: Records, op: str, collection: str, given: dict[str, Any]
+) -> tuple[dict[str, Any], list[Record]]:
+    """The node's result, and the records whose values it shows or was given."""
+    if op == "get":
+        record = await records.get(collection, **given)
+        return ({"found": True, **record.to_json()}, [record]) if record else ({"found": False}, [])
+    if op in ("set", "merge"):
+        write = records.set if op == "set" else records.merge
+        record = await write(collection, given.pop("key"), given.pop("value"), **given)
+        return {"saved": True, **record.to_json()}, [record]
+    if op == "claim":
+        return asdict(await records.claim(collection, **{"value": {}, **given})), []
+    if op == "increment":
+        return asdict(await records.increment(collection, **given)), []
+    if op == "delete":
+        return {"deleted": await records.delete(collection, **given)}, []
+    if op == "count":
+        return {"count": await records.count(collection, **given)}, []
+    if op == "list":
+        keys = await records.list_keys(collection, **given)
+        return {"keys": keys.keys, "truncated": keys.truncated, "cursor": keys.cursor}, []
+    page = await records.query(collection, **given)
+    found = [record.to_json() for record in page.records]
+    return {"records": found, "truncated": page.truncated, "cursor": page.cursor}, page.records

@@ -1,0 +1,39 @@
+"""`wait`: a pause that holds nothing, and outlives any process."""
+
+import time
+from typing import Any
+
+from deskhand.config.units import NEVER, parse_duration
+from deskhand.errors import InvalidArguments
+from deskhand.processes.frame import Entry, Position, Waiting
+from deskhand.records.results import moment
+
+
+async def run(at: Position) -> Any:
+    async def begin(entry: Entry) -> float:
+        if (until := deadline(entry.render(at.node.wait))) is None:
+            raise InvalidArguments("A wait of 'never' would not end. Use an approval.")
+        return until
+
+    return await pause(at, (await at.once(begin, shown=False)).result)
+
+
+def deadline(duration: Any) -> float | None:
+    try:
+        seconds = parse_duration(duration)
+    except ValueError as error:
+        raise InvalidArguments(str(error)) from None
+    return None if seconds == NEVER else time.time() + seconds
+
+
+async def pause(at: Position, until: float, *, shown: bool = True) -> Any:
+    when = {"until": moment(until).isoformat()}
+
+    async def look(entry: Entry) -> Any:
+        entry.input = when
+        return when if time.time() >= until else None
+
+    looked = await at.once(look, shown=shown)
+    if looked.result is None:
+        raise Waiting({"node": at.label, **when}, until, looked.step)
+    return looked.result

@@ -1,0 +1,106 @@
+"""One execution of a process."""
+
+import json
+import time
+import uuid
+from dataclasses import dataclass, field, fields
+from hashlib import sha256
+from typing import Any, Literal, get_args
+
+from deskhand.config.process import ProcessSettings
+from deskhand.config.schemas import violation
+from deskhand.db import Row
+from deskhand.errors import InvalidArguments
+from deskhand.records.results import moment
+
+Status = Literal["queued", "running", "waiting", "succeeded", "failed", "cancelled"]
+STATUSES: tuple[Status, ...] = get_args(Status)
+_AS_JSON = ("input", "output", "error", "waiting", "answer")
+
+
+def stable_id(*parts: object) -> str:
+    """The same id whenever the same thing is done again."""
+    return sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:20]
+
+
+def check_input(process: ProcessSettings, given: Any) -> Any:
+    if process.input and (cause := violation(process.input, given)):
+        raise InvalidArguments(f"The input does not fit the process: {cause}. Correct it.")
+    return given
+
+
+@dataclass(frozen=True)
+class Run:
+    process: str
+    snapshot: str
+    trigger: str
+    input: Any
+    id: str = field(default_factory=lambda: stable_id(uuid.uuid4().hex))
+    customer: str | None = None
+    from_model: bool = False
+    """A model had a say in the input."""
+    depth: int = 1
+    """Its place in a chain of runs that each started the next."""
+    status: Status = "queued"
+    created_at: float = field(default_factory=time.time)
+    finished_at: float | None = None
+    output: Any = None
+    error: dict[str, Any] | None = None
+    """Its `code`, its `message` and the `node`."""
+    waiting: dict[str, Any] | None = None
+    """The `node`, and perhaps `until` and an approval's `question`."""
+    answer: dict[str, Any] | None = None
+    due_at: float | None = None
+    worker: str | None = None
+    rewind_to: int | None = None
+    """The step from which it goes on after a wait or a retry."""
+    retries: int = 0
+    erased: bool = False
+
+    @property
+    def settled(self) -> bool:
+        """Ended, or waiting for a time or a person."""
+        return self.status not in ("queued", "running")
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "id": self.id,
+            "process": self.process,
+            "status": self.status,
+            "trigger": self.trigger,
+            "customer": self.customer,
+            "created_at": moment(self.created_at).isoformat(),
+            "finished_at": self.finished_at and moment(self.finished_at).isoformat(),
+            "input": self.input,
+            "output": self.output,
+            "error": self.error,
+            "waiting": self.waiting and {k: v for k, v in self.waiting.items() if k != "step"},
+        }
+
+    def progress(self) -> dict[str, str]:
+        """What a caller gets in place of the output of a run that has not ended."""
+        waiting = self.waiting or {}
+        if "question" in waiting:
+            message = "This is not done yet: it waits for a person's approval."
+        elif "until" in waiting:
+            message = f"This is not done yet: it goes on at {waiting['until']}."
+        else:
+            message = "This is not done yet: it goes on in the background."
+        return {"run": self.id, "status": self.status, "message": message}
+
+    def to_row(self) -> list[Any]:
+        return [as_column(name, getattr(self, name)) for name in COLUMNS]
+
+    @classmethod
+    def from_row(cls, row: Row) -> "Run":
+        values = dict(zip(COLUMNS, row, strict=True))
+        values |= {name: values[name] and json.loads(values[name]) for name in _AS_JSON}
+        values |= {name: bool(values[name]) for name in ("from_model", "erased")}
+        return cls(**values)
+
+
+COLUMNS = [each.name for each in fields(Run)]
+
+
+def as_column(name: str, value: Any) -> Any:
+    return json.dumps(value) if name in _AS_JSON and value is not None else value

@@ -1,0 +1,114 @@
+"""The table of runs: what state each is in, and who carries it. Their steps are with DBOS."""
+
+import time
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any
+
+from deskhand.db import Bulk, Database, Transaction
+from deskhand.errors import NotFound
+from deskhand.processes.run import COLUMNS, Run, as_column
+from deskhand.records import replays
+
+_ALL = ", ".join(f'"{name}"' for name in COLUMNS)
+_NOTE_CUSTOMER = Bulk(
+    "INSERT INTO run_customers (project, run, customer) SELECT * FROM {rows} WHERE true"
+    " ON CONFLICT DO NOTHING",
+    project="bigint",
+    run="text",
+    customer="text",
+)
+UNFINISHED = "status IN ('queued', 'running', 'waiting')"
+
+
+class RunTable:
+    def __init__(self, database: Database, project: int) -> None:
+        self.database = database
+        self.project = project
+
+    async def add(self, transaction: Transaction, run: Run) -> bool:
+        """False if there is a run with its id already."""
+        run = replace(run, due_at=run.created_at if run.status == "queued" else None)
+        added = await transaction.execute(
+            f"INSERT INTO runs (project, {_ALL}) VALUES (?{', ?' * len(COLUMNS)})"
+            " ON CONFLICT DO NOTHING RETURNING 1",
+            self.project,
+            *run.to_row(),
+        )
+        return bool(added)
+
+    async def where(self, condition: str, *parameters: object) -> list[Run]:
+        sql = f"SELECT {_ALL} FROM runs WHERE project = ? AND {condition}"
+        return list(map(Run.from_row, await self.database.fetch(sql, self.project, *parameters)))
+
+    async def get(self, id: str) -> Run:
+        if id.isalnum() and (found := await self.where("id = ?", id)):
+            return found[0]
+        raise NotFound(f"There is no run {id!r:.80}. 'deskhand runs' lists them.")
+
+    async def update(self, changes: dict[str, Any], condition: str, *given: object) -> list[Run]:
+        """Change the runs that meet a condition, in one step, and give them as they are now."""
+        settings = ", ".join(f'"{name}" = ?' for name in changes)
+        changed = await self.database.execute(
+            f"UPDATE runs SET {settings} WHERE project = ? AND {condition} RETURNING {_ALL}",
+            *(as_column(name, value) for name, value in changes.items()),
+            *(self.project, *given),
+        )
+        return list(map(Run.from_row, changed))
+
+    async def take(self, worker: str, ids: list[str]) -> list[Run]:
+        """Those of these runs that are due, and that no other worker took first."""
+        among = f"id IN ({', '.join('?' * len(ids))}) AND due_at <= ?"
+        taken = {"status": "running", "worker": worker, "due_at": None, "waiting": None}
+        return await self.update(taken, among, *ids, time.time()) if ids else []
+
+    async def due(self, most: int) -> list[str]:
+        found = await self.database.fetch(
+            "SELECT id FROM runs WHERE project = ? AND due_at <= ? ORDER BY due_at LIMIT ?",
+            *(self.project, time.time(), most),
+        )
+        return [row[0] for row in found]
+
+    async def is_carried_by(self, id: str, worker: str) -> bool:
+        sql = "SELECT 1 FROM runs WHERE project = ? AND id = ? AND worker = ?"
+        return bool(await self.database.fetch(sql, self.project, id, worker))
+
+    async def carriers(self) -> set[str]:
+        sql = "SELECT DISTINCT worker FROM runs WHERE project = ? AND worker IS NOT NULL"
+        return {row[0] for row in await self.database.fetch(sql, self.project)}
+
+    async def release(self, worker: str) -> list[Run]:
+        """Put a worker's runs back in the queue."""
+        queued = {"status": "queued", "worker": None, "due_at": time.time()}
+        return await self.update(queued, "worker = ?", worker)
+
+    async def note_customers(self, id: str, customers: Iterable[str]) -> None:
+        """Whose values a run's journal holds, for when one of them is erased."""
+        async with self.database.transaction() as transaction:
+            rows = [(self.project, id, customer) for customer in customers]
+            await transaction.execute_bulk(_NOTE_CUSTOMER, rows)
+
+    async def holding(self, customer: str) -> list[Run]:
+        noted = "id IN (SELECT run FROM run_customers WHERE project = ? AND customer = ?)"
+        runs = await self.where("customer = ?", customer)
+        runs += await self.where(noted, self.project, customer)
+        return list({run.id: run for run in runs}.values())
+
+    async def blank(self, run: Run) -> None:
+        """Keep that the run was, and nothing of what it held."""
+        error = run.error and {**run.error, "message": "Erased with a customer's data."}
+        emptied = dict.fromkeys(("input", "output", "customer", "answer", "waiting"))
+        await self.update({**emptied, "error": error, "erased": True}, "id = ?", run.id)
+        async with self.database.transaction() as transaction:
+            await self._forget_traces(transaction, run.id)
+
+    async def remove(self, id: str) -> None:
+        async with self.database.transaction() as transaction:
+            await self._forget_traces(transaction, id)
+            sql = "DELETE FROM runs WHERE project = ? AND id = ?"
+            await transaction.execute(sql, self.project, id)
+
+    async def _forget_traces(self, transaction: Transaction, id: str) -> None:
+        await replays.forget_run(transaction, self.project, id)
+        sql = "DELETE FROM run_customers WHERE project = ? AND run = ?"
+        await transaction.execute(sql, self.project, id)

@@ -1,0 +1,240 @@
+"""Starting, watching and steering a project's runs."""
+
+import asyncio
+import contextlib
+import time
+from collections.abc import Awaitable, Callable
+from contextlib import AsyncExitStack
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+from deskhand import limits
+from deskhand.errors import (
+    DepthExceeded,
+    InvalidArguments,
+    Recorded,
+    RunCancelled,
+    WrongRunStatus,
+    suggestion,
+)
+from deskhand.ids import optional_id
+from deskhand.processes.frame import storable
+from deskhand.processes.host import Host
+from deskhand.processes.run import STATUSES, Run, check_input, stable_id
+from deskhand.processes.run_table import UNFINISHED, RunTable
+from deskhand.records.results import moment
+from deskhand.tools.kit import Caller
+
+if TYPE_CHECKING:
+    from deskhand.processes.engine import Engine
+
+_LOOK_SECONDS = 0.2
+
+
+class Runs:
+    def __init__(
+        self,
+        table: RunTable,
+        host_of: Callable[[str], Awaitable[Host]],
+        current: Callable[[], Awaitable[Host]],
+    ) -> None:
+        self._table = table
+        self._host_of = host_of
+        self._current = current
+        self._started: Engine | None = None
+        self._starting = asyncio.Lock()
+        self._stack = AsyncExitStack()
+
+    async def close(self) -> None:
+        await self._stack.aclose()
+
+    async def _engine(self) -> "Engine":
+        """Started on first use, since DBOS is slow to import and to launch."""
+        async with self._starting:
+            if self._started is None:
+                from deskhand.processes.engine import Engine
+
+                starting = Engine.start(self._table, self._host_of)
+                self._started = await self._stack.enter_async_context(starting)
+        return self._started
+
+    async def start(
+        self,
+        process: str,
+        input: Any = None,
+        *,
+        customer: str | None = None,
+        idempotency_key: str | None = None,
+    ) -> Run:
+        """Store a run and begin to carry it. A repeated key gives the first run."""
+        host = await self._current()
+        run = await _new_run(host, process, {} if input is None else input, "manual")
+        run = replace(run, customer=optional_id("customer", customer))
+        if key := optional_id("idempotency key", idempotency_key):
+            run = replace(run, id=stable_id(self._table.project, process, "key", key))
+        return await self._begin(run)
+
+    async def _begin(self, run: Run) -> Run:
+        engine = await self._engine()
+        # Taken from the start, so that no other process comes between.
+        run = replace(run, status="running", worker=engine.id)
+
+        async def add_and_carry() -> None:
+            async with self._table.database.transaction() as transaction:
+                added = await self._table.add(transaction, run)
+            if added:
+                engine.carry(run)
+
+        await asyncio.shield(add_and_carry())
+        return await self.get(run.id)
+
+    async def as_tool(
+        self, host: Host, process: str, caller: Caller, input: dict[str, Any], call_id: str | None
+    ) -> Any:
+        if caller.depth >= limits.CHAIN_DEPTH:
+            raise DepthExceeded.at_limit(limits.CHAIN_DEPTH)
+        deadline = time.monotonic() + limits.TOOL_SECONDS
+        run = await _new_run(host, process, input, "agent")
+        run = replace(run, customer=caller.customer, from_model=True, depth=caller.depth + 1)
+        if call_id:
+            run = replace(run, id=stable_id(self._table.project, caller.author.run, call_id))
+        await self._begin(run)
+        run = await self.settle(run.id, seconds=deadline - time.monotonic())
+        return result_of(run)
+
+    async def settle(self, id: str, *, seconds: float | None = None) -> Run:
+        """Wait until a run ends or waits, carrying it here if nobody else does."""
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                while not (run := await self.get(id)).settled or _is_due(run):
+                    engine = await asyncio.shield(self._engine())
+                    await asyncio.shield(engine.take([id] if run.due_at else []))
+                    if task := engine.carrying.get(id):
+                        await asyncio.wait([task])
+                    else:
+                        await asyncio.sleep(_LOOK_SECONDS)
+                        await engine.requeue_orphans()
+                return run
+        return await self.get(id)
+
+    async def work(self, on_ready: Callable[[], None] = lambda: None) -> None:
+        """Carry runs, schedules and record triggers until cancelled."""
+        from deskhand.processes.worker import Worker
+
+        worker = Worker(await self._engine(), self._host_of, self._current)
+        on_ready()
+        await worker.work()
+
+    async def get(self, id: str) -> Run:
+        return await self._table.get(id)
+
+    async def latest(
+        self,
+        *,
+        process: str | None = None,
+        status: str | None = None,
+        limit: int = 50,
+        before: str | None = None,
+    ) -> list[Run]:
+        """Newest first. For the next page, pass the last one's id as `before`."""
+        if status not in (None, *STATUSES):
+            raise InvalidArguments(f"{status!r} is no status. {suggestion(str(status), STATUSES)}")
+        if not 1 <= limit <= limits.PAGE_RECORDS:
+            raise InvalidArguments(f"'limit' is 1 to {limits.PAGE_RECORDS}, not {limit}.")
+        wanted = {"process = ?": process, "status = ?": status}
+        conditions: dict[str, list[Any]] = {sql: [given] for sql, given in wanted.items() if given}
+        if before:
+            conditions["(created_at, id) < (?, ?)"] = [(await self.get(before)).created_at, before]
+        return await self._table.where(
+            f"{' AND '.join(conditions) or 'true'} ORDER BY created_at DESC, id DESC LIMIT ?",
+            *(parameter for given in conditions.values() for parameter in given),
+            limit,
+        )
+
+    async def nodes(self, id: str) -> list[dict[str, Any]]:
+        """What each node that has run was given, what it gave, and when."""
+        from deskhand.processes import durable
+
+        if not await durable.has_journals(self._table.database):
+            return []
+        return [
+            {
+                **{name: part for name, part in entry.items() if name != "step"},
+                "path": step["function_name"],
+                "started_at": moment((step["started_at_epoch_ms"] or 0) / 1000).isoformat(),
+                "finished_at": moment((step["completed_at_epoch_ms"] or 0) / 1000).isoformat(),
+            }
+            for step in await durable.steps_of(self._table.database.url, (await self.get(id)).id)
+            if "id" in (entry := step["output"] or {})
+        ]
+
+    async def answer(self, id: str, approved: bool, *, by: str | None = None) -> Run:
+        """Say yes or no to the approval that a run waits for."""
+        run = await self.get(id)
+        if not (run.waiting and "question" in run.waiting):
+            raise WrongRunStatus(f"Run {id} is {run.status}, and asks for no approval.")
+        answer = {"step": run.waiting["step"], "approved": approved, "by": by}
+        queued = {"status": "queued", "answer": answer, "due_at": time.time(), "waiting": None}
+        unanswered = (
+            "id = ? AND status = 'waiting' AND rewind_to = ? AND coalesce(due_at > ?, true)"
+        )
+        if not await self._table.update(queued, unanswered, id, run.rewind_to, time.time()):
+            raise WrongRunStatus(f"Run {id} has had its answer, or its approval has timed out.")
+        return await self.get(id)
+
+    async def cancel(self, id: str) -> Run:
+        """No further node starts. One that is under way finishes, and nothing is undone."""
+        run = await self.get(id)
+        ended = {"status": "cancelled", "finished_at": time.time()}
+        ended |= dict.fromkeys(("worker", "due_at", "waiting"))
+        if not await self._table.update(ended, f"id = ? AND {UNFINISHED}", id):
+            raise WrongRunStatus(f"Run {id} has ended already.")
+        if run.erased:
+            await self._forget([run])
+        return await self.get(id)
+
+    async def retry(self, id: str) -> Run:
+        """Queue a failed run to go on from the node that failed."""
+        run = await self.get(id)
+        queued = {"status": "queued", "due_at": time.time(), "retries": run.retries + 1}
+        queued |= dict.fromkeys(("error", "finished_at"))
+        can = "id = ? AND status = 'failed' AND rewind_to IS NOT NULL AND NOT erased"
+        if not await self._table.update(queued, can, id):
+            state = "has nothing to go on from" if run.status == "failed" else f"is {run.status}"
+            raise WrongRunStatus(f"Run {id} {state}, so it cannot be retried. Start a new one.")
+        return await self.get(id)
+
+    async def erase_customer(self, customer: str) -> int:
+        """Their own runs are cancelled. Others that hold their values are emptied as they end."""
+        runs = await self._table.holding(customer)
+        for run in runs:
+            if run.customer == customer:
+                with contextlib.suppress(WrongRunStatus):
+                    await self.cancel(run.id)
+            for marked in await self._table.update({"erased": True}, "id = ?", run.id):
+                if marked.finished_at:
+                    await self._forget([marked])
+        return len(runs)
+
+    async def _forget(self, runs: list[Run]) -> None:
+        from deskhand.processes.engine import forget_values
+
+        await forget_values(self._table, runs)
+
+
+def _is_due(run: Run) -> bool:
+    return run.due_at is not None and run.due_at <= time.time()
+
+
+async def _new_run(host: Host, process: str, input: Any, trigger: str) -> Run:
+    given = check_input(host.definition.process(process), storable("input", input))
+    return Run(process, await host.snapshot(), trigger, given)
+
+
+def result_of(run: Run) -> Any:
+    """The output, or how far the run has come. Its error is raised."""
+    if run.error:
+        raise Recorded(run.error)
+    if run.status == "cancelled":
+        raise RunCancelled(f"Run {run.id} was cancelled before it finished.")
+    return run.output if run.status == "succeeded" else run.progress()

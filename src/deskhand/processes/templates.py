@@ -1,0 +1,199 @@
+"""Templates in nodes. What one yields is data: it is never rendered again, nor given a secret."""
+
+import json
+import re
+import secrets
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
+
+import minijinja
+
+from deskhand import limits
+from deskhand.config.environment import VARIABLE, Environment
+from deskhand.config.nodes import is_template
+from deskhand.errors import TemplateError, suggestion
+
+_ONE_EXPRESSION = re.compile(r"\s*\{\{-?((?:(?!\{\{).)*?)-?\}\}\s*", re.DOTALL)
+# With none of these words in it, a template has no way of expecting a name to be missing.
+_ALLOWS_MISSING = re.compile(r"\b(default|defined|undefined|in|selectattr|rejectattr)\b")
+_INDEX = re.compile(r"""\[\s*(["'])(\w+)\1\s*\]""")
+
+Scope = Mapping[str, Any]
+
+
+class _View(Mapping[str, Any]):
+    """An object as a template sees it. Templates can call methods, so it must have no setter."""
+
+    def __init__(self, fields: Mapping[str, Any], missed: list[str]) -> None:
+        self._fields = fields
+        self._missed = missed
+
+    def __getitem__(self, name: str) -> Any:
+        if name not in self._fields:
+            self._missed.append(
+                f"{name!r:.80} is missing. {suggestion(str(name), self._fields):.300}"
+            )
+        return _viewed(self._fields[name], self._missed)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._fields)
+
+    def __len__(self) -> int:
+        return len(self._fields)
+
+
+def _viewed(value: Any, missed: list[str]) -> Any:
+    if isinstance(value, dict):
+        return _View(value, missed)
+    return tuple(_viewed(item, missed) for item in value) if isinstance(value, list) else value
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return {str(name): _plain(item) for name, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    if callable(value):
+        raise TypeError("it names a field that is missing")
+    return str(value) if isinstance(value, str) else value
+
+
+def as_text(value: Any) -> str:
+    """Text as it is, and anything else as JSON."""
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def _engine(escape: Callable[[str], str] | None = None) -> minijinja.Environment:
+    engine = minijinja.Environment(
+        fuel=limits.TEMPLATE_FUEL,
+        undefined_behavior="strict",
+        keep_trailing_newline=True,
+        finalizer=lambda value: (escape or str)(as_text(_plain(value))),
+    )
+    # "{#" is more likely an order's number than the start of a comment.
+    engine.comment_start_string, engine.comment_end_string = "{{#", "#}}"
+    if escape:
+        engine.add_filter("urlencode", lambda value: value)
+    return engine
+
+
+def _expression(source: str) -> str | None:
+    """The expression of a text that is exactly one `{{ … }}`."""
+    match = _ONE_EXPRESSION.fullmatch(source)
+    return match[1] if match and not syntax_error(f"{{{{ ({match[1]}) }}}}") else None
+
+
+def _render_text(source: str, scope: Scope, escape: Callable[[str], str] | None) -> Any:
+    if not is_template(source):
+        return source
+    missed: list[str] = []
+    kept: list[Any] = []
+    engine, program = _engine(escape), source
+    if expression := None if escape else _expression(source):
+        # Evaluating an expression directly would turn a missing name into null.
+        engine.add_global("__keep", lambda value: kept.append(_plain(value)))
+        program = (
+            f"{{% set it = ({expression}) %}}{{% if it is undefined %}}{{{{ it }}}}{{% endif %}}"
+            "{% do __keep(it) %}"
+        )
+    try:
+        text = engine.render_str(program, **_View(scope, missed))
+    except Exception as error:  # A method that a template calls may raise anything.
+        undefined = isinstance(error, TypeError) or getattr(error, "kind", "") == "UndefinedError"
+        cause = missed[-1] if missed and undefined else _cause(error)
+        raise TemplateError(f"In {source.strip()!r:.200}: {cause}") from None
+    if missed and not _ALLOWS_MISSING.search(source):
+        raise TemplateError(f"In {source.strip()!r:.200}: {missed[0]}")
+    return kept[0] if expression else text
+
+
+def _cause(error: Exception) -> str:
+    return re.sub(r" \(in <\w+>:\d+\)$", "", str(getattr(error, "message", error))) + "."
+
+
+def _each_text(value: Any, change: Callable[[str], Any]) -> Any:
+    if isinstance(value, dict):
+        return {
+            as_text(change(str(name))): _each_text(item, change) for name, item in value.items()
+        }
+    if isinstance(value, list):
+        return [_each_text(item, change) for item in value]
+    return change(value) if isinstance(value, str) else value
+
+
+def render(written: Any, scope: Scope, escape: Callable[[str], str] | None = None) -> Any:
+    """Render every text in a value. `escape` is applied to whatever a template prints."""
+    return _each_text(written, lambda source: _render_text(source, scope, escape))
+
+
+def braced(written: Any) -> Any:
+    """`if` and `for_each` take an expression without its braces too."""
+    return (
+        f"{{{{ {written} }}}}" if isinstance(written, str) and not is_template(written) else written
+    )
+
+
+class Secrets:
+    """Fills the `${VAR}` that an author wrote, and none that came in with the data.
+
+    Each is swapped for a mark that cannot be guessed before rendering, and for its value after.
+    """
+
+    def __init__(self, environment: Environment) -> None:
+        self._environment = environment
+        self._stem = secrets.token_hex(12)
+        self._written: dict[str, str] = {}
+
+    def marked(self, written: Any) -> Any:
+        def mark(variable: re.Match[str]) -> str:
+            self._written[made := f"{self._stem}x{len(self._written)}x"] = variable[0]
+            return made
+
+        return _each_text(written, lambda text: VARIABLE.sub(mark, text))
+
+    def filled(self, rendered: Any) -> Any:
+        fill = self._environment.fill
+        return _replaced(rendered, {mark: fill(name) for mark, name in self._written.items()})
+
+    def shown(self, rendered: Any) -> Any:
+        """As it goes into the journal."""
+        return _replaced(rendered, self._written)
+
+    def hidden_in(self, answer: Any) -> Any:
+        """For a service that echoes what it was sent. Addresses stay, since links need them."""
+        values = {self._environment.fill_known(name): name for name in self._written.values()}
+        return _replaced(
+            answer, {v: name for v, name in values.items() if len(v) >= 6 and "://" not in v}
+        )
+
+
+def _replaced(value: Any, replacements: Mapping[str, str]) -> Any:
+    if not replacements:
+        return value
+    pattern = re.compile("|".join(map(re.escape, replacements)))
+    return _each_text(value, lambda text: pattern.sub(lambda m: replacements[m[0]], text))
+
+
+def syntax_error(source: str) -> str | None:
+    try:
+        _engine().undeclared_variables_in_str(source)
+    except minijinja.TemplateError as error:
+        return _cause(error)
+    return None
+
+
+def names_in(source: str) -> set[str]:
+    """The dotted names that a valid template takes from its scope."""
+    engine = _engine()
+    names = engine.undeclared_variables_in_str(_INDEX.sub(r".\2", source), nested=True)
+    return {name for name in names if not engine.eval_expr(f"{name.split('.')[0]} is defined")}
+
+
+def sources(place: tuple[str | int, ...], text: str) -> list[str]:
+    """The template that a text of a process's file is, if it is one."""
+    if place[0] not in ("nodes", "output") or "output_schema" in place:
+        return []
+    # In a node's own keys, a list index alternates with the name of a branch.
+    of_node = place[0] == "nodes" and all(part in ("then", "else", "do") for part in place[2:-1:2])
+    source = braced(text) if of_node and place[-1] in ("if", "for_each") else text
+    return [source] if is_template(source) else []

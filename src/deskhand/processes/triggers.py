@@ -1,0 +1,82 @@
+"""Runs that start by themselves. Each has an id that follows from its cause, so it starts once."""
+
+import time
+from dataclasses import replace
+from datetime import datetime
+from zoneinfo import ZoneInfo
+
+from deskhand import limits
+from deskhand.config.definition import Definition
+from deskhand.config.process import Schedule
+from deskhand.errors import DepthExceeded, DeskhandError
+from deskhand.processes.engine import HostOf
+from deskhand.processes.run import Run, check_input, stable_id
+from deskhand.processes.run_table import RunTable
+from deskhand.records import events
+
+
+async def start_for_changes(table: RunTable, host_of: HostOf) -> bool:
+    """Turn some of the store's outbox into runs. Says whether there was anything in it."""
+    pending = await events.pending(table.database, table.project)
+    definitions = {event.watcher: (await host_of(event.watcher)).definition for event in pending}
+    if pending:
+        async with table.database.transaction() as transaction:
+            for event in pending:
+                if await events.take(transaction, table.project, event):
+                    for run in _runs_for(event, definitions[event.watcher], table.project):
+                        await table.add(transaction, run)
+    return bool(pending)
+
+
+def _runs_for(event: events.Event, definition: Definition, project: int) -> list[Run]:
+    change = event.change
+    runs = [
+        Run(
+            name,
+            event.watcher,
+            "record",
+            change,
+            id=stable_id(project, name, change["version"], change["collection"], change["key"]),
+            customer=event.customer,
+            from_model=event.by_agent,
+            depth=event.depth + 1,
+        )
+        for name, process in definition.processes.items()
+        if (trigger := process.trigger.record)
+        and trigger.collection == change["collection"]
+        and change["event"] in trigger.on
+    ]
+    return [_failed_if_unfit(run, definition) for run in runs]
+
+
+def _failed_if_unfit(run: Run, definition: Definition) -> Run:
+    """There is no caller to refuse, so the refusal is kept as a failed run."""
+    try:
+        if run.depth > limits.CHAIN_DEPTH:
+            raise DepthExceeded.at_limit(limits.CHAIN_DEPTH)
+        check_input(definition.processes[run.process], run.input)
+    except DeskhandError as refusal:
+        error = {**refusal.to_json()["error"], "node": None, "process": run.process}
+        return replace(run, status="failed", error=error, finished_at=time.time())
+    return run
+
+
+async def start_scheduled(
+    table: RunTable, definition: Definition, snapshot: str, after: float, until: float
+) -> None:
+    """Start a run for each schedule that came round in this time: one, however often it did."""
+    for name, process in definition.processes.items():
+        schedule = process.trigger.schedule
+        if schedule and (due := last_due(schedule, until)).timestamp() > after:
+            id = stable_id(table.project, name, due.timestamp())
+            run = Run(name, snapshot, "schedule", {"scheduled_at": due.isoformat()}, id=id)
+            async with table.database.transaction() as transaction:
+                await table.add(transaction, _failed_if_unfit(run, definition))
+
+
+def last_due(schedule: Schedule, until: float) -> datetime:
+    from croniter import croniter
+
+    # Half a second on, because the library looks strictly before the time that it is given.
+    start = datetime.fromtimestamp(int(until) + 0.5, ZoneInfo(schedule.timezone))
+    return croniter(schedule.cron, start, second_at_beginning=True).get_prev(datetime)

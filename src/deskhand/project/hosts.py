@@ -1,0 +1,98 @@
+"""Wires each version of a project's files, the draft or a snapshot, to its capabilities."""
+
+from collections.abc import Awaitable, Callable, Mapping
+from contextlib import AsyncExitStack
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from deskhand.config.definition import Definition
+from deskhand.config.environment import Environment
+from deskhand.config.mcp import McpServer
+from deskhand.config.web import WebSettings
+from deskhand.models import Models
+from deskhand.processes.host import Host
+from deskhand.processes.run_table import RunTable
+from deskhand.processes.runs import Runs
+from deskhand.project.versions import Versions
+from deskhand.records import Records, Store
+from deskhand.sandbox import Sandbox
+from deskhand.tools.kit import Caller, ToolKit
+from deskhand.tools.mcp import McpSources
+from deskhand.tools.memory import Memory
+from deskhand.web import Web
+
+
+class Hosts:
+    def __init__(
+        self, folder: Path, environment: Environment, store: Store, versions: Versions
+    ) -> None:
+        self._folder = folder
+        self._environment = environment
+        self._store = store
+        self._versions = versions
+        self._models = Models(environment, folder)
+        self._sandbox = Sandbox()
+        # Versions with equal settings share their connections.
+        self._webs: list[tuple[WebSettings, Web]] = []
+        self._mcp_sources: list[tuple[Mapping[str, McpServer], McpSources]] = []
+        self._by_snapshot: dict[str, Host] = {}
+        self.memory = Memory(store.database, store.project, store.clock)
+        self.runs = Runs(RunTable(store.database, store.project), self.of, self.current)
+
+    async def close(self) -> None:
+        async with AsyncExitStack() as stack:
+            shared = [web.close for _, web in self._webs] + [m.close for _, m in self._mcp_sources]
+            # Last in, first out: the runs stop before what they use.
+            for closing in (*shared, self._models.close, self._sandbox.close, self.runs.close):
+                stack.push_async_callback(closing)
+
+    async def current(self) -> Host:
+        """The version on which a new turn or run begins."""
+        snapshot = await self._versions.in_use()
+        return await self.of(snapshot) if snapshot else self.draft
+
+    @cached_property
+    def draft(self) -> Host:
+        return self._host(self._versions.draft, self._versions.save_draft)
+
+    async def of(self, snapshot: str) -> Host:
+        async def named() -> str:
+            return snapshot
+
+        if snapshot not in self._by_snapshot:
+            definition = await self._versions.definition(snapshot)
+            self._by_snapshot.setdefault(snapshot, self._host(definition, named))
+        return self._by_snapshot[snapshot]
+
+    def web(self, settings: WebSettings) -> Web:
+        if not (web := next((web for known, web in self._webs if known == settings), None)):
+            store = self._store
+            web = Web(store.database, store.project, settings, self._environment, store.clock)
+            self._webs.append((settings, web))
+        return web
+
+    def _mcp(self, servers: Mapping[str, McpServer]) -> McpSources:
+        if not (mcp := next((mcp for known, mcp in self._mcp_sources if known == servers), None)):
+            mcp = McpSources(servers, self._environment, self._folder)
+            self._mcp_sources.append((servers, mcp))
+        return mcp
+
+    def _host(self, definition: Definition, snapshot: Callable[[], Awaitable[str]]) -> Host:
+        async def run_process(
+            name: str, caller: Caller, input: dict[str, Any], call_id: str | None
+        ) -> Any:
+            return await self.runs.as_tool(host, name, caller, input, call_id)
+
+        records, settings = Records(self._store), definition.settings
+        kit = ToolKit(
+            definition,
+            records if self._store.on else None,
+            self.web(settings.web),
+            self.memory,
+            self._sandbox,
+            self._mcp(settings.mcp_servers),
+            run_process,
+        )
+        host = Host(definition, self._environment, records, self._models, kit, snapshot)
+        return host

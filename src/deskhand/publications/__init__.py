@@ -1,0 +1,6 @@
+"""Immutable snapshots of a project's folder, and the numbered ones that were published."""
+
+from deskhand.publications.publications import Publication, Publications
+from deskhand.publications.snapshots import FileChange, Snapshots
+
+__all__ = ["FileChange", "Publication", "Publications", "Snapshots"]

@@ -1,0 +1,75 @@
+"""One HTTP request for a process. Redirects are not followed, so its headers go nowhere else."""
+
+import asyncio
+import contextlib
+import json
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+from urllib.parse import urlencode
+
+from deskhand import limits
+from deskhand.errors import ContentTooLarge, InvalidArguments, TimedOut
+from deskhand.web.address import parse_address
+from deskhand.web.guard import Guard
+from deskhand.web.readers.visit import Outgoing, Visit
+
+_HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
+_HEADER_VALUE = re.compile(r"[^\x00-\x08\x0a-\x1f\x7f]*")
+
+
+@dataclass(frozen=True)
+class Answer:
+    status: int
+    headers: dict[str, str]
+    body: Any
+    """Parsed if the answer says that it is JSON, else text."""
+
+
+async def request(
+    guard: Guard | None,
+    method: str,
+    url: str,
+    headers: Mapping[str, str],
+    query: list[tuple[str, str]],
+    body: bytes | None,
+) -> Answer:
+    """With no guard, the address is trusted and may be private."""
+    address = parse_address(url)
+    if query:
+        joint = "&" if "?" in address.target else "?"
+        address = replace(address, target=f"{address.target}{joint}{urlencode(query)}")
+    sent = {"User-Agent": "Deskhand", "Accept": "*/*", **dict(map(_header, headers.items()))}
+    visit = Visit(guard or Guard(f"{address.host}:{address.port}"))
+    content = bytearray()
+    try:
+        async with (
+            asyncio.timeout(limits.FETCH_SECONDS),
+            visit.get(address, Outgoing(method, sent, body)) as response,
+        ):
+            async for chunk in response.aiter_bytes():
+                content += chunk
+                if len(content) > limits.HTTP_ANSWER_BYTES:
+                    raise ContentTooLarge(f"{address.host} answered with over 1 MB. Ask for less.")
+    except TimeoutError:
+        raise TimedOut(
+            f"{address.host} did not answer in {limits.FETCH_SECONDS} s. "
+            "The request may have taken effect."
+        ) from None
+    answer: Any = content.decode(response.encoding or "utf-8", errors="replace")
+    if "json" in response.headers.get("content-type", "").lower():
+        with contextlib.suppress(ValueError, RecursionError):
+            answer = json.loads(answer.removeprefix("\ufeff"), parse_constant=str)
+    return Answer(response.status_code, dict(response.headers), answer)
+
+
+def _header(header: tuple[str, str]) -> tuple[str, str]:
+    name, value = header[0], header[1].strip()
+    if not _HEADER_NAME.fullmatch(name) or not _HEADER_VALUE.fullmatch(value):
+        raise InvalidArguments(
+            f"The header {name!r:.80} has a line break or another character that HTTP forbids. "
+            "Send that text in the body."
+        )
+    # A visit writes headers as Latin-1, so this puts the value's UTF-8 on the wire.
+    return name.title(), value.encode(errors="replace").decode("latin-1")

@@ -1,0 +1,94 @@
+"""Real processes, really killed."""
+
+import asyncio
+import json
+import signal
+import sys
+from pathlib import Path
+
+from tests.support.model_server import Call, Slow
+from tests.support.projects import COMMAND, deskhand
+from tests.support.waiting import eventually
+
+EVENT = """
+    trigger: {record: {collection: inbox}}
+    nodes:
+      - {id: first, data: {op: claim, collection: events, key: "{{ input.value }}"}}
+      - if: not nodes.first.claimed
+        then: [stop: duplicate]
+      - {id: count, data: {op: increment, collection: n, key: k}}
+      - {id: agent, agent: {name: clerk, message: Claim}}
+    output: "{{ [nodes.count.value, nodes.agent.text] }}"
+    """
+CLAIM = Call("datastore_claim", {"collection": "used", "key": "K", "value_json": "1"})
+
+
+async def test_a_kill_at_every_boundary_leaves_each_effect_once(
+    open_shop, model, tmp_path, on_both
+):
+    model.will(CLAIM, lambda request: request["messages"][-1]["content"])
+    kills = tmp_path / "kills"
+    kills.touch()
+
+    async def succeeded():
+        return await shop.runs.latest(status="succeeded")
+
+    async def died_or_done():
+        return worker.returncode or await succeeded()
+
+    async with open_shop(event=EVENT) as shop:
+        await shop.publish()
+        await shop.records.set("inbox", "delivery 1", "event 7")
+        while not await succeeded():
+            survived = "|".join(kills.read_text().splitlines())
+            dying = [sys.executable, Path(__file__).with_name("dying.py"), kills, survived]
+            worker = await asyncio.create_subprocess_exec(*dying, "-C", tmp_path, "worker")
+            assert await eventually(died_or_done) != 1
+        worker.terminate()
+        assert await worker.wait() == 0
+
+        [run] = await succeeded()
+        again = await shop.run("event", {"value": "event 7"})
+        for address in [("events", "event 7"), ("n", "k"), ("used", "K")]:
+            assert len(await shop.records.history(*address)) == 1
+    assert run.output == [1, '{"claimed": true}']
+    assert again.output == "duplicate"
+    assert len(model.requests) == 2
+    # Two for each of three writes; the five steps of the run, and the three of its agent.
+    assert len(kills.read_text().splitlines()) == 2 * 3 + 5 + 3
+
+
+async def test_commands_and_a_worker_do_not_take_over_each_others_runs(open_shop, model, tmp_path):
+    model.otherwise = Slow(3, "Done.")
+    async with open_shop(slow="nodes: [agent: {name: clerk, message: Think}]\noutput: done"):
+        worker = await asyncio.create_subprocess_exec(*COMMAND, "-C", tmp_path, "worker")
+        commands = [asyncio.to_thread(deskhand, tmp_path, "run", "slow") for _ in range(2)]
+        results = await asyncio.gather(*commands)
+        worker.terminate()
+        await worker.wait()
+    assert [json.loads(result.stdout) for result in results] == ["done", "done"]
+    assert len(model.requests) == 2
+
+
+async def test_a_process_that_falls_silent_loses_its_run_and_does_no_more(
+    open_shop, model, tmp_path, working, monkeypatch, postgres
+):
+    monkeypatch.setenv("DESKHAND_DATABASE_URL", postgres.new_database())
+    monkeypatch.setattr("deskhand.processes.heartbeat.DEAD_AFTER_SECONDS", 3)
+    model.will(Slow(2, "From the silent one."), "From the worker.")
+    process = """
+        nodes:
+          - {id: a, agent: {name: clerk, message: Think}}
+          - data: {op: set, collection: said, key: "{{ nodes.a.text }}", value: 1}
+        """
+    async with open_shop(slow=process) as shop:
+        silent = await asyncio.create_subprocess_exec(*COMMAND, "-C", tmp_path, "run", "slow")
+        await eventually(lambda: model.requests)
+        silent.send_signal(signal.SIGSTOP)
+        try:
+            async with working(shop):
+                await eventually(lambda: shop.runs.latest(status="succeeded"))
+        finally:
+            silent.send_signal(signal.SIGCONT)
+        assert await silent.wait() == 0
+        assert (await shop.records.list_keys("said")).keys == ["From the worker."]
