@@ -49,7 +49,7 @@ class Web:
         self, url: str, query: str = "", *, refresh: bool = False, seen: SeenUrls | None = None
     ) -> str:
         """`[web:URL] summary`. `seen` is None for a call with no conversation."""
-        address, query = self._admit(url, seen), query[:_QUERY_CHARS]
+        address, query = self.admit(url, seen), query[:_QUERY_CHARS]
         max_age = self._settings.max_age
         if refresh:
             max_age = 0 if seen is None else min(max_age, limits.REFRESH_FLOOR_SECONDS)
@@ -67,7 +67,7 @@ class Web:
         self, url: str, query: str = "", *, offset: int | None = None, seen: SeenUrls | None = None
     ) -> str:
         """The stored text, of any age. Never makes a request."""
-        address = self._admit(url, seen)
+        address = self.admit(url, seen)
         page = await self._stored(address)
         read_at = datetime.fromtimestamp(page.copy.read_at, UTC)
         heading = f"{_label(url, address)} {page.copy.title}".rstrip()
@@ -79,7 +79,7 @@ class Web:
 
     async def whole_page(self, url: str) -> str:
         """All the stored text, for a person and never for a model. Never makes a request."""
-        return (await self._stored(self._admit(url, None))).text
+        return (await self._stored(self.admit(url, None))).text
 
     async def close(self) -> None:
         await self._fetches.close()
@@ -107,7 +107,7 @@ class Web:
 
         return Readers(self._settings.readers, self.guard, self._environment, self._clock)
 
-    def _admit(self, url: str, seen: SeenUrls | None) -> Address:
+    def admit(self, url: str, seen: SeenUrls | None) -> Address:
         address = parse_address(url)
         self.guard.check(address)
         if seen is not None and self._settings.urls == "seen" and address not in seen:
