@@ -1,11 +1,14 @@
 """The example's guarantees hold whatever a model does, so no model takes part."""
 
+import asyncio
 import json
 
 import pytest
 
 from deskhand import Project
 from deskhand.example import lay_out, serve_site, shop_variables, stock
+from tests.support.projects import deskhand, refused
+from tests.support.waiting import eventually
 
 
 @pytest.fixture
@@ -54,3 +57,80 @@ async def test_a_customer_sees_only_their_own(shop):
 async def test_orders_are_read_only_and_a_lead_needs_a_phone(shop):
     assert await call(shop, "anna", "set", "orders", "1001", "{}") == "collection_read_only"
     assert await call(shop, "anna", "set", "leads", "anna", "{}") == "schema_violation"
+
+
+async def use(shop, customer, tool, **arguments):
+    return json.loads((await shop.call("support", tool, arguments, customer=customer)).text)
+
+
+def test_each_copy_has_its_own_secret_and_passes_check_in_silence(tmp_path):
+    for name in "ab":
+        lay_out(tmp_path / name)
+    assert (tmp_path / "a/.env").read_text() != (tmp_path / "b/.env").read_text()
+    check = deskhand(tmp_path / "a", "check")
+    assert (check.returncode, check.stderr) == (0, "")
+
+
+async def test_an_order_event_counts_once(shop):
+    def event(id, status):
+        return {"event_id": id, "order": {"number": 2001, "customer": "mali", "status": status}}
+
+    assert (await shop.run("order-event", event("e1", "paid"))).output == {"saved": 2001}
+    await shop.run("order-event", event("e2", "shipped"))
+    assert (await shop.run("order-event", event("e1", "paid"))).output == {"duplicate": True}
+    assert (await call(shop, "mali", "get", "orders", "2001"))["value"]["status"] == "shipped"
+    with refused("invalid_arguments", "customer"):
+        await shop.run("order-event", {"event_id": "e3", "order": {"number": 2002}})
+
+
+async def test_a_new_lead_is_put_on_the_list_of_calls(shop):
+    await shop.publish()
+    worker = asyncio.create_task(shop.work())
+    try:
+        await call(shop, "anna", "set", "leads", "5550100", '{"phone": "5550100"}')
+        await shop.records.set("leads", "5550101", {"name": "Lee", "phone": "5550101"})
+        hers = await eventually(lambda: shop.records.get("callbacks", "5550100"), 20)
+        nobodys = await eventually(lambda: shop.records.get("callbacks", "5550101"), 20)
+    finally:
+        worker.cancel()
+        await asyncio.wait([worker])
+    assert (hers.customer, hers.value["phone"]) == ("anna", "5550100")
+    assert (nobodys.customer, nobodys.value["name"]) == (None, "Lee")
+
+
+async def test_only_an_own_unrefunded_order_reaches_the_manager(shop):
+    for customer, order in (("anna", 1003), ("anna", 7788), (None, 1003), ("mali", 1004)):
+        assert (await use(shop, customer, "refund", order=order))["refunded"] is False
+    assert await shop.records.count("refunds") == 0
+
+
+async def test_a_refund_needs_approval_and_is_paid_once(shop):
+    refusal = await shop.runs.answer((await use(shop, "boris", "refund", order=1003))["run"], False)
+    assert (await shop.runs.settle(refusal.id)).output["refunded"] is False
+
+    asked = await asyncio.gather(*(use(shop, "boris", "refund", order=n) for n in (1003, "1003")))
+    [waiting] = [result["run"] for result in asked if "run" in result]
+    order = (await shop.records.get("orders", "1003")).value
+    assert "refund" not in order
+    await shop.runs.answer(waiting, True)
+    assert (await shop.runs.settle(waiting)).output["refunded"] is True
+    assert (await shop.records.get("orders", "1003")).value["refund"] == "$21"
+
+    await shop.records.set("orders", "1003", order, customer="boris")
+    assert (await use(shop, "boris", "refund", order=1003))["refunded"] is False
+
+
+async def test_delivery_prices_agree_with_the_site(shop):
+    for arguments, price in [
+        ({"kilos": 0.2}, "$4"),
+        ({"kilos": 1, "order_total": 41}, "$0"),
+        ({"kilos": 2.5, "speed": "express", "order_total": 41}, "$13"),
+    ]:
+        assert await use(shop, None, "delivery_price", **arguments) == {"price": price}
+    assert (await use(shop, None, "delivery_price", kilos=0))["error"]["code"] == "function_failed"
+
+
+async def test_memory_is_each_customers_own(shop):
+    await use(shop, "anna", "memory_save", fact="Likes green tea")
+    assert [fact.text for fact in await shop.memory.facts("support", "anna")] == ["Likes green tea"]
+    assert await shop.memory.facts("support", "boris") == []

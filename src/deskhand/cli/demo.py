@@ -1,12 +1,18 @@
 """`deskhand demo`."""
 
+import asyncio
 import shlex
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from deskhand.cli import context
+
+if TYPE_CHECKING:
+    from deskhand import Project
 
 FOLDER_NAME = "deskhand-demo"
 AGENT = "support"
@@ -40,7 +46,7 @@ async def _play(folder: Path, once: bool) -> None:
     lay_out(folder)
     with serve_site(folder) as site:
         typer.echo(f"The tea shop is in {folder}, and its site is at {site} while this runs.")
-        async with Project.open(folder, env=shop_variables(site)) as shop:
+        async with Project.open(folder, env=shop_variables(site)) as shop, _working(shop, once):
             await stock(shop.records)
             # An earlier run has used the code up.
             await shop.records.delete("promo_used", CODE)
@@ -52,10 +58,26 @@ async def _play(folder: Path, once: bool) -> None:
                 if reply.error:
                     raise typer.Exit(1)
                 conversation = reply.conversation
+            command = f"deskhand -C {shlex.quote(str(folder))}"
             typer.echo(
                 f"\nEdit {folder / 'agents' / 'support.yaml'}, then talk to it with:\n"
-                f"  deskhand -C {shlex.quote(str(folder))} chat {AGENT} --customer {CUSTOMER}"
+                f"  {command} chat {AGENT} --customer {CUSTOMER}\n"
+                f"A refund waits for you to approve it. Find it with:\n  {command} runs"
             )
             if not once:
                 typer.echo(f"\nNow you are {CUSTOMER}. Try order 1002, or someone else's, 1003.")
                 await converse(shop, AGENT, CUSTOMER, conversation)
+
+
+@asynccontextmanager
+async def _working(shop: "Project", once: bool) -> AsyncIterator[None]:
+    """Carry triggers for the chat, unless that would swap the user's draft for a publication."""
+    if once or await shop.publications():
+        yield
+        return
+    worker = asyncio.create_task(shop.work())
+    try:
+        yield
+    finally:
+        worker.cancel()
+        await asyncio.wait([worker])

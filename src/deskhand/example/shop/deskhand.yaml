@@ -11,6 +11,10 @@ data:
     # Whatever a model tries, a code is used once, in any spelling, and only if it was issued.
     promo_used: {key_case: upper, write_once: true, keys_from: promo_codes}
     leads: {ttl: 365d, schema: {type: object, required: [phone]}}
+    # Only processes use these three.
+    callbacks: {ttl: 90d}
+    events: {ttl: 30d}
+    refunds: {ttl: never}
 
 web:
   # The demo's site is on this machine. Add jina for public sites that need scripts.

@@ -16,5 +16,9 @@ data:
   own_only: [orders, leads, promo_used]
 
 tools: [browse_url]
+memory: true
+functions: [delivery_price]
+# The agent can only ask for a refund. The process checks whose order it is, and a person approves.
+processes: [refund]
 
 fallback_reply: Sorry, I cannot answer just now. Please try again in a few minutes.
