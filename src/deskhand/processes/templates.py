@@ -1,9 +1,12 @@
 """Templates in nodes. What one yields is data: it is never rendered again, nor given a secret."""
 
+import contextlib
 import json
 import re
 import secrets
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, ItemsView, Iterator, KeysView, Mapping, ValuesView
+from functools import reduce
+from operator import getitem
 from typing import Any
 
 import minijinja
@@ -17,6 +20,13 @@ _ONE_EXPRESSION = re.compile(r"\s*\{\{-?((?:(?!\{\{).)*?)-?\}\}\s*", re.DOTALL)
 # With none of these words in it, a template has no way of expecting a name to be missing.
 _ALLOWS_MISSING = re.compile(r"\b(default|defined|undefined|in|selectattr|rejectattr)\b")
 _INDEX = re.compile(r"""\[\s*(["'])(\w+)\1\s*\]""")
+_PATH = re.compile(r"\w+(\.\w+)+")
+# Printing is the one thing that refuses an undefined value: handed to Python, it would be null.
+_REFUSE_UNDEFINED = (
+    "{% for part in [it] recursive %}{% if part is undefined %}{{ part }}"
+    "{% elif __may_hide(part) %}{{ loop(part | items | map('last') if part is mapping else part) }}"
+    "{% endif %}{% endfor %}"
+)
 
 Scope = Mapping[str, Any]
 
@@ -27,12 +37,29 @@ class _View(Mapping[str, Any]):
     def __init__(self, fields: Mapping[str, Any], missed: list[str]) -> None:
         self._fields = fields
         self._missed = missed
+        self._last_missed: str | None = None
+
+    def __getattribute__(self, name: str) -> Any:
+        # For a missing field MiniJinja next tries an attribute, and `items` would find the method.
+        own = object.__getattribute__(self, "__dict__")
+        if name == own["_last_missed"]:
+            own["_last_missed"] = None
+            raise AttributeError(name)
+        return super().__getattribute__(name)
+
+    def __repr__(self) -> str:
+        return as_text(self._fields)
+
+    def get(self, name: str, default: Any = None) -> Any:
+        return self[name] if name in self._fields else default
 
     def __getitem__(self, name: str) -> Any:
         if name not in self._fields:
             self._missed.append(
                 f"{name!r:.80} is missing. {suggestion(str(name), self._fields):.300}"
             )
+            self._last_missed = name if name in ("items", "keys", "values", "get") else None
+            raise KeyError(name)
         return _viewed(self._fields[name], self._missed)
 
     def __iter__(self) -> Iterator[str]:
@@ -42,16 +69,31 @@ class _View(Mapping[str, Any]):
         return len(self._fields)
 
 
+class _Items(list[Any]):
+    """A copy of a list, for a template."""
+
+    def __repr__(self) -> str:
+        return as_text(_plain(self))
+
+
 def _viewed(value: Any, missed: list[str]) -> Any:
     if isinstance(value, dict):
         return _View(value, missed)
-    return tuple(_viewed(item, missed) for item in value) if isinstance(value, list) else value
+    return _Items(_viewed(item, missed) for item in value) if isinstance(value, list) else value
+
+
+def _may_hide_undefined(value: Any) -> bool:
+    """Whether this is a list or an object that a template built, with a null somewhere in it."""
+    if type(value) not in (dict, list, tuple):
+        return False
+    parts = value.values() if isinstance(value, dict) else value
+    return any(part is None or _may_hide_undefined(part) for part in parts)
 
 
 def _plain(value: Any) -> Any:
     if isinstance(value, Mapping):
         return {str(name): _plain(item) for name, item in value.items()}
-    if isinstance(value, list | tuple):
+    if isinstance(value, list | tuple | KeysView | ValuesView | ItemsView):
         return [_plain(item) for item in value]
     if callable(value):
         raise TypeError("it names a field that is missing")
@@ -83,6 +125,13 @@ def _expression(source: str) -> str | None:
     return match[1] if match and not syntax_error(f"{{{{ ({match[1]}) }}}}") else None
 
 
+def _look_up(expression: str, scope: Scope) -> Any:
+    """What a plain dotted name stands for. Through MiniJinja, 2.0 would come back as 2."""
+    if not _PATH.fullmatch(path := expression.strip()):
+        raise KeyError(path)
+    return _plain(reduce(getitem, path.split("."), scope))
+
+
 def _render_text(source: str, scope: Scope, escape: Callable[[str], str] | None) -> Any:
     if not is_template(source):
         return source
@@ -90,12 +139,11 @@ def _render_text(source: str, scope: Scope, escape: Callable[[str], str] | None)
     kept: list[Any] = []
     engine, program = _engine(escape), source
     if expression := None if escape else _expression(source):
-        # Evaluating an expression directly would turn a missing name into null.
+        with contextlib.suppress(KeyError, TypeError):
+            return _look_up(expression, scope)
+        engine.add_global("__may_hide", _may_hide_undefined)
         engine.add_global("__keep", lambda value: kept.append(_plain(value)))
-        program = (
-            f"{{% set it = ({expression}) %}}{{% if it is undefined %}}{{{{ it }}}}{{% endif %}}"
-            "{% do __keep(it) %}"
-        )
+        program = f"{{% set it = ({expression}) %}}{_REFUSE_UNDEFINED}{{% do __keep(it) %}}"
     try:
         text = engine.render_str(program, **_View(scope, missed))
     except Exception as error:  # A method that a template calls may raise anything.
