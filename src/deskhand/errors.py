@@ -241,6 +241,18 @@ class NotCached(DeskhandError):
     code = "not_cached"
 
 
+class SearchFailed(DeskhandError):
+    """The search service could not be reached, or refused."""
+
+    code = "search_failed"
+
+
+class FileNotFound(DeskhandError):
+    """The project's `files/` has no such file."""
+
+    code = "file_not_found"
+
+
 # Models and turns
 
 
@@ -321,3 +333,9 @@ class RunCancelled(DeskhandError):
     """The run was cancelled."""
 
     code = "run_cancelled"
+
+
+class BrowserUnavailable(DeskhandError):
+    """There is no browser, or it cannot take the step now."""
+
+    code = "browser_unavailable"
