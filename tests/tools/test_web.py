@@ -18,7 +18,7 @@ def site():
 def tools(database, site):
     def tools(seen=None, **variables):
         environment = Environment({"DESKHAND_ALLOW_HOSTS": site.host, **variables})
-        return web_tools(Web(database, 1, WebSettings(readers=["direct"]), environment), seen)
+        return web_tools(Web(database, 1, WebSettings(readers=["direct"]), environment), seen)[:2]
 
     return tools
 

@@ -14,7 +14,6 @@ from pydantic_ai import (
     ToolReturnPart,
     UserPromptPart,
 )
-from pydantic_core import to_jsonable_python
 
 from deskhand.agents.messages import whole_characters
 from deskhand.agents.replies import ToolCall
@@ -26,12 +25,16 @@ _CUT_SHORT = TimedOut("The turn ended before this call did. A write may have bee
 def dump(messages: Sequence[ModelMessage]) -> str:
     # Instructions are sent afresh with each turn, and may have had a secret filled in.
     bare = [replace(m, instructions=None) if isinstance(m, ModelRequest) else m for m in messages]
-    try:
-        return ModelMessagesTypeAdapter.dump_json(bare).decode()
-    except ValueError:
-        # A model can write half of a surrogate pair, which UTF-8 cannot hold.
-        plain = ModelMessagesTypeAdapter.dump_python(bare)
-        return whole_characters(json.dumps(plain, ensure_ascii=False, default=to_jsonable_python))
+    return ModelMessagesTypeAdapter.dump_json(bare).decode()
+
+
+def encodable(response: ModelResponse) -> ModelResponse:
+    """A model can write half of a surrogate pair, which could be neither stored nor sent back."""
+    for part in response.parts:
+        for name in ("content", "args"):
+            if isinstance(text := getattr(part, name, None), str):
+                setattr(part, name, whole_characters(text))
+    return response
 
 
 def load(turns_newest_first: Sequence[str], most_chars: int) -> list[ModelMessage]:

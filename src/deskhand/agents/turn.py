@@ -15,6 +15,7 @@ from pydantic_ai import (
     UsageLimits,
     capture_run_messages,
 )
+from pydantic_ai.capabilities import AbstractCapability
 from pydantic_ai.models import Model
 from pydantic_ai.tool_manager import ToolManager
 
@@ -23,7 +24,6 @@ from deskhand.agents import history
 from deskhand.agents.checkpoints import Checkpoint, CheckpointedModel, CheckpointedToolbox
 from deskhand.agents.conversations import Conversations
 from deskhand.agents.events import Reporter
-from deskhand.agents.messages import whole_characters
 from deskhand.agents.replies import OnEvent, Reply
 from deskhand.agents.structured import Structured
 from deskhand.agents.toolset import ToolboxToolset
@@ -36,6 +36,13 @@ from deskhand.tools.toolbox import Toolbox
 from deskhand.web import SeenUrls
 
 log = logging.getLogger(__name__)
+
+
+class _Encodable(AbstractCapability[None]):
+    async def after_model_request(
+        self, ctx: object, *, request_context: object, response: ModelResponse
+    ) -> ModelResponse:
+        return history.encodable(response)
 
 
 @dataclass(frozen=True)
@@ -67,7 +74,7 @@ class Turn:
                 try:
                     model, toolbox = await self._model(), await self._toolbox(seen)
                     result = await self._ask(model, toolbox, earlier, on_event)
-                    answer, messages = whole_characters(result.output), result.new_messages()
+                    answer, messages = result.output, result.new_messages()
                 except (Exception, asyncio.CancelledError) as failure:
                     # What the tools did before the failure must stay in the history.
                     cancelled = failure if isinstance(failure, asyncio.CancelledError) else None
@@ -132,6 +139,7 @@ class Turn:
             instructions=self._instructions,
             output_type=structured.output_type if structured else str,
             toolsets=[ToolboxToolset(toolbox)],
+            capabilities=[_Encodable()],
             # A call to an unknown tool counts as a retry, and only the limits may end a turn.
             retries=limits.requests,
         )

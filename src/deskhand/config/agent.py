@@ -26,7 +26,9 @@ class AgentSettings(Section):
     instructions: Text
     model: ModelSetting | None = None
     data: DataAccess | None = None
-    tools: list[Literal["browse_url", "recall_web"]] = Field(default_factory=list)
+    tools: list[Literal["browse_url", "recall_web", "web_search", "read_file", "browser_use"]] = (
+        Field(default_factory=list)
+    )
     memory: bool = False
     functions: Names = Field(default_factory=list)
     mcp: Names = Field(default_factory=list)

@@ -70,7 +70,7 @@ def attachment_paths(folder: Path) -> dict[str, Path]:
         for path in sorted(root.rglob("*"))
         if path.is_file()
         and path.resolve().is_relative_to(root)
-        and not any(part.startswith(_HIDDEN) for part in path.resolve().relative_to(root).parts)
+        and not any(part.startswith((".", "~$")) for part in path.resolve().relative_to(root).parts)
     }
 
 

@@ -98,7 +98,7 @@ class FunctionNode(Section):
 
 
 class WebNode(Section):
-    tool: Literal["browse_url", "recall_web"]
+    tool: Literal["browse_url", "recall_web", "web_search"]
     args: Any = None
 
 

@@ -2,18 +2,20 @@
 
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import AsyncExitStack
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
 from deskhand.config.definition import Definition
 from deskhand.config.environment import Environment
 from deskhand.config.mcp import McpServer
-from deskhand.config.web import WebSettings
+from deskhand.config.models import ModelSetting
+from deskhand.config.web import EXTRACT, WebSettings
 from deskhand.models import Models
 from deskhand.processes.host import Host
 from deskhand.processes.run_table import RunTable
 from deskhand.processes.runs import Runs
+from deskhand.project import attachments
 from deskhand.project.versions import Versions
 from deskhand.records import Records, Store
 from deskhand.sandbox import Sandbox
@@ -21,6 +23,7 @@ from deskhand.tools.kit import Caller, ToolKit
 from deskhand.tools.mcp import McpSources
 from deskhand.tools.memory import Memory
 from deskhand.web import Web
+from deskhand.web.files import Files
 
 
 class Hosts:
@@ -54,7 +57,9 @@ class Hosts:
 
     @cached_property
     def draft(self) -> Host:
-        return self._host(self._versions.draft, self._versions.save_draft)
+        return self._host(
+            self._versions.draft, self._versions.save_draft, attachments.in_folder(self._folder)
+        )
 
     async def of(self, snapshot: str) -> Host:
         async def named() -> str:
@@ -62,15 +67,24 @@ class Hosts:
 
         if snapshot not in self._by_snapshot:
             definition = await self._versions.definition(snapshot)
-            self._by_snapshot.setdefault(snapshot, self._host(definition, named))
+            files = attachments.in_snapshot(self._versions.snapshots, snapshot)
+            self._by_snapshot.setdefault(snapshot, self._host(definition, named, files))
         return self._by_snapshot[snapshot]
 
-    def web(self, settings: WebSettings) -> Web:
+    def _web(self, settings: WebSettings) -> Web:
         if not (web := next((web for known, web in self._webs if known == settings), None)):
-            store = self._store
-            web = Web(store.database, store.project, settings, self._environment, store.clock)
+            store, model = self._store, settings.summarizer
+            summarizer = None if model == EXTRACT else partial(self._summarize, model)
+            web = Web(
+                store.database, store.project, settings, self._environment, store.clock, summarizer
+            )
             self._webs.append((settings, web))
         return web
+
+    async def _summarize(self, model: ModelSetting, text: str, query: str, budget: int) -> str:
+        from deskhand.models.summary import summarize_with
+
+        return await summarize_with(self._models, model, text, query, budget)
 
     def _mcp(self, servers: Mapping[str, McpServer]) -> McpSources:
         if not (mcp := next((mcp for known, mcp in self._mcp_sources if known == servers), None)):
@@ -78,7 +92,9 @@ class Hosts:
             self._mcp_sources.append((servers, mcp))
         return mcp
 
-    def _host(self, definition: Definition, snapshot: Callable[[], Awaitable[str]]) -> Host:
+    def _host(
+        self, definition: Definition, snapshot: Callable[[], Awaitable[str]], files: Files
+    ) -> Host:
         async def run_process(
             name: str, caller: Caller, input: dict[str, Any], call_id: str | None
         ) -> Any:
@@ -88,7 +104,8 @@ class Hosts:
         kit = ToolKit(
             definition,
             records if self._store.on else None,
-            self.web(settings.web),
+            self._web(settings.web),
+            files,
             self.memory,
             self._sandbox,
             self._mcp(settings.mcp_servers),

@@ -184,6 +184,9 @@ def _notes(definition: Definition, environment: Environment) -> Iterator[str]:
         yield "Saving is off: every save is refused."
     if not environment.datastore_on:
         yield "DESKHAND_DATASTORE is off: agents get no data tools."
+    if any("web_search" in agent.tools for agent in agents.values()):
+        service = settings.web.search.name
+        yield f"Search queries go to {'public search sites' if service == 'ddgs' else service}."
     if "jina" in settings.web.readers:
         host = urlsplit(environment.get("JINA_READER_URL", "https://r.jina.ai")).hostname
         yield (

@@ -12,6 +12,7 @@ from deskhand.config.environment import VARIABLE
 from deskhand.config.files import decode
 from deskhand.config.nodes import Place
 from deskhand.config.settings import ProjectSettings
+from deskhand.config.web import EXTRACT
 from deskhand.errors import Problem, suggestion
 from deskhand.models import mistake_in
 
@@ -89,7 +90,10 @@ def texts_at(document: Document, *place: str) -> Iterator[tuple[tuple[str | int,
 
 
 def _model_mistakes(document: Document) -> Iterator[Problem]:
-    for place, name in texts_at(document, "model"):
+    summarizers = [
+        found for found in texts_at(document, "web", "summarizer") if found[1] != EXTRACT
+    ]
+    for place, name in [*texts_at(document, "model"), *summarizers]:
         if not VARIABLE.search(name) and (mistake := mistake_in(name)):
             yield document.problem(place, f"model: {mistake}")
 

@@ -12,6 +12,7 @@ from deskhand.records import Access, Author, Records
 from deskhand.sandbox import Sandbox
 from deskhand.tools.data import data_tools
 from deskhand.tools.explanation import explain
+from deskhand.tools.files import file_tool
 from deskhand.tools.functions import function_tool
 from deskhand.tools.mcp import McpSources
 from deskhand.tools.memory import Memory, describe_facts, memory_tools
@@ -21,6 +22,7 @@ from deskhand.tools.tool import Tool
 from deskhand.tools.toolbox import Toolbox
 from deskhand.tools.web import web_tools
 from deskhand.web import SeenUrls, Web
+from deskhand.web.files import Files
 
 
 @dataclass(frozen=True)
@@ -41,7 +43,9 @@ RunProcess = Callable[[str, Caller, dict[str, Any], str | None], Awaitable[Any]]
 
 def built_in_names(agent: AgentSettings) -> set[str]:
     """The built-in tools that an agent's settings ask for."""
-    names: set[str] = {*agent.tools, "recall_web"} if agent.tools else set()
+    names: set[str] = set(agent.tools)
+    if names - {"read_file"}:
+        names.add("recall_web")
     if agent.data and agent.data.enabled:
         names |= {"datastore_get", "datastore_list_keys"}
         names |= {"datastore_set", "datastore_claim"} if agent.data.write else set()
@@ -54,6 +58,7 @@ class ToolKit:
     records: Records | None
     """None when the datastore is switched off."""
     web: Web
+    files: Files
     memory: Memory
     sandbox: Sandbox
     mcp: McpSources
@@ -78,7 +83,7 @@ class ToolKit:
             records = self.records.acting_as(caller.author, access)
             tools += data_tools(records, agent.data, None if seen is None else seen.note)
         if agent.tools:
-            tools += web_tools(self.web, seen)
+            tools += [*web_tools(self.web, seen), file_tool(self.files, self.web, seen)]
         if agent.memory:
             tools += memory_tools(self.memory, caller.agent, caller.customer)
         return tools

@@ -54,6 +54,11 @@ class Guard:
         """Whether DESKHAND_ALLOW_HOSTS names the host, on any port."""
         return any(host == listed for listed, _ in self._hosts)
 
+    def rules_out(self, host: str) -> bool:
+        """Whether the domain lists forbid the host."""
+        allowed = not self._allow_domains or is_within(host, self._allow_domains)
+        return not allowed or is_within(host, self._deny_domains)
+
     def check(self, address: Address) -> None:
         """All that can be decided from the address alone."""
         self.check_hop(Hop(address.host, address.port))
@@ -62,7 +67,7 @@ class Guard:
         host, port, _ = hop
         if is_within(host, self._deny_domains):
             raise AddressNotAllowed(f"{host} is in web.deny_domains. Use another source.")
-        if self._allow_domains and not is_within(host, self._allow_domains):
+        if self.rules_out(host):
             raise AddressNotAllowed(
                 f"{host} is not in web.allow_domains. "
                 f"Sites that may be read: {', '.join(self._allow_domains):.300}."

@@ -1,16 +1,19 @@
 """Browsing and recalling: the guards first, then the cache, and only then a reader."""
 
+import asyncio
+import contextlib
+import logging
 import re
 import time
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from datetime import UTC, datetime
 from functools import cached_property
 from hashlib import sha256
 from typing import TYPE_CHECKING
 
 from deskhand import limits
-from deskhand.errors import DeskhandError, InvalidProject, NotCached, UrlNotSeen
-from deskhand.text import summarize
+from deskhand.errors import DeskhandError, InvalidProject, InvalidUrl, NotCached, UrlNotSeen
+from deskhand.text import sample_coverage, summarize
 from deskhand.web.address import Address, parse_address
 from deskhand.web.cache import Cache, Copy, Page, query_key
 from deskhand.web.flights import Flights
@@ -24,9 +27,14 @@ if TYPE_CHECKING:
     from deskhand.config.web import WebSettings
     from deskhand.db import Database
     from deskhand.web.readers import Readers
+    from deskhand.web.search import Hit
 
 _DEFAULT_MAX_CHARS = "20000"
-_QUERY_CHARS = 2000
+
+log = logging.getLogger(__name__)
+
+Summarizer = Callable[[str, str, int], Awaitable[str]]
+"""From a text, a query and a budget of characters."""
 
 
 class Web:
@@ -37,7 +45,9 @@ class Web:
         settings: "WebSettings",
         environment: "Environment",
         clock: Callable[[], float] = time.time,
+        summarizer: Summarizer | None = None,
     ) -> None:
+        self._summarizer = summarizer
         self._settings = settings
         self._environment = environment
         self._clock = clock
@@ -49,19 +59,53 @@ class Web:
         self, url: str, query: str = "", *, refresh: bool = False, seen: SeenUrls | None = None
     ) -> str:
         """`[web:URL] summary`. `seen` is None for a call with no conversation."""
-        address, query = self.admit(url, seen), query[:_QUERY_CHARS]
+        address, query = self.admit(url, seen), query[: limits.QUERY_CHARS]
         max_age = self._settings.max_age
         if refresh:
             max_age = 0 if seen is None else min(max_age, limits.REFRESH_FLOOR_SECONDS)
+        summary = await self._summarized(address, query, max_age, self._settings.robots, seen)
+        return f"{_label(url, address)} {summary}"
+
+    async def search(
+        self, query: str, max_results: int = 5, *, seen: SeenUrls | None = None
+    ) -> str:
+        """One `[web:URL] summary` for each result. The pages are read together into the cache."""
+        from deskhand.web.search import find
+
+        count, query = min(max(max_results, 1), limits.SEARCH_RESULTS), query[: limits.QUERY_CHARS]
+        results: dict[str, tuple[Address, Hit]] = {}
+        for hit in await find(self._settings.search, self._environment, query, count):
+            with contextlib.suppress(InvalidUrl):
+                if not self.guard.rules_out((address := parse_address(hit.url)).host):
+                    results.setdefault(address.key, (address, hit))
+        reading = [self._result(*result, query, seen) for result in list(results.values())[:count]]
+        return "\n\n".join(await asyncio.gather(*reading)) or "No results. Try other words."
+
+    async def _result(self, address: Address, hit: "Hit", query: str, seen: SeenUrls | None) -> str:
+        # A snippet may echo the query, so only the result's own address counts as seen.
+        if seen is not None:
+            seen.note(f"<{address}>")
+        try:
+            self.guard.check(address)
+            async with asyncio.timeout(limits.SEARCH_PAGE_SECONDS):
+                text = await self._summarized(address, query, self._settings.max_age, True, seen)
+        except (DeskhandError, TimeoutError):
+            snippet = ": ".join(filter(None, [hit.title, hit.snippet]))
+            text = f"(Search snippet; the page was not read.) {snippet}"[: limits.SUMMARY_CHARS]
+        return f"{_label(hit.url, address)} {text}"
+
+    async def _summarized(
+        self, address: Address, query: str, max_age: float, obey_robots: bool, seen: SeenUrls | None
+    ) -> str:
         known = await self._cache.summary(address.key, query)
         if known and self._is_fresh(known[0], max_age):
             copy, summary = known
             self._check_route(copy)
         else:
-            copy, summary = await self._read(address, query, max_age)
+            copy, summary = await self._read(address, query, max_age, obey_robots)
         if seen is not None:
             seen.note_links(copy.links)
-        return f"{_label(url, address)} {summary}"
+        return summary
 
     async def recall(
         self, url: str, query: str = "", *, offset: int | None = None, seen: SeenUrls | None = None
@@ -72,7 +116,9 @@ class Web:
         read_at = datetime.fromtimestamp(page.copy.read_at, UTC)
         heading = f"{_label(url, address)} {page.copy.title}".rstrip()
         heading += f"\nRead {read_at:%Y-%m-%d %H:%M} UTC, {self._age(page.copy)} ago."
-        shown = await present(heading, page.text, query[:_QUERY_CHARS], offset, self.max_chars)
+        shown = await present(
+            heading, page.text, query[: limits.QUERY_CHARS], offset, self.max_chars
+        )
         if seen is not None:
             seen.note_links(page.copy.links)
         return shown
@@ -143,13 +189,17 @@ class Web:
         count = int(seconds // units.get(unit, 1))
         return f"{count} {unit}{'' if count == 1 else 's'}"
 
-    async def _read(self, address: Address, query: str, max_age: float) -> tuple[Copy, str]:
+    async def _read(
+        self, address: Address, query: str, max_age: float, obey_robots: bool
+    ) -> tuple[Copy, str]:
         stored = await self._cache.page(address.key)
         if stored and self._is_fresh(stored.copy, max_age):
             page = stored
         else:
             try:
-                page = await self._fetches.share(address.key, lambda: self._fetch(address, stored))
+                page = await self._fetches.share(
+                    (address.key, obey_robots), lambda: self._fetch(address, stored, obey_robots)
+                )
             except DeskhandError as error:
                 from deskhand.web.failures import is_passing
 
@@ -160,17 +210,17 @@ class Web:
         asked = (address.key, page.copy.digest, query_key(query))
         return page.copy, await self._summaries.share(asked, lambda: self._summary(page, query))
 
-    async def _fetch(self, address: Address, outdated: Page | None) -> Page:
+    async def _fetch(self, address: Address, outdated: Page | None, obey_robots: bool) -> Page:
         # Another call's fetch may have ended while this one was looking in the cache.
         latest = await self._cache.page(address.key)
         if latest and latest != outdated and self._may_serve(latest.copy):
             return latest
-        reading = await self._readers.read(address, obey_robots=self._settings.robots)
+        reading = await self._readers.read(address, obey_robots=obey_robots)
         copy = Copy(
             key=address.key,
             read_at=self._clock(),
             digest=sha256(reading.text.encode()).hexdigest(),
-            obeyed_robots=self._settings.robots,
+            obeyed_robots=obey_robots,
             route=reading.route,
             title=reading.title,
             links=await on_text(link_marks, reading.text),
@@ -183,9 +233,24 @@ class Web:
         known = await self._cache.summary(page.copy.key, query)
         if known and known[0].digest == page.copy.digest:
             return known[1]
-        summary = await on_text(summarize, page.text, query, limits.SUMMARY_CHARS)
+        # Extracting also cuts a model's summary down, if that came out too long.
+        text = await self._by_model(page.text, query) or page.text
+        summary = await on_text(summarize, text, query, limits.SUMMARY_CHARS)
         await self._cache.save_summary(page.copy, query, summary, self._clock())
         return summary
+
+    async def _by_model(self, text: str, query: str) -> str:
+        """Empty if there is no model, or it fails."""
+        if self._summarizer is None:
+            return ""
+        from deskhand.web.convert import clean
+
+        sample = await on_text(sample_coverage, text, query, self.max_chars)
+        try:
+            return clean("", await self._summarizer(sample, query, limits.SUMMARY_CHARS))[1]
+        except DeskhandError as error:
+            log.warning("The summary is an extract this time. %s", error.message)
+            return ""
 
     async def _stale_summary(self, page: Page, query: str) -> str:
         self._check_route(page.copy)

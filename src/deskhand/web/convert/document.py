@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from deskhand.errors import UnsupportedContent
 from deskhand.web.convert.encoding import decode
+from deskhand.web.convert.tables import delimited_rows, markdown_table
 from deskhand.web.html import read_html
 from deskhand.web.html.parsing import parse
 from deskhand.web.workers import in_worker
@@ -17,7 +18,8 @@ _HTML_START = re.compile(
     r"<(?:!doctype\s+html|html|head|body|script|meta|title|div|table|h1|p)[\s>]",
     re.IGNORECASE | re.DOTALL,
 )
-_BINARY_START = (b"PK\x03\x04", b"\x89PNG", b"GIF8", b"\xff\xd8\xff", b"\x1f\x8b", b"\xd0\xcf\x11")
+_ZIP_START = b"PK\x03\x04"
+_BINARY_START = (_ZIP_START, b"\x89PNG", b"GIF8", b"\xff\xd8\xff", b"\x1f\x8b", b"\xd0\xcf\x11")
 _CONTROL = re.compile(r"[\x00-\x08\x0b\x0e-\x1f\x7f\ufeff\ud800-\udfff]")
 _COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 _JSON_ESCAPES = re.compile(r"\\\\|\\/|(?:\\u(?!00[0-9])[0-9a-fA-F]{4})+")
@@ -71,6 +73,11 @@ def _convert(body: bytes, content_type: str, url: str) -> Document:
         from deskhand.web.convert.pdf import read_pdf
 
         return Document(*clean(*read_pdf(body)))
+    if body.startswith(_ZIP_START):
+        from deskhand.web.convert.office import read_office
+
+        if (markdown := read_office(body, url)) is not None:
+            return Document(*clean(_first_heading(markdown), markdown))
     if body.startswith(_BINARY_START) or not may_be_readable(content_type):
         raise unsupported(media_type)
     # A type that says "text" is believed. Any other is often a server's guess.
@@ -97,8 +104,14 @@ def _has_own_password_field(html: str) -> bool:
 def _plain(text: str, media_type: str) -> Document:
     if "json" in media_type:
         text = _JSON_ESCAPES.sub(_unescaped, text)
-    heading = re.match(r"\s*# +(.+)", text) if "markdown" in media_type else None
-    return Document(*clean(heading[1] if heading else "", text))
+    elif media_type in ("text/csv", "text/tab-separated-values"):
+        text = markdown_table(delimited_rows(text))
+    return Document(*clean(_first_heading(text) if "markdown" in media_type else "", text))
+
+
+def _first_heading(markdown: str) -> str:
+    heading = re.match(r"\s*# +(.+)", markdown)
+    return heading[1] if heading else ""
 
 
 def _unescaped(escape: re.Match[str]) -> str:
@@ -110,6 +123,6 @@ def _unescaped(escape: re.Match[str]) -> str:
 
 def unsupported(media_type: str) -> UnsupportedContent:
     return UnsupportedContent(
-        f"The content ({media_type or 'of no stated type':.100}) is not HTML, PDF or text. "
-        "Look for a version in one of those."
+        f"The content ({media_type or 'of no stated type':.100}) is not HTML, PDF, DOCX, XLSX or "
+        "text. Look for a version in one of those."
     )

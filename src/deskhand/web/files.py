@@ -1,0 +1,85 @@
+"""The project's `files/`, through the same converters and paging as pages.
+
+A path is looked up among the names of the files that are there, and is never handed to the file
+system, so no spelling of it can lead anywhere else.
+"""
+
+import unicodedata
+from collections.abc import Awaitable, Callable, Hashable, Mapping
+from difflib import get_close_matches
+from pathlib import PurePosixPath
+from typing import NamedTuple
+
+from deskhand import limits
+from deskhand.errors import ContentTooLarge, FileNotFound
+from deskhand.web.convert import Document, convert
+from deskhand.web.paging import present
+from deskhand.web.seen import SeenUrls, link_marks
+from deskhand.web.workers import on_text
+
+_TYPES = {
+    **dict.fromkeys((".html", ".htm", ".xhtml"), "text/html"),
+    **dict.fromkeys((".md", ".markdown"), "text/markdown"),
+    **dict.fromkeys((".json", ".jsonl"), "application/json"),
+    **dict.fromkeys((".csv", ".tsv"), "text/csv"),
+    ".txt": "text/plain",
+    ".pdf": "application/pdf",
+}
+_KEPT_DOCUMENTS = 8
+_NAMES_SHOWN = 20
+
+
+class File(NamedTuple):
+    version: Hashable
+    """Changes with the content."""
+    read: Callable[[], Awaitable[bytes]]
+
+
+class Files:
+    def __init__(self, listing: Callable[[], Awaitable[Mapping[str, File]]]) -> None:
+        """`listing` gives each file by its path under `files/`."""
+        self._listing = listing
+        self._converted: dict[tuple[str, Hashable], tuple[Document, str]] = {}
+
+    async def read(
+        self, path: str, query: str, offset: int | None, max_chars: int, seen: SeenUrls | None
+    ) -> str:
+        files = await self._listing()
+        name = _named(path, list(files))
+        document, links = await self._document(name, files[name])
+        heading = f"[file:{name}] {document.title}".rstrip()
+        text = document.text or "The file has no text."
+        shown = await present(heading, text, query[: limits.QUERY_CHARS], offset, max_chars)
+        if seen is not None:
+            seen.note_links(links)
+        return shown
+
+    async def _document(self, name: str, file: File) -> tuple[Document, str]:
+        """Kept for a while, since a long file is read part by part."""
+        if not (known := self._converted.get((name, file.version))):
+            if len(body := await file.read()) > limits.FETCH_BYTES:
+                raise ContentTooLarge(f"{name} is over 20 MB. Its owner can split it up.")
+            document = await convert(body, _TYPES.get(PurePosixPath(name).suffix.lower(), ""), "")
+            known = document, await on_text(link_marks, document.text)
+            self._converted[name, file.version] = known
+            if len(self._converted) > _KEPT_DOCUMENTS:
+                del self._converted[next(iter(self._converted))]
+        return known
+
+
+def _folded(path: str) -> str:
+    return unicodedata.normalize("NFC", path).casefold()
+
+
+def _named(path: str, names: list[str]) -> str:
+    written = path[:1000].strip().replace("\\", "/").removeprefix("./")
+    by_folded = {_folded(name): name for name in names}
+    for spelling in (written, written.removeprefix("files/")):
+        if name := spelling if spelling in names else by_folded.get(_folded(spelling)):
+            return name
+    stem = _folded(PurePosixPath(written).stem)
+    near = get_close_matches(_folded(written), by_folded, _NAMES_SHOWN, 0.5)
+    near += [name for name in by_folded if stem and stem in name and name not in near]
+    listed = ", ".join(by_folded[name] for name in (near or list(by_folded))[:_NAMES_SHOWN])
+    choices = f"{'Near names' if near else 'Files'}: {listed}." if names else "There are no files."
+    raise FileNotFound(f"There is no file {written!r:.200} in the project's files. {choices}")

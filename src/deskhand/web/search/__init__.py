@@ -1,0 +1,44 @@
+"""Search services. Each gives addresses with snippets; reading the pages is not their job."""
+
+import asyncio
+import html
+import re
+
+from deskhand import limits
+from deskhand.config.environment import Environment
+from deskhand.config.web import SearchSettings
+from deskhand.errors import InvalidArguments, SearchFailed
+from deskhand.web.convert import clean
+from deskhand.web.search import library, services
+from deskhand.web.search.hit import Hit
+
+__all__ = ["Hit", "find"]
+
+# The strictest of the services' limits.
+_QUERY_CHARS = 400
+_QUERY_WORDS = 50
+_TAG = re.compile(r"</?[a-zA-Z][^<>]{0,100}>")
+
+
+async def find(
+    settings: SearchSettings, environment: Environment, query: str, count: int
+) -> list[Hit]:
+    words = clean("", query[: 10 * _QUERY_CHARS])[1].split()
+    if not (query := " ".join(words[:_QUERY_WORDS])[:_QUERY_CHARS]):
+        raise InvalidArguments("The query is empty. Give a few words to search for.")
+    try:
+        async with asyncio.timeout(limits.SEARCH_SECONDS):
+            if settings.name == "ddgs":
+                hits = await library.search(query, count)
+            else:
+                hits = await services.search(settings, environment, query, count)
+    except TimeoutError:
+        raise SearchFailed(
+            f"The search service did not answer in {limits.SEARCH_SECONDS} s. Try again later."
+        ) from None
+    return [Hit(hit.url, _plain(hit.title), _plain(hit.snippet)) for hit in hits]
+
+
+def _plain(text: str) -> str:
+    """Services mark the query's words with HTML."""
+    return " ".join(clean("", html.unescape(_TAG.sub("", text[:5000])))[1].split())

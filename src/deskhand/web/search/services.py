@@ -1,0 +1,145 @@
+"""SearXNG, Brave, Tavily and Jina. The operator set their addresses, so no guard applies."""
+
+import asyncio
+import contextlib
+import json
+import re
+from typing import Any
+
+import httpx2
+
+from deskhand.config.environment import Environment
+from deskhand.config.web import SearchSettings
+from deskhand.errors import InvalidProject, SearchFailed
+from deskhand.web.readers.reader import read_past
+from deskhand.web.readers.visit import tls_context
+from deskhand.web.search.hit import Hit, hits_in
+
+# Each service's own address, and the path of its search under any address.
+_ADDRESSES = {
+    "searxng": ("", "/search"),
+    "brave": ("https://api.search.brave.com", "/res/v1/web/search"),
+    "tavily": ("https://api.tavily.com", "/search"),
+    "jina": ("https://s.jina.ai", "/search"),
+}
+_ANSWER_BYTES = 4 * 1024 * 1024
+_LONGEST_WAIT_SECONDS = 2
+
+
+async def search(
+    settings: SearchSettings, environment: Environment, query: str, count: int
+) -> list[Hit]:
+    name = settings.name
+    try:
+        request = _request(settings, environment, query, count)
+        async with httpx2.AsyncClient(verify=await asyncio.to_thread(tls_context)) as client:
+            response, answer = await _send(client, request)
+            # The cheapest plans allow one request a second, which two turns soon pass.
+            if response.status_code == 429 and (wait := _wait(response)) <= _LONGEST_WAIT_SECONDS:
+                await asyncio.sleep(wait)
+                response, answer = await _send(client, request)
+    except InvalidProject as error:
+        raise SearchFailed(error.message) from None
+    except (httpx2.HTTPError, httpx2.InvalidURL, UnicodeError) as error:
+        raise SearchFailed(
+            f"The search service {name} could not be reached ({type(error).__name__}). "
+            "Try again later; the operator can check web.search."
+        ) from None
+    said = environment.without_secrets(_explanation(answer))[:200]
+    if name == "jina" and response.status_code == 422 and "No search results" in said:
+        return []
+    if response.status_code != 200 or answer is None:
+        raise SearchFailed(
+            f"The search service {name} answered HTTP {response.status_code}"
+            f"{f' ({said})' if said else ''}. {_advice(name, response.status_code, said)}"
+        )
+    return _hits(name, answer)
+
+
+def _request(
+    settings: SearchSettings, environment: Environment, query: str, count: int
+) -> httpx2.Request:
+    name, (own_address, path) = settings.name, _ADDRESSES[settings.name]
+    url = environment.fill(settings.url or own_address).strip().rstrip("/")
+    if not url.endswith("/search"):
+        url = url.removesuffix(path.removesuffix("/web/search")) + path
+    variable = f"{name.upper()}_API_KEY"
+    key = environment.fill(settings.api_key or "").strip() or environment.get(variable)
+    if not key and not settings.url:
+        raise SearchFailed(
+            f"The search service {name} needs a key. The operator can set {variable}."
+        )
+    headers = {"Accept": "application/json"}
+    if key:
+        headers |= (
+            {"X-Subscription-Token": key} if name == "brave" else {"Authorization": f"Bearer {key}"}
+        )
+    if name == "tavily":
+        return httpx2.Request(
+            "POST", url, headers=headers, json={"query": query, "max_results": count}
+        )
+    parameters: dict[str, str | int] = {"q": query, "count": count}
+    if name == "searxng":
+        # There, a word that starts with "!" picks an engine or redirects to another site.
+        parameters = {"q": re.sub(r"(?<!\S)!+", "", query), "format": "json"}
+    elif name == "brave":
+        parameters["text_decorations"] = "false"
+    else:
+        headers["X-Respond-With"] = "no-content"
+    return httpx2.Request("GET", url, headers=headers, params=parameters)
+
+
+async def _send(
+    client: httpx2.AsyncClient, request: httpx2.Request
+) -> tuple[httpx2.Response, dict[str, Any] | None]:
+    async with contextlib.aclosing(await client.send(request, stream=True)) as response:
+        body = await read_past(response, _ANSWER_BYTES)
+    with contextlib.suppress(ValueError, RecursionError):
+        if isinstance(answer := json.loads(body), dict):
+            return response, answer
+    return response, None
+
+
+def _wait(response: httpx2.Response) -> float:
+    """Brave gives one time for each window of its limit, the shortest first."""
+    headers = response.headers
+    seconds = re.match(
+        r"[0-9]{1,9}", headers.get("retry-after") or headers.get("x-ratelimit-reset", "")
+    )
+    return float(seconds[0]) if seconds else float("inf")
+
+
+def _explanation(answer: object) -> str:
+    """Every service nests the text of an error under some of the same few names."""
+    if not isinstance(answer, dict):
+        return answer if isinstance(answer, str) else ""
+    found = (_explanation(answer.get(name)) for name in ("error", "detail", "message"))
+    code = answer["code"] if isinstance(answer.get("code"), str) else ""
+    return ": ".join(filter(None, [code, next(filter(None, found), "")]))
+
+
+def _advice(name: str, status: int, said: str) -> str:
+    if name == "searxng" and status in (200, 403):
+        return "The operator must add json to search.formats in its settings.yml."
+    if status in (401, 403) or "TOKEN_INVALID" in said:
+        return "It refused the key: the operator can check web.search.api_key."
+    if status in (402, 432, 433):
+        return "The plan's quota is used up: the operator can raise it."
+    if status == 429:
+        return "That is its rate limit. Try again later."
+    return "Try again later." if status >= 500 else "The operator can check web.search."
+
+
+def _hits(name: str, answer: dict[str, Any]) -> list[Hit]:
+    if name == "brave":
+        web = answer.get("web")
+        return hits_in(web.get("results") if isinstance(web, dict) else None, "url", "description")
+    results = answer.get("data" if name == "jina" else "results")
+    if not isinstance(results, list):
+        raise SearchFailed(
+            f"The answer of {name} holds no results. The operator can check web.search."
+        )
+    # SearXNG answers 200 even when all its engines have failed.
+    if not results and (failed := answer.get("unresponsive_engines")):
+        raise SearchFailed(f"The engines of {name} failed: {failed!s:.200}. Try again later.")
+    return hits_in(results, "url", "description" if name == "jina" else "content")
