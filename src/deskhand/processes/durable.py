@@ -8,6 +8,7 @@ the same rewind.
 import asyncio
 import contextlib
 import contextvars
+import logging
 import uuid
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -37,6 +38,15 @@ class _Job:
 
 
 _jobs: dict[str, _Job] = {}
+
+
+def _is_worth_logging(record: logging.LogRecord) -> bool:
+    """Erasing a customer deletes journals under the steps that are still writing to them."""
+    cause = record.exc_info and record.exc_info[1]
+    return not isinstance(cause, dbos_errors.DBOSNonExistentWorkflowError)
+
+
+logging.getLogger("dbos").addFilter(_is_worth_logging)
 
 
 @DBOS.workflow(name="deskhand.run")
@@ -113,6 +123,8 @@ class Executor:
                     "executor_id": self.queue,
                     "serializer": DBOSPortableJSONSerializer(),
                     "use_listen_notify": False,
+                    # Nothing here is notified, but stopping waits out the listener's sleep.
+                    "notification_listener_polling_interval_sec": 0.05,
                     "sys_db_pool_size": 8,
                     "max_executor_threads": 32,
                     "log_level": "ERROR",
@@ -178,7 +190,11 @@ class Executor:
             await job.over.wait()
             assert job.task
             # DBOS stores the result in the same task, after the body has returned.
-            return await asyncio.shield(job.task)
+            try:
+                return await asyncio.shield(job.task)
+            except dbos_errors.DBOSNonExistentWorkflowError:
+                # Erased, so its run was cancelled. Trying again would start a new journal.
+                raise asyncio.CancelledError from None
 
 
 @asynccontextmanager
@@ -203,17 +219,21 @@ async def steps_of(url: str, id: str) -> list[StepInfo]:
         return await client.list_workflow_steps_async(id)
 
 
-async def delete_journals(url: str, ids: list[str]) -> None:
-    """With those of the runs' agent nodes, whose ids start with their run's."""
-    async with _client(url) as client:
-        found = await client.list_workflows_async(
-            workflow_id_prefix=ids, load_input=False, load_output=False
-        )
-        if found:
-            await client.delete_workflows_async([each.workflow_id for each in found])
+async def delete_journals(database: Database, ids: list[str]) -> None:
+    """With those of the runs' agent nodes, whose ids are their run's and some numbers."""
+    if not await has_journals(database):
+        return
+    # DBOS's own search by prefix reads every workflow. This range holds in any collation.
+    sql = f"SELECT workflow_uuid FROM {_workflows(database)} WHERE workflow_uuid BETWEEN ? AND ?"
+    if found := [row[0] for id in ids for row in await database.fetch(sql, id, f"{id}z")]:
+        async with _client(database.url) as client:
+            await client.delete_workflows_async(found)
 
 
 async def has_journals(database: Database) -> bool:
     """DBOS makes its tables when it is first launched."""
-    schema = "dbos." if database.dialect == "postgresql" else ""
-    return await database.has_table(f"{schema}workflow_status")
+    return await database.has_table(_workflows(database))
+
+
+def _workflows(database: Database) -> str:
+    return "dbos.workflow_status" if database.dialect == "postgresql" else "workflow_status"

@@ -133,7 +133,7 @@ class Engine:
 
 
 async def forget_values(table: RunTable, runs: list[Run]) -> None:
-    await durable.delete_journals(table.database.url, [run.id for run in runs])
+    await durable.delete_journals(table.database, [run.id for run in runs])
     for run in runs:
         await table.blank(run)
 

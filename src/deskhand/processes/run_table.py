@@ -58,7 +58,8 @@ class RunTable:
 
     async def take(self, worker: str, ids: list[str]) -> list[Run]:
         """Those of these runs that are due, and that no other worker took first."""
-        among = f"id IN ({', '.join('?' * len(ids))}) AND due_at <= ?"
+        # The sum keeps the planner to the ids, and from walking every run that is due.
+        among = f"id IN ({', '.join('?' * len(ids))}) AND due_at + 0 <= ?"
         taken = {"status": "running", "worker": worker, "due_at": None, "waiting": None}
         return await self.update(taken, among, *ids, time.time()) if ids else []
 

@@ -55,12 +55,12 @@ class Worker:
         old = await self._table.where(f"finished_at < ? LIMIT {_PURGED_AT_ONCE}", oldest_kept)
         if old:
             # From here on they cannot be retried, so nothing will miss their journals.
-            among = f"id IN ({', '.join('?' * len(old))}) AND finished_at < ?"
+            among = f"id IN ({', '.join('?' * len(old))}) AND finished_at + 0 < ?"
             old = await self._table.update(
                 {"erased": True}, among, *(r.id for r in old), oldest_kept
             )
         if old:
-            await durable.delete_journals(self._table.database.url, [run.id for run in old])
+            await durable.delete_journals(self._table.database, [run.id for run in old])
         for run in old:
             await self._table.remove(run.id)
         return bool(old)
