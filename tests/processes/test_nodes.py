@@ -158,3 +158,11 @@ async def test_the_function_node_gives_what_the_function_returns(open_shop):
     async with open_shop(files, calc=process) as shop:
         assert (await shop.run("calc", {"n": 2})).output == 10
         assert (await shop.run("calc", {"n": 0})).error["code"] == "function_failed"
+
+
+async def test_a_saved_variable_is_in_the_record_and_not_in_the_journal(open_shop):
+    process = "nodes: [data: {op: set, collection: c, key: k, value: {token: '${TOKEN}'}}]"
+    async with open_shop(env={"TOKEN": "hunter2"}, save=process) as shop:
+        [node] = await shop.runs.nodes((await shop.run("save")).id)
+        assert (await shop.records.get("c", "k")).value == {"token": "hunter2"}
+    assert node["input"]["value"] == node["result"]["value"] == {"token": "${TOKEN}"}

@@ -4,6 +4,7 @@ from dataclasses import asdict
 from typing import Any
 
 from deskhand.errors import InvalidArguments
+from deskhand.ids import optional_id
 from deskhand.processes.frame import Entry, Position
 from deskhand.processes.nodes.arguments import an_id
 from deskhand.processes.patience import patiently
@@ -36,10 +37,12 @@ async def _act(entry: Entry) -> Any:
     async def perform() -> tuple[dict[str, Any], list[Record]]:
         return await _perform(records, op, collection, dict(given))
 
+    # Before the write, since one that is refused is in the journal too.
+    await frame.journal.note_customers(optional_id("customer", given.get("customer")))
     # A datastore that is switched off will not come back, so that is an error at once.
     result, touched = await (patiently(perform) if frame.host.kit.records else perform())
-    await frame.journal.note_customers(given.get("customer"), *(r.customer for r in touched))
-    return result
+    await frame.journal.note_customers(*(record.customer for record in touched))
+    return entry.secrets.hidden_in(result) if "saved" in result else result
 
 
 async def _perform(
