@@ -2,13 +2,15 @@
 
 import asyncio
 import json
+import logging
 import threading
+from unittest import mock
 
 import pytest
 
 from deskhand import limits
 from tests.support.model_server import Call, Slow, echo_result
-from tests.support.projects import refused
+from tests.support.projects import deskhand, refused, write_project
 from tests.support.waiting import eventually
 
 APPROVED = """
@@ -158,6 +160,40 @@ async def test_erasing_a_customer_empties_the_runs_that_hold_their_values(open_s
         statuses = [(await shop.runs.get(run.id)).status for run in (theirs, batch, other)]
     assert statuses == ["cancelled", "succeeded", "waiting"]
     assert not any(b"private" in file.read_bytes() for file in tmp_path.glob(".deskhand/*"))
+
+
+async def test_erasing_finds_a_refused_write_and_an_agent_nodes_journal(open_shop, model, tmp_path):
+    model.will("private-answer")
+    process = """
+        nodes:
+          - agent: {name: clerk, message: Think}
+          - data: {op: set, collection: orders, key: " ", value: "{{ input }}", customer: c1}
+        """
+    async with open_shop(save=process) as shop:
+        assert (await shop.run("save", "private-order")).error["code"] == "invalid_key"
+        assert (await shop.erase_customer("c1"))["runs"] == 1
+    assert not any(b"private" in file.read_bytes() for file in tmp_path.glob(".deskhand/*"))
+
+
+async def test_erasing_under_a_node_ends_the_run_quietly(open_shop, model, on_both, caplog):
+    erased = threading.Event()
+    model.will(lambda _: erased.wait(60) and "Late.")
+    async with open_shop(slow="nodes: [agent: {name: clerk, message: Think}]") as shop:
+        running = asyncio.create_task(shop.run("slow", customer="c1"))
+        await eventually(lambda: model.requests)
+        with mock.patch.object(logging.getLogger("dbos"), "propagate", True):
+            await shop.erase_customer("c1")
+            erased.set()
+            run = await running
+        assert (run.status, await shop.runs.nodes(run.id)) == ("cancelled", [])
+    assert caplog.messages == []
+
+
+def test_the_command_filters_runs_and_shows_an_output_of_false(tmp_path):
+    write_project(tmp_path, {"processes/no.yaml": "nodes: [stop: false]"})
+    assert deskhand(tmp_path, "run", "no").stdout == "false\n"
+    [run] = json.loads(deskhand(tmp_path, "runs", "--status", "succeeded", "--json").stdout)
+    assert deskhand(tmp_path, "runs", "show", run["id"]).stdout.endswith("output: false\n")
 
 
 async def test_finished_runs_are_kept_for_a_set_time(open_shop, working):

@@ -20,6 +20,10 @@ if TYPE_CHECKING:
 app = typer.Typer(help="List, show, approve, reject, cancel and retry runs.")
 
 Id = Annotated[str, typer.Argument(metavar="RUN", help="The run's id.")]
+OfProcess = Annotated[str | None, typer.Option(metavar="NAME")]
+WithStatus = Annotated[str | None, typer.Option(metavar="S", help="Such as waiting.")]
+Limit = Annotated[int, typer.Option(metavar="N")]
+Before = Annotated[str | None, typer.Option(metavar="RUN", help="Only older ones.")]
 
 
 def run(
@@ -74,17 +78,24 @@ def _with_runs(command: Callable[["Runs"], Awaitable[Any]]) -> Any:
 
 
 @app.callback(invoke_without_command=True)
-def list_by_default(asked: typer.Context, as_json: AsJson = False) -> None:
+def list_by_default(
+    asked: typer.Context,
+    process: OfProcess = None,
+    status: WithStatus = None,
+    limit: Limit = 50,
+    before: Before = None,
+    as_json: AsJson = False,
+) -> None:
     if asked.invoked_subcommand is None:
-        list_runs(as_json=as_json)
+        list_runs(process, status, limit, before, as_json)
 
 
 @app.command("list")
 def list_runs(
-    process: Annotated[str | None, typer.Option(metavar="NAME")] = None,
-    status: Annotated[str | None, typer.Option(metavar="S", help="Such as waiting.")] = None,
-    limit: Annotated[int, typer.Option(metavar="N")] = 50,
-    before: Annotated[str | None, typer.Option(metavar="RUN", help="Only older ones.")] = None,
+    process: OfProcess = None,
+    status: WithStatus = None,
+    limit: Limit = 50,
+    before: Before = None,
     as_json: AsJson = False,
 ) -> None:
     """List the latest runs."""
@@ -115,7 +126,8 @@ def show(id: Id, as_json: AsJson = False) -> None:
     for node in found["nodes"]:
         outcome = node.get("error") or node["result"]
         lines.append(f"  {node['started_at'][11:19]}  {node['id']}: {one_line(outcome):.300}")
-    lines += [f"{name}: {one_line(found[name])}" for name in ("output", "error") if found[name]]
+    if ending := {"succeeded": "output", "failed": "error"}.get(found["status"]):
+        lines.append(f"{ending}: {one_line(found[ending])}")
     context.show(found, lines, as_json=as_json)
 
 
