@@ -339,3 +339,28 @@ class BrowserUnavailable(DeskhandError):
     """There is no browser, or it cannot take the step now."""
 
     code = "browser_unavailable"
+
+
+# The server
+
+
+class Unauthorized(DeskhandError):
+    """The request has no token or signature, or a wrong one."""
+
+    code = "unauthorized"
+
+
+class Forbidden(DeskhandError):
+    """The token is for another role, project or customer."""
+
+    code = "forbidden"
+
+
+class RateLimited(DeskhandError):
+    """Too much was asked for in too short a time."""
+
+    code = "rate_limited"
+
+    def __init__(self, message: str, retry_after_seconds: float = 60) -> None:
+        super().__init__(message)
+        self.retry_after_seconds = retry_after_seconds
