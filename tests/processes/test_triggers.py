@@ -1,6 +1,8 @@
 import asyncio
 from datetime import UTC, datetime
 
+import pytest
+
 from deskhand import limits
 from deskhand.config.process import Schedule
 from deskhand.processes.triggers import last_due
@@ -76,3 +78,13 @@ def test_a_schedule_keeps_its_time_zone():
     monday = datetime(2030, 1, 7, 2, tzinfo=UTC)
     assert last_due(schedule, monday.timestamp()) == monday
     assert last_due(schedule, monday.timestamp() - 0.1) == datetime(2030, 1, 4, 2, tzinfo=UTC)
+
+
+@pytest.mark.parametrize(
+    ("cron", "times"), [("30 2 * * *", 1), ("0 30 2 * * *", 1), ("30 * * * *", 4)]
+)
+def test_a_time_of_day_comes_once_on_the_night_that_the_clocks_go_back(cron, times):
+    schedule = Schedule(cron=cron, timezone="Europe/Paris")
+    start = datetime.fromisoformat("2026-10-25T01:00+02:00").timestamp()
+    dues = {last_due(schedule, start + minute * 60).timestamp() for minute in range(0, 241, 10)}
+    assert len([due for due in dues if due > start]) == times

@@ -79,4 +79,7 @@ def last_due(schedule: Schedule, until: float) -> datetime:
 
     # Half a second on, because the library looks strictly before the time that it is given.
     start = datetime.fromtimestamp(int(until) + 0.5, ZoneInfo(schedule.timezone))
-    return croniter(schedule.cron, start, second_at_beginning=True).get_prev(datetime)
+    times = croniter(schedule.cron, start, second_at_beginning=True)
+    due = datetime.fromtimestamp(times.get_prev(float), start.tzinfo)
+    # When the clocks go back, a time of day comes twice. Only an hourly schedule means both.
+    return due if times.expanded[1] == ["*"] else due.replace(fold=0)
