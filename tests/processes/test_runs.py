@@ -138,6 +138,16 @@ async def test_closing_hands_a_run_over_without_repeating_its_work(open_shop, mo
     assert len(model.requests) == 3
 
 
+async def test_a_worker_that_wakes_after_a_takeover_leaves_the_run_alone(open_shop):
+    async with open_shop(pay=APPROVED) as shop:
+        run = await shop.run("pay", {"sum": 5})
+        late = await shop.runs._engine()
+        late.carry(run)
+        await asyncio.wait([late.carrying[run.id]])
+        await shop.runs.answer(run.id, True)
+        assert (await shop.runs.settle(run.id)).output == "paid"
+
+
 async def test_wrong_input_starts_nothing_and_a_repeated_key_gives_the_first_run(open_shop):
     async with open_shop(strict="input: {required: [n]}\nnodes: [stop: '{{ input.n }}']") as shop:
         with refused("invalid_arguments", "'n'"):

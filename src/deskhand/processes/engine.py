@@ -99,8 +99,11 @@ class Engine:
     async def _carry(self, run: Run) -> None:
         async def execute() -> Any:
             # After a lost answer from the database, the rewind may have been done already.
-            rewind_to = (await self.table.get(run.id)).rewind_to
-            return await self.executor.execute(run.id, lambda: self._body(run), rewind_to)
+            # After a long silence, the run and its journal may be another worker's.
+            now = await self.table.get(run.id)
+            if now.worker != self.id:
+                raise asyncio.CancelledError
+            return await self.executor.execute(run.id, lambda: self._body(run), now.rewind_to)
 
         changes = await patiently(execute)
         if changes["status"] != "waiting":
@@ -115,7 +118,8 @@ class Engine:
     async def _body(self, run: Run) -> dict[str, Any]:
         """What is to change in the run's row."""
         if run.rewind_to:
-            await patiently(lambda: self.table.update({"rewind_to": None}, "id = ?", run.id))
+            mine = ("id = ? AND worker = ?", run.id, self.id)
+            await patiently(lambda: self.table.update({"rewind_to": None}, *mine))
         journal = _Journal(self, run)
         try:
             host = await patiently(lambda: self._host_of(run.snapshot))
@@ -146,7 +150,7 @@ class _Journal:
         self._nesting = False
         self.next_step = 1
 
-    async def step(self, name: str, action: Callable[[int], Awaitable[Any]]) -> Any:
+    async def _end_unless_carried(self) -> None:
         engine, id = self._engine, self._run.id
         if engine.stopping or not await patiently(
             lambda: engine.table.is_carried_by(id, engine.id)
@@ -154,15 +158,23 @@ class _Journal:
             # Cancelled, taken over or shutting down. This ends the wait below, and all above it.
             engine.carrying[id].cancel()
             await asyncio.Event().wait()
+
+    async def step(self, name: str, action: Callable[[int], Awaitable[Any]]) -> Any:
+        await self._end_unless_carried()
         result = await durable.step(name, action)
         self.next_step += not self._nesting
         return result
 
     async def nested(self, step: int, body: Callable[[], Awaitable[Any]]) -> Any:
         id = f"{self._run.id}-{self._run.retries}-{step}"
+
+        async def execute() -> Any:
+            await self._end_unless_carried()
+            return await self._engine.executor.execute(id, body)
+
         self._nesting = True
         try:
-            return await patiently(lambda: self._engine.executor.execute(id, body))
+            return await patiently(execute)
         finally:
             self._nesting = False
 
