@@ -152,6 +152,8 @@ async def test_wrong_input_starts_nothing_and_a_repeated_key_gives_the_first_run
     async with open_shop(strict="input: {required: [n]}\nnodes: [stop: '{{ input.n }}']") as shop:
         with refused("invalid_arguments", "'n'"):
             await shop.run("strict", {})
+        with refused("invalid_arguments", "process"):
+            await shop.runs.latest(process="\udcff")
         for n in (1, 2):
             run = await shop.runs.start("strict", {"n": n}, idempotency_key="k")
         assert (await shop.runs.settle(run.id)).output == 1

@@ -141,7 +141,7 @@ class Runs:
             raise InvalidArguments(f"{status!r} is no status. {suggestion(str(status), STATUSES)}")
         if not 1 <= limit <= limits.PAGE_RECORDS:
             raise InvalidArguments(f"'limit' is 1 to {limits.PAGE_RECORDS}, not {limit}.")
-        wanted = {"process = ?": process, "status = ?": status}
+        wanted = {"process = ?": optional_id("process", process or None), "status = ?": status}
         conditions: dict[str, list[Any]] = {sql: [given] for sql, given in wanted.items() if given}
         if before:
             conditions["(created_at, id) < (?, ?)"] = [(await self.get(before)).created_at, before]
