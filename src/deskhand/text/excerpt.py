@@ -19,11 +19,14 @@ class Excerpt:
     def __bool__(self) -> bool:
         return bool(self._chosen)
 
-    def add(self, index: int, *, leaving: int = 0, framed: bool = True) -> bool:
+    def add(
+        self, index: int, *, leaving: int = 0, framed: bool = True, along: Iterable[int] = ()
+    ) -> bool:
         """Take a passage with its frame, if that leaves so much room. True if it is now in."""
         if index in self._chosen:
             return True
-        wanted = sorted({index, *(self.passages[index].frame if framed else ())} - self._chosen)
+        frame = self.passages[index].frame if framed else ()
+        wanted = sorted({index, *frame, *along} - self._chosen)
         cost = 0
         for member in wanted:
             cost += self._cost(member)

@@ -12,11 +12,15 @@ LINK_TARGET = re.compile(r"\]\((?:[^()\n]|\([^()\n]{0,200}\)){0,2000}+\)")
 _LINE = re.compile(r"\s*+\S[^\n]*+(?:\s*+\Z|\n(?:[^\S\n]*+\n)*+)")
 _LONE_RETURN = re.compile(r"\r(?!\n)")
 _HEADING = re.compile(r"[\ufeff\r\n]*+ {0,3}(#{1,6})[ \t]+\S")
+_LABEL = re.compile(r"\s*+(?:\*\*[^*\n]{1,160}+\*\*:?|[^\n|]{1,160}[?？؟][*_]{0,2})\s*+\Z")
+_LABEL_LEVEL = 7
 _FENCE = re.compile(r"[\s>]*+(?:(?:[-*]|\d+\.) )?(`{3,}+(?!.*`)|~{3,})")
 _TABLE_RULE = re.compile(r"(?=.*\|)(?=.*-)[ \t|:-]++\r?$", re.MULTILINE)
 # A full stop after a lone letter or a short capitalised word is taken for an abbreviation.
+# Footnote marks stay with the sentence before them.
 _SENTENCE_END = re.compile(
-    r"(?:\.(?<!\b\w\.)(?<!\b[A-Z][a-z]\.)|[!?…؟।۔։።])[\"'”’»)*]{0,3}\s++(?![a-zа-я])"
+    r"(?:\.(?<!\b\w\.)(?<!\b[A-ZА-Я][a-zа-я]\.)|[!?…؟।۔։።])[\"'”’»)*]{0,3}"
+    r"(?:\[\d{1,3}\]){0,5}\s++(?![a-zа-я])"
     r"|[。！？][”」』）]?\s*"
 )
 _SHORTEST_SENTENCE_CHARS = 12
@@ -26,6 +30,7 @@ _LONGEST_ROW_CHARS = 2 * PASSAGE_CHARS
 
 class Kind(Enum):
     HEADING = auto()
+    LABEL = auto()  # a question or a bold line, which heads what follows as in a FAQ
     PROSE = auto()
     TABLE_HEADER = auto()
     TABLE_ROW = auto()
@@ -111,11 +116,13 @@ class _Splitter:
             self._fence, self._frame = fence[1], [len(self.passages)]
             self._add(line, Kind.FENCE)
         elif (heading := _HEADING.match(line)) and len(without_link_targets(line)) < PASSAGE_CHARS:
-            self._read_heading(line, level=len(heading[1]))
+            self._read_heading(line, Kind.HEADING, level=len(heading[1]))
         elif self._frame and "|" in line:
             self._paragraph += 1
             for piece in [line] if len(line) <= _LONGEST_ROW_CHARS else _pieces(line):
                 self._add(piece, Kind.TABLE_ROW)
+        elif not self._prose and _LABEL.match(line):
+            self._read_heading(line, Kind.LABEL, level=_LABEL_LEVEL)
         else:
             self._frame = []
             self._prose.append(line)
@@ -130,12 +137,12 @@ class _Splitter:
             for piece in _pieces(line):
                 self._add(piece, Kind.CODE)
 
-    def _read_heading(self, line: str, level: int) -> None:
+    def _read_heading(self, line: str, kind: Kind, level: int) -> None:
         self._levels = [*(outer for outer in self._levels if outer < level), level]
         self._headings = (*self._headings[: len(self._levels) - 1], len(self.passages))
         self._frame = []
         self._paragraph += 1
-        self._add(line, Kind.HEADING)
+        self._add(line, kind)
         self._paragraph += 1
 
     def _add(self, text: str, kind: Kind) -> None:

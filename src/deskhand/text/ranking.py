@@ -1,92 +1,95 @@
-"""Score passages against a query: BM25 by sentence, by paragraph and by heading."""
+"""Score passages against a query, by their own words and by the words around them."""
 
 import math
-from bisect import bisect_right
-from collections import Counter
-from collections.abc import Mapping, Sequence
-from itertools import accumulate
+import re
+from collections.abc import Sequence
 
-from deskhand.text.passages import Kind, Passage
-from deskhand.text.terms import query_terms, searchable
+from deskhand.text.matching import Matches
+from deskhand.text.passages import Kind, Passage, without_link_targets
+from deskhand.text.terms import query_terms
 
-_SATURATION = 0.9
-_LENGTH_PENALTY = 0.4
-_PARAGRAPH_WEIGHT = 1.0
-_HEADING_WEIGHT = 0.6
-_NEIGHBOUR_WEIGHT = 0.15
-_OPENING_BONUS = 0.15
+# A score adds up like the log of the odds that the passage holds the answer.
+# What matches, each measure from 0 to 1:
+_OWN_WEIGHT = 4.0
+_NEIGHBOURS_WEIGHT = 3.3
+_PARAGRAPH_WEIGHT = 2.0
+_SECTION_WEIGHT = 4.0
+_HEADING_WEIGHT = 6.5
+_OUTER_HEADING_SHARE = 0.8
+# Where answers tend to stand, whatever the query:
+_OPENING_BONUS = 0.7
+_NUMBER_BONUS = 0.6
+_HEADING_PENALTY = 4.5
+_LENGTH_PENALTY = 0.5
+_SHORT_CHARS = 60
+
+_NUMBER = re.compile(r"(?<![\[\d])\d")  # but not a footnote mark
 
 
-def score_passages(passages: Sequence[Passage], query: str) -> list[float]:
-    """A score for each passage: 0 where nothing in or around it matches the query."""
+def best_first(passages: Sequence[Passage], query: str, share_of_best: float) -> list[int]:
+    """The passages that match over that share of the best match, the likeliest answer first."""
     terms = query_terms(query)
     if not terms or not passages:
-        return [0.0] * len(passages)
-    own, by_paragraph = _match(passages, terms)
-    padded = [0.0, *own, 0.0]
-    scores = []
+        return []
+    relevance = _relevance(passages, Matches(passages, terms))
+    floor = share_of_best * max(relevance)
+    scores = {
+        index: score + _promise(passages, index)
+        for index, score in enumerate(relevance)
+        if score > floor
+    }
+    return sorted(scores, key=scores.__getitem__, reverse=True)
+
+
+def _relevance(passages: Sequence[Passage], matches: Matches) -> list[float]:
+    """A passage need not repeat what its headings, its table's header or its neighbours say."""
+    held, worth = matches.held, matches.worth
+    in_paragraph = [0] * (passages[-1].paragraph + 1)
+    for passage, terms in zip(passages, held, strict=True):
+        in_paragraph[passage.paragraph] |= terms
+
+    nearby, paragraph, heading = [], [], []
+    headings: tuple[int, ...] = ()
+    in_headings, headings_worth = 0, 0.0
     for index, passage in enumerate(passages):
-        score = own[index] + _PARAGRAPH_WEIGHT * by_paragraph[passage.paragraph]
-        score += _NEIGHBOUR_WEIGHT * max(padded[index], padded[index + 2])
-        if passage.headings and passage.kind is not Kind.HEADING:
-            *outer, nearest = passage.headings
-            score += _HEADING_WEIGHT * max([own[nearest], *(own[i] / 2 for i in outer)])
-            # A section tends to open with its main fact.
-            score *= 1 + _OPENING_BONUS / (index - nearest)
-        scores.append(score)
-    return scores
+        if passage.headings is not headings:
+            headings, in_headings = passage.headings, 0
+            for outer in headings:
+                in_headings |= held[outer]
+            nearest = worth(held[headings[-1]])
+            headings_worth = nearest + _OUTER_HEADING_SHARE * (worth(in_headings) - nearest)
+        above = in_headings | (held[passage.frame[0]] if passage.frame else 0)
+        around = above | held[index]
+        for near in (index - 1, index + 1):
+            if 0 <= near < len(passages) and passages[near].paragraph == passage.paragraph:
+                around |= held[near]
+        nearby.append(worth(around))
+        paragraph.append(worth(above | in_paragraph[passage.paragraph]))
+        heading.append(headings_worth)
+
+    best_nearby, best_paragraph = max(nearby), max(paragraph)
+    if not best_nearby:
+        return nearby
+    return [
+        _OWN_WEIGHT * own
+        + _SECTION_WEIGHT * section
+        + _PARAGRAPH_WEIGHT * paragraph[index] / best_paragraph
+        + (_NEIGHBOURS_WEIGHT * nearby[index] + _HEADING_WEIGHT * heading[index]) / best_nearby
+        for index, (own, section) in enumerate(zip(matches.own, matches.section, strict=True))
+    ]
 
 
-def best_first(scores: Sequence[float], share_of_best: float) -> list[int]:
-    """The passages that score over that share of the best score, the earlier first among equals."""
-    floor = share_of_best * max(scores, default=0.0)
-    return sorted((i for i, score in enumerate(scores) if score > floor), key=lambda i: -scores[i])
-
-
-def _match(
-    passages: Sequence[Passage], terms: Mapping[str, float]
-) -> tuple[list[float], list[float]]:
-    """The scores of passages and of paragraphs. One query needs no index: a scan is faster."""
-    texts = [searchable(passage.text) for passage in passages]
-    document = f" {''.join(texts)} "
-    ends = list(accumulate(map(len, texts), initial=1))[1:]
-    paragraph_lengths = [0] * (passages[-1].paragraph + 1)
-    for passage, text in zip(passages, texts, strict=True):
-        paragraph_lengths[passage.paragraph] += len(text)
-    sentences, paragraphs = _Bm25(list(map(len, texts))), _Bm25(paragraph_lengths)
-    for term, weight in terms.items():
-        counts = _occurrences(term, document, ends)
-        paragraph_counts: Counter[int] = Counter()
-        for index, count in counts.items():
-            paragraph_counts[passages[index].paragraph] += count
-        sentences.add(counts, weight)
-        paragraphs.add(paragraph_counts, weight)
-    return sentences.scores, paragraphs.scores
-
-
-def _occurrences(term: str, document: str, ends: Sequence[int]) -> dict[int, int]:
-    """How often the term starts in each passage that has it."""
-    counts = {}
-    lead = term.startswith(" ")
-    found = document.find(term)
-    while found >= 0 and (index := bisect_right(ends, found + lead)) < len(ends):
-        end = ends[index] - lead
-        counts[index] = document.count(term, found, end + len(term) - 1)
-        found = document.find(term, end)
-    return counts
-
-
-class _Bm25:
-    def __init__(self, lengths: Sequence[int]) -> None:
-        self._units = sum(map(bool, lengths))
-        mean = sum(lengths) / self._units if self._units else 1
-        self._damping = [
-            _SATURATION * (1 - _LENGTH_PENALTY + _LENGTH_PENALTY * length / mean)
-            for length in lengths
-        ]
-        self.scores = [0.0] * len(lengths)
-
-    def add(self, counts: Mapping[int, int], weight: float) -> None:
-        weight *= math.log(1 + (self._units - len(counts) + 0.5) / (len(counts) + 0.5))
-        for unit, count in counts.items():
-            self.scores[unit] += weight * count / (count + self._damping[unit])
+def _promise(passages: Sequence[Passage], index: int) -> float:
+    """Sections and paragraphs open with their main fact, and many facts are prices or dates."""
+    passage = passages[index]
+    score = -_LENGTH_PENALTY * math.log(max(len(passage.text), _SHORT_CHARS))
+    # These come with the passages under them, and say little alone.
+    if passage.kind in (Kind.HEADING, Kind.TABLE_HEADER, Kind.FENCE):
+        return score - _HEADING_PENALTY
+    if passage.headings:
+        score += _OPENING_BONUS / max(1, index - passage.headings[-1])
+    if index == 0 or passages[index - 1].paragraph != passage.paragraph:
+        score += _OPENING_BONUS
+    if _NUMBER.search(without_link_targets(passage.text)):
+        score += _NUMBER_BONUS
+    return score

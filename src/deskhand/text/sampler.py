@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from deskhand.text.excerpt import Excerpt, clip
 from deskhand.text.passages import PASSAGE_CHARS, Kind, Passage, split_passages
-from deskhand.text.ranking import best_first, score_passages
+from deskhand.text.ranking import best_first
 
 GAP = "\n\n[…]\n\n"
 
@@ -29,7 +29,7 @@ def sample_coverage(text: str, query: str, budget: int) -> str:
     if budget <= 0 or not text.strip():
         return ""
     passages = split_passages(text)
-    matches = best_first(score_passages(passages, query), _MATCH_FLOOR)
+    matches = best_first(passages, query, _MATCH_FLOOR)
     excerpt = Excerpt(passages, budget, GAP)
     if matches and not (excerpt.add(matches[0]) or excerpt.add(matches[0], framed=False)):
         return clip(passages[matches[0]].text, query, budget)

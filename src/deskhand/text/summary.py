@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from deskhand.text.excerpt import Excerpt, clip
 from deskhand.text.passages import Kind, Passage, split_passages, without_link_targets
-from deskhand.text.ranking import best_first, score_passages
+from deskhand.text.ranking import best_first
 
 GAP = " … "
 
@@ -21,18 +21,32 @@ def summarize(text: str, query: str, budget: int) -> str:
         return ""
     passages = split_passages(text)
     excerpt = Excerpt(passages, budget, GAP)
-    matches = best_first(score_passages(passages, query), _MATCH_FLOOR)
+    matches = best_first(passages, query, _MATCH_FLOOR)
     first = matches[0] if matches else _lead(passages)
     if not (excerpt.add(first) or excerpt.add(first, framed=False)):
         return clip(passages[first].text, query, budget)
-    # Under which heading a fact stands often says what it is a fact about.
     excerpt.fill(passages[first].headings[-1:] if matches else passages[first].headings)
-    excerpt.fill(matches)
+    _add_matches(excerpt, matches)
     for onwards in (range(first, len(passages)), range(first, -1, -1) if matches else ()):
         for index in onwards:
             if not excerpt.add(index):
                 break
     return excerpt.render()
+
+
+def _add_matches(excerpt: Excerpt, matches: Sequence[int]) -> None:
+    """Each with its heading: under another's, a price would read as that of another product."""
+    seen = set()
+    for index in matches:
+        passage = excerpt.passages[index]
+        if len(passage.text) > excerpt.room + len(GAP):
+            continue
+        heading = passage.headings[-1:]
+        # Pages repeat themselves, but like lines of two tables or listings are not the same fact.
+        saying = (passage.text.strip(), heading, *passage.frame[:1])
+        if saying not in seen or index - 1 in excerpt:
+            excerpt.add(index, along=heading)
+        seen.add(saying)
 
 
 def _lead(passages: Sequence[Passage]) -> int:
