@@ -1,9 +1,6 @@
 """A turn inside a run, where no finished model request or tool call happens twice."""
 
-import json
-from collections import Counter
 from collections.abc import Awaitable, Callable
-from hashlib import sha256
 from typing import Any
 
 from pydantic import TypeAdapter
@@ -12,6 +9,7 @@ from pydantic_ai.models import Model, ModelRequestParameters
 from pydantic_ai.models.wrapper import WrapperModel
 
 from deskhand.agents.history import encodable
+from deskhand.agents.replay import ReplaySafeToolbox
 from deskhand.errors import DeskhandError, Recorded
 from deskhand.tools.toolbox import Toolbox, ToolResult
 from deskhand.web import SeenUrls
@@ -51,18 +49,16 @@ class CheckpointedModel(WrapperModel):
         return _RESPONSE.validate_json(kept["response"])
 
 
-class CheckpointedToolbox(Toolbox):
+class CheckpointedToolbox(ReplaySafeToolbox):
     def __init__(self, toolbox: Toolbox, checkpoint: Checkpoint, node: str, seen: SeenUrls) -> None:
-        super().__init__(toolbox.tools.values(), toolbox.explanation)
+        super().__init__(toolbox, node)
         self._checkpoint = checkpoint
-        self._node = node
         self._seen = seen
-        self._calls: Counter[str] = Counter()
 
     async def call(
         self, name: str, arguments: dict[str, Any] | str | None = None, call_id: str | None = None
     ) -> ToolResult:
-        call_id, call = self._id_of(name, arguments), super().call
+        call_id, call = self.next_id(name, arguments), super().call
 
         async def act() -> dict[str, Any]:
             before = self._seen.to_json()
@@ -73,11 +69,3 @@ class CheckpointedToolbox(Toolbox):
         kept = await self._checkpoint("tool", act)
         self._seen.restore(kept["seen"])
         return ToolResult(kept["text"], kept["is_error"])
-
-    def _id_of(self, name: str, arguments: dict[str, Any] | str | None) -> str:
-        """By what the call does and not by its place, so a retried node still owns its claims."""
-        what: object = arguments
-        if name == "datastore_claim" and isinstance(arguments, dict):
-            what = [str(arguments.get("collection")), str(arguments.get("key"))]
-        self._calls[text := json.dumps([self._node, name, what], sort_keys=True)] += 1
-        return f"{sha256(text.encode()).hexdigest()[:32]}-{self._calls[text]}"

@@ -4,19 +4,30 @@ import asyncio
 import contextlib
 import time
 import uuid
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from weakref import WeakValueDictionary
 
 from deskhand.agents.replies import Reply
-from deskhand.db import Database
+from deskhand.db import Database, Row
 from deskhand.errors import DeskhandError, InvalidArguments
 
 # A turn holds its conversation by a lease, so that one whose process died frees it soon.
 _LEASE_SECONDS = 15
 _RETRY_SECONDS = 0.05
 _THIS = "project = ? AND id = ?"
+
+
+@dataclass(frozen=True)
+class Asked:
+    """How a turn was asked for."""
+
+    conversation: str
+    idempotency_key: str | None = None
+    publication: int | None = None
+    history: Sequence[tuple[str, str]] | None = None
+    """Roles and texts, in place of the stored turns."""
 
 
 @dataclass
@@ -101,7 +112,18 @@ class Conversations:
         )
         return [row[0] for row in found]
 
-    async def save_turn(self, held: Conversation, reply: Reply, messages: str) -> None:
+    async def turn_with_key(self, held: Conversation, key: str) -> Row | None:
+        """Its messages, its error's code, and its input and output tokens."""
+        found = await self._database.fetch(
+            "SELECT messages, error, input_tokens, output_tokens FROM turns"
+            " WHERE project = ? AND conversation = ? AND idempotency_key = ?",
+            *(self._project, held.id, key),
+        )
+        return found[0] if found else None
+
+    async def save_turn(
+        self, held: Conversation, asked: Asked, reply: Reply, messages: str
+    ) -> None:
         """Also ends the hold. A conversation that was erased meanwhile stays erased."""
         now, error = self._clock(), reply.error and reply.error.code
         async with self._database.transaction() as transaction:
@@ -113,9 +135,11 @@ class Conversations:
             ):
                 await transaction.execute(
                     "INSERT INTO turns (project, conversation, number, finished_at, input_tokens,"
-                    " output_tokens, error, messages) VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+                    " output_tokens, error, messages, publication, idempotency_key)"
+                    " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
                     *(self._project, held.id, number, now),
                     *(reply.input_tokens, reply.output_tokens, error, messages),
+                    *(asked.publication, asked.idempotency_key),
                 )
         held.saved = True
 

@@ -48,6 +48,29 @@ def load(turns_newest_first: Sequence[str], most_chars: int) -> list[ModelMessag
     return history
 
 
+def given(pairs: Sequence[tuple[str, str]], most_chars: int) -> list[ModelMessage]:
+    """A history that the caller keeps: the latest texts that fit, from one of the user's on."""
+    history: list[ModelMessage] = []
+    for role, text in reversed(pairs):
+        if (most_chars := most_chars - len(text := whole_characters(text))) < 0:
+            break
+        by_user = role == "user"
+        history.append(
+            ModelRequest([UserPromptPart(text)]) if by_user else ModelResponse([TextPart(text)])
+        )
+    while history and isinstance(history[-1], ModelResponse):
+        history.pop()
+    return history[::-1]
+
+
+def told(stored: str) -> tuple[str, str, list[ToolCall]]:
+    """A stored turn's message, reply and tool calls."""
+    messages = ModelMessagesTypeAdapter.validate_json(stored)
+    said = [str(part.content) for part in messages[0].parts if isinstance(part, UserPromptPart)]
+    replied = [part.content for part in messages[-1].parts if isinstance(part, TextPart)]
+    return "".join(said), "".join(replied), tool_calls(messages)
+
+
 def _length(part: object) -> int:
     return len(str(getattr(part, "content", None) or getattr(part, "args", "")))
 

@@ -22,8 +22,9 @@ from pydantic_ai.tool_manager import ToolManager
 from deskhand import errors
 from deskhand.agents import history
 from deskhand.agents.checkpoints import Checkpoint, CheckpointedModel, CheckpointedToolbox
-from deskhand.agents.conversations import Conversations
+from deskhand.agents.conversations import Asked, Conversations
 from deskhand.agents.events import Reporter
+from deskhand.agents.replay import ReplaySafeToolbox
 from deskhand.agents.replies import OnEvent, Reply
 from deskhand.agents.structured import Structured
 from deskhand.agents.toolset import ToolboxToolset
@@ -62,39 +63,61 @@ class Turn:
         return self.environment.fill_known(self._agent.instructions)
 
     async def in_conversation(
-        self, conversations: Conversations, id: str, on_event: OnEvent | None
+        self, conversations: Conversations, asked: Asked, on_event: OnEvent | None
     ) -> Reply:
-        limits = self._agent.limits
+        limits, id, key = self._agent.limits, asked.conversation, asked.idempotency_key
         async with conversations.hold(id, self.caller.agent, self.caller.customer) as held:
-            turns = await conversations.latest_turns(held, limits.history_turns)
-            earlier = history.load(turns, limits.history_chars)
+            if key and (taken := await conversations.turn_with_key(held, key)):
+                _, answer, calls = history.told(taken[0])
+                failed = taken[1] and errors.Recorded(
+                    {"code": taken[1], "message": "It had failed."}
+                )
+                return Reply(answer, id, calls, failed, *taken[2:])
             seen = SeenUrls.from_json(held.seen_urls)
-            error, cancelled = None, None
-            with capture_run_messages() as captured:
-                try:
-                    model, toolbox = await self._model(), await self._toolbox(seen)
-                    result = await self._ask(model, toolbox, earlier, on_event)
-                    answer, messages = result.output, result.new_messages()
-                except (Exception, asyncio.CancelledError) as failure:
-                    # What the tools did before the failure must stay in the history.
-                    cancelled = failure if isinstance(failure, asyncio.CancelledError) else None
-                    error, answer = self._explain(failure), self._agent.fallback_reply
-                    messages = history.closed(captured[len(earlier) :], self.text, answer)
+            if asked.history is None:
+                turns = await conversations.latest_turns(held, limits.history_turns)
+                earlier = history.load(turns, limits.history_chars)
+            else:
+                earlier = history.given(asked.history, limits.history_chars)
+                seen.note("\n".join(text for role, text in asked.history if role == "user"))
 
+            answer, messages, failure = await self._attempt(seen, earlier, asked, on_event)
+            cancelled = isinstance(failure, asyncio.CancelledError)
             usages = [message.usage for message in messages if isinstance(message, ModelResponse)]
             reply = Reply(
                 answer,
                 id,
                 history.tool_calls(messages),
-                error,
+                failure and self._explain(failure),
                 input_tokens=sum(usage.input_tokens for usage in usages),
                 output_tokens=sum(usage.output_tokens for usage in usages),
             )
-            held.seen_urls = seen.to_json()
-            await conversations.save_turn(held, reply, history.dump(messages))
-        if cancelled:
-            raise cancelled
+            # A cancelled turn with a key will be asked for again, and must then be taken again.
+            if not (cancelled and key):
+                held.seen_urls = seen.to_json()
+                await conversations.save_turn(held, asked, reply, history.dump(messages))
+        if failure and cancelled:
+            raise failure
         return reply
+
+    async def _attempt(
+        self, seen: SeenUrls, earlier: list[ModelMessage], asked: Asked, on_event: OnEvent | None
+    ) -> tuple[str, list[ModelMessage], BaseException | None]:
+        with capture_run_messages() as captured:
+            try:
+                model, toolbox = await self._model(), await self._toolbox(seen)
+                if key := asked.idempotency_key:
+                    toolbox = ReplaySafeToolbox(toolbox, repr((asked.conversation, key)))
+                result = await self._ask(model, toolbox, earlier, on_event)
+            except (Exception, asyncio.CancelledError) as failure:
+                # What the tools did before the failure must stay in the history.
+                fallback = self._agent.fallback_reply
+                return (
+                    fallback,
+                    history.closed(captured[len(earlier) :], self.text, fallback),
+                    failure,
+                )
+        return result.output, result.new_messages(), None
 
     async def in_run(
         self, checkpoint: Checkpoint, node: str, output_schema: dict[str, Any] | None

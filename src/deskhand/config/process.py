@@ -55,6 +55,7 @@ class Webhook(Section):
     public: bool = False
     header: str | None = None
     dedupe: str | None = None
+    answer_pings: bool = False
 
     @model_validator(mode="after")
     def _is_guarded_or_says_so(self) -> Self:

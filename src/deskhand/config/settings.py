@@ -3,6 +3,7 @@
 from pydantic import Field
 
 from deskhand.config.base import Section
+from deskhand.config.browser import BrowserSettings
 from deskhand.config.data import DataSettings
 from deskhand.config.mcp import McpServer
 from deskhand.config.models import ModelSetting
@@ -20,5 +21,6 @@ class ProjectSettings(Section):
     model: ModelSetting = "auto"
     data: DataSettings = Field(default_factory=DataSettings)
     web: WebSettings = Field(default_factory=WebSettings)
+    browser: BrowserSettings = Field(default_factory=BrowserSettings)
     runs: RunSettings = Field(default_factory=RunSettings)
     mcp_servers: dict[Name, McpServer] = Field(default_factory=dict)

@@ -6,9 +6,11 @@ import time
 from collections.abc import Awaitable, Callable
 from contextlib import AsyncExitStack
 from dataclasses import replace
+from operator import attrgetter
 from typing import TYPE_CHECKING, Any
 
 from deskhand import limits
+from deskhand.db import Batcher
 from deskhand.errors import (
     DepthExceeded,
     InvalidArguments,
@@ -27,6 +29,7 @@ from deskhand.tools.kit import Caller
 
 if TYPE_CHECKING:
     from deskhand.processes.engine import Engine
+    from deskhand.processes.heartbeat import Heartbeat
 
 _LOOK_SECONDS = 0.2
 
@@ -44,8 +47,10 @@ class Runs:
         self._started: Engine | None = None
         self._starting = asyncio.Lock()
         self._stack = AsyncExitStack()
+        self._enqueuing = Batcher(self._add_all)
 
     async def close(self) -> None:
+        await self._enqueuing.idle()
         await self._stack.aclose()
 
     async def _engine(self) -> "Engine":
@@ -68,11 +73,50 @@ class Runs:
     ) -> Run:
         """Store a run and begin to carry it. A repeated key gives the first run."""
         host = await self._current()
-        run = await _new_run(host, process, {} if input is None else input, "manual")
+        return await self._begin(await self._asked(host, process, input, customer, idempotency_key))
+
+    async def enqueue(
+        self,
+        process: str,
+        input: Any = None,
+        *,
+        customer: str | None = None,
+        idempotency_key: str | None = None,
+        trigger: str = "manual",
+    ) -> str:
+        """As `start`, but leaves the run to whichever worker has room. Gives its id."""
+        host = await self._current()
+        run = await self._asked(host, process, input, customer, idempotency_key, trigger)
+        await self._enqueuing.submit(run)
+        return run.id
+
+    async def _add_all(self, runs: list[Run]) -> list[bool]:
+        async with self._table.database.transaction() as transaction:
+            # In one order, or two replicas adding the same runs could deadlock.
+            added = {
+                run.id: await self._table.add(transaction, run)
+                for run in sorted(runs, key=attrgetter("id"))
+            }
+        return [added[run.id] for run in runs]
+
+    async def _asked(
+        self,
+        host: Host,
+        process: str,
+        input: Any,
+        customer: str | None,
+        idempotency_key: str | None,
+        trigger: str = "manual",
+    ) -> Run:
+        run = await _new_run(host, process, {} if input is None else input, trigger)
         run = replace(run, customer=optional_id("customer", customer))
         if key := optional_id("idempotency key", idempotency_key):
-            run = replace(run, id=stable_id(self._table.project, process, "key", key))
-        return await self._begin(run)
+            run = replace(run, id=stable_id(self._table.project, process, trigger, key))
+        return run
+
+    async def heartbeat(self) -> "Heartbeat":
+        """This process's, which also tells which others are alive."""
+        return (await self._engine()).heartbeat
 
     async def _begin(self, run: Run) -> Run:
         engine = await self._engine()

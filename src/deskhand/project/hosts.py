@@ -4,8 +4,9 @@ from collections.abc import Awaitable, Callable, Mapping
 from contextlib import AsyncExitStack
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
+from deskhand.config.browser import BrowserSettings
 from deskhand.config.definition import Definition
 from deskhand.config.environment import Environment
 from deskhand.config.mcp import McpServer
@@ -17,13 +18,28 @@ from deskhand.processes.run_table import RunTable
 from deskhand.processes.runs import Runs
 from deskhand.project import attachments
 from deskhand.project.versions import Versions
+from deskhand.publications import Publication
 from deskhand.records import Records, Store
 from deskhand.sandbox import Sandbox
 from deskhand.tools.kit import Caller, ToolKit
 from deskhand.tools.mcp import McpSources
 from deskhand.tools.memory import Memory
 from deskhand.web import Web
+from deskhand.web.browser import Browsers
 from deskhand.web.files import Files
+
+Settings = TypeVar("Settings")
+Part = TypeVar("Part")
+
+
+def _shared(
+    made: list[tuple[Settings, Part]], settings: Settings, make: Callable[[], Part]
+) -> Part:
+    for known, part in made:
+        if known == settings:
+            return part
+    made.append((settings, make()))
+    return made[-1][1]
 
 
 class Hosts:
@@ -39,6 +55,7 @@ class Hosts:
         # Versions with equal settings share their connections.
         self._webs: list[tuple[WebSettings, Web]] = []
         self._mcp_sources: list[tuple[Mapping[str, McpServer], McpSources]] = []
+        self._browsers: list[tuple[tuple[BrowserSettings, Web], Browsers]] = []
         self._by_snapshot: dict[str, Host] = {}
         self.memory = Memory(store.database, store.project, store.clock)
         self.runs = Runs(RunTable(store.database, store.project), self.of, self.current)
@@ -46,14 +63,17 @@ class Hosts:
     async def close(self) -> None:
         async with AsyncExitStack() as stack:
             shared = [web.close for _, web in self._webs] + [m.close for _, m in self._mcp_sources]
+            shared += [browsers.close for _, browsers in self._browsers]
             # Last in, first out: the runs stop before what they use.
             for closing in (*shared, self._models.close, self._sandbox.close, self.runs.close):
                 stack.push_async_callback(closing)
 
     async def current(self) -> Host:
         """The version on which a new turn or run begins."""
-        snapshot = await self._versions.in_use()
-        return await self.of(snapshot) if snapshot else self.draft
+        return await self.of_publication(await self._versions.in_use())
+
+    async def of_publication(self, publication: Publication | None) -> Host:
+        return await self.of(publication.snapshot) if publication else self.draft
 
     @cached_property
     def draft(self) -> Host:
@@ -71,15 +91,19 @@ class Hosts:
             self._by_snapshot.setdefault(snapshot, self._host(definition, named, files))
         return self._by_snapshot[snapshot]
 
+    async def close_browsers_of(self, customer: str) -> None:
+        for _, browsers in self._browsers:
+            await browsers.erase_customer(customer)
+
     def _web(self, settings: WebSettings) -> Web:
-        if not (web := next((web for known, web in self._webs if known == settings), None)):
-            store, model = self._store, settings.summarizer
-            summarizer = None if model == EXTRACT else partial(self._summarize, model)
-            web = Web(
-                store.database, store.project, settings, self._environment, store.clock, summarizer
-            )
-            self._webs.append((settings, web))
-        return web
+        store, model = self._store, settings.summarizer
+        summarizer = None if model == EXTRACT else partial(self._summarize, model)
+        parts = (store.database, store.project, settings, self._environment, store.clock)
+        return _shared(self._webs, settings, lambda: Web(*parts, summarizer))
+
+    def _browser(self, settings: BrowserSettings, web: Web) -> Browsers:
+        make = partial(Browsers, settings, self._environment, web)
+        return _shared(self._browsers, (settings, web), make)
 
     async def _summarize(self, model: ModelSetting, text: str, query: str, budget: int) -> str:
         from deskhand.models.summary import summarize_with
@@ -87,10 +111,8 @@ class Hosts:
         return await summarize_with(self._models, model, text, query, budget)
 
     def _mcp(self, servers: Mapping[str, McpServer]) -> McpSources:
-        if not (mcp := next((mcp for known, mcp in self._mcp_sources if known == servers), None)):
-            mcp = McpSources(servers, self._environment, self._folder)
-            self._mcp_sources.append((servers, mcp))
-        return mcp
+        make = partial(McpSources, servers, self._environment, self._folder)
+        return _shared(self._mcp_sources, servers, make)
 
     def _host(
         self, definition: Definition, snapshot: Callable[[], Awaitable[str]], files: Files
@@ -106,6 +128,7 @@ class Hosts:
             records if self._store.on else None,
             self._web(settings.web),
             files,
+            self._browser(settings.browser, self._web(settings.web)),
             self.memory,
             self._sandbox,
             self._mcp(settings.mcp_servers),

@@ -8,7 +8,8 @@ from deskhand.config.definition import read_folder
 from deskhand.config.environment import Environment
 from deskhand.db import Database, open_database
 from deskhand.db.opening import sqlite_path
-from deskhand.errors import InvalidArguments, InvalidProject
+from deskhand.errors import InvalidArguments, InvalidProject, NotFound, suggestion
+from deskhand.ids import checked_id
 from deskhand.project.validation import load
 
 log = logging.getLogger(__name__)
@@ -26,6 +27,16 @@ def database_url(folder: Path, environment: Environment) -> str:
 async def find(database: Database, name: str) -> int | None:
     found = await database.fetch("SELECT id FROM projects WHERE name = ?", name)
     return found[0][0] if found else None
+
+
+async def known(database: Database, name: str) -> int:
+    if project := await find(database, checked_id("project", name)):
+        return project
+    names = [row[0] for row in await database.fetch("SELECT name FROM projects")]
+    raise NotFound(
+        f"The database has no project {name!r}. {suggestion(name, names)} "
+        "Run 'deskhand publish' in its folder first."
+    )
 
 
 async def earlier_name(database: Database, folder: Path, name: str) -> str | None:

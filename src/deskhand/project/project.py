@@ -6,21 +6,23 @@ import logging
 import os
 import time
 import uuid
-from collections.abc import AsyncIterator, Callable, Mapping
-from contextlib import AsyncExitStack, asynccontextmanager
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from deskhand.agents.conversations import Conversations
+from deskhand.agents.conversations import Asked, Conversations
 from deskhand.agents.messages import checked_message
 from deskhand.agents.replies import OnEvent, Reply
+from deskhand.agents.transcripts import Transcripts
 from deskhand.config.definition import Definition
 from deskhand.config.environment import Environment
 from deskhand.db import open_database
-from deskhand.errors import DeskhandError
+from deskhand.errors import DeskhandError, InvalidProject
 from deskhand.ids import checked_id, optional_id
 from deskhand.project import identity
+from deskhand.project.tokens import Tokens
 from deskhand.project.validation import Draft
 from deskhand.project.versions import Versions
 from deskhand.publications import FileChange, Publication
@@ -55,8 +57,10 @@ class Project:
     ) -> None:
         self.name = name
         self.records = Records(store)
+        self.transcripts = Transcripts(store.database, store.project)
+        self.tokens = Tokens(store.database, store.project)
         self._folder = folder
-        self._environment = environment
+        self.environment = environment
         self._store = store
         self._versions = versions
         self._stack = stack
@@ -80,10 +84,40 @@ class Project:
         draft = Draft(folder)
         name = draft.name if published else draft.definition.settings.name
         environment = Environment.of_folder(folder, env)
+        async with cls._opened(name, folder, draft, environment, published, clock) as project:
+            yield project
+
+    @classmethod
+    def connect(
+        cls, name: str, *, env: Mapping[str, str] | None = None
+    ) -> AbstractAsyncContextManager["Project"]:
+        """Open a published project by its name, in `DESKHAND_DATABASE_URL`, with no folder."""
+        environment = Environment.of_folder(Path.cwd(), env)
+        if not environment.get("DESKHAND_DATABASE_URL"):
+            raise InvalidProject(
+                "Set DESKHAND_DATABASE_URL to the database that holds the project."
+            )
+        return cls._opened(name, Path.cwd(), None, environment, True, time.time)
+
+    @classmethod
+    @asynccontextmanager
+    async def _opened(
+        cls,
+        name: str,
+        folder: Path,
+        draft: Draft | None,
+        environment: Environment,
+        published: bool,
+        clock: Callable[[], float],
+    ) -> AsyncIterator["Project"]:
         async with AsyncExitStack() as stack:
             url = identity.database_url(folder, environment)
             database = await stack.enter_async_context(await open_database(url))
-            project = await identity.identify(database, folder, name)
+            project = await (
+                identity.identify(database, folder, name)
+                if draft
+                else identity.known(database, name)
+            )
             store = await Store.open(database, project, clock, on=environment.datastore_on)
             stack.push_async_callback(store.close)
             versions = Versions(folder, draft, store, published)
@@ -96,7 +130,7 @@ class Project:
     def _hosts(self) -> "Hosts":
         from deskhand.project.hosts import Hosts
 
-        hosts = Hosts(self._folder, self._environment, self._store, self._versions)
+        hosts = Hosts(self._folder, self.environment, self._store, self._versions)
         self._stack.push_async_callback(hosts.close)
         return hosts
 
@@ -123,24 +157,36 @@ class Project:
         customer: str | None = None,
         conversation: str | None = None,
         on_event: OnEvent | None = None,
+        idempotency_key: str | None = None,
+        history: Sequence[tuple[str, str]] | None = None,
     ) -> Reply:
         """Take one turn. With `on_event`, the reply and the tool calls are streamed to it.
 
         If the model fails, the reply holds the agent's `fallback_reply` and the `error`.
+        A repeated `idempotency_key` gives the conversation's first reply to it; if that turn was
+        cut short, it is taken again, and its writes take effect once.
+        `history`, as pairs of `user` or `assistant` and a text, stands in for the stored one.
         """
         from deskhand.agents.turn import Turn
         from deskhand.tools.kit import Caller
 
-        conversation = optional_id("conversation", conversation) or uuid.uuid4().hex
-        author = Author(agent=agent, conversation=conversation)
-        caller, text = (
-            Caller(agent, optional_id("customer", customer), author),
-            checked_message(text),
+        key = optional_id("idempotency key", idempotency_key)
+        customer, text = optional_id("customer", customer), checked_message(text)
+        conversation = (
+            optional_id("conversation", conversation)
+            or (
+                uuid.uuid5(uuid.NAMESPACE_OID, repr((agent, customer, key)))
+                if key
+                else uuid.uuid4()
+            ).hex
         )
+        caller = Caller(agent, customer, Author(agent=agent, conversation=conversation))
         async with self._conversations.in_order(conversation):
-            host = await self._hosts.current()
-            turn = Turn(caller, text, self._environment, host.models, host.kit)
-            return await turn.in_conversation(self._conversations, conversation, on_event)
+            publication = await self._versions.in_use()
+            host = await self._hosts.of_publication(publication)
+            turn = Turn(caller, text, self.environment, host.models, host.kit)
+            asked = Asked(conversation, key, publication and publication.number, history)
+            return await turn.in_conversation(self._conversations, asked, on_event)
 
     async def toolbox(self, agent: str, *, customer: str | None = None) -> "Toolbox":
         """An agent's tools, to be called with no model and no conversation."""
@@ -183,6 +229,13 @@ class Project:
         """Snapshot the folder as it is now, and make that live."""
         return await self._versions.publish(note, optional_id("author", by))
 
+    async def publish_if_first(self) -> bool:
+        """Publish unless something is published. Says whether nothing was."""
+        if await self._versions.publications.live():
+            return False
+        await self._versions.publish("Published on first serving", None, only_first=True)
+        return True
+
     async def publications(self) -> list[Publication]:
         """Newest first."""
         return await self._versions.publications.all()
@@ -199,6 +252,7 @@ class Project:
         """Remove all that is held on one customer. Says how much of each kind went."""
         checked_id("customer", customer)
         self._store.check_on()
+        await self._hosts.close_browsers_of(customer)
         return {
             "runs": await self.runs.erase_customer(customer),
             "records": await upkeep.erase_customer(self._store, customer, by or Author()),

@@ -23,7 +23,7 @@ _NOTE_CHARS = 1000
 
 class Versions:
     def __init__(
-        self, folder: Path, draft: validation.Draft, store: Store, published: bool
+        self, folder: Path, draft: validation.Draft | None, store: Store, published: bool
     ) -> None:
         self.publications = Publications(store)
         self.snapshots = Snapshots(store.database, store.project)
@@ -36,12 +36,23 @@ class Versions:
     @property
     def draft(self) -> Definition:
         """As it was when the project was opened. Only what uses it needs it to be valid."""
-        return self._draft.definition
+        return self._draft_or_refuse().definition
 
-    async def in_use(self) -> str | None:
-        """The live publication's snapshot, or None for the draft."""
+    def _draft_or_refuse(self) -> validation.Draft:
+        if self._draft is None:
+            raise InvalidArguments(
+                "This is a replica, with no folder and so no draft. Publish from the folder."
+            )
+        return self._draft
+
+    def _read_folder(self) -> dict[str, bytes]:
+        self._draft_or_refuse()
+        return read_folder(self._folder)
+
+    async def in_use(self) -> Publication | None:
+        """The live publication, or None for the draft."""
         if self.uses_live and (live := await self.publications.live()):
-            return live.snapshot
+            return live
         if self.uses_live and not self.falls_back_on_draft:
             raise NotFound("Nothing is published yet. Run 'deskhand publish' first.")
         return None
@@ -55,7 +66,7 @@ class Versions:
     async def save_draft(self) -> str:
         if self._draft_snapshot is None:
             self._draft_snapshot = await self.snapshots.save(
-                await self._with_attachments(self._draft.files)
+                await self._with_attachments(self._draft_or_refuse().files)
             )
         return self._draft_snapshot
 
@@ -72,14 +83,14 @@ class Versions:
         await self.publications.follow_triggers(await self.save_draft(), self.draft)
         return True
 
-    async def publish(self, note: str, author: str | None) -> Publication:
+    async def publish(self, note: str, author: str | None, only_first: bool = False) -> Publication:
         if len(note) > _NOTE_CHARS:
             raise InvalidArguments(f"The note is over {_NOTE_CHARS} characters. Shorten it.")
-        files = read_folder(self._folder)
+        files = self._read_folder()
         definition = validation.load(files)
         snapshot = await self.snapshots.save(await self._with_attachments(files))
         note = CONTROL_CHARACTER.sub(" ", note).strip()
-        return await self.publications.add(snapshot, definition, note, author)
+        return await self.publications.add(snapshot, definition, note, author, only_first)
 
     async def rollback(self, number: int) -> Publication:
         publication = await self.publications.get(number)
@@ -90,6 +101,6 @@ class Versions:
         earlier = await (self.publications.live() if old is None else self.publications.get(old))
         before = await self.snapshots.files(earlier.snapshot) if earlier else {}
         if new is None:
-            return compare(before, await self._with_attachments(read_folder(self._folder)))
+            return compare(before, await self._with_attachments(self._read_folder()))
         later = await self.publications.get(new)
         return compare(before, await self.snapshots.files(later.snapshot))

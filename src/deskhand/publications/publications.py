@@ -66,12 +66,15 @@ class Publications:
         raise NotFound(f"There is no publication {number}. {choices}")
 
     async def add(
-        self, snapshot: str, definition: Definition, note: str, author: str | None
+        self, snapshot: str, definition: Definition, note: str, author: str | None, only_first: bool
     ) -> Publication:
+        """With `only_first`, servers that start together publish once between them."""
         store = self._store
         async with store.locked() as ledger:
-            await upkeep.save_settings(ledger, store.database, definition.settings.data)
             number = await _count(ledger) + 1
+            if only_first and number > 1:
+                return await self.get(1)
+            await upkeep.save_settings(ledger, store.database, definition.settings.data)
             await ledger.transaction.execute(
                 "INSERT INTO publications (project, number, snapshot, note, author, published_at,"
                 " live) VALUES (?, ?, ?, ?, ?, ?, false)",

@@ -10,6 +10,7 @@ from deskhand.config.agent import AgentSettings
 from deskhand.config.definition import Definition
 from deskhand.records import Access, Author, Records
 from deskhand.sandbox import Sandbox
+from deskhand.tools.browser import browser_tool
 from deskhand.tools.data import data_tools
 from deskhand.tools.explanation import explain
 from deskhand.tools.files import file_tool
@@ -22,6 +23,7 @@ from deskhand.tools.tool import Tool
 from deskhand.tools.toolbox import Toolbox
 from deskhand.tools.web import web_tools
 from deskhand.web import SeenUrls, Web
+from deskhand.web.browser import Browsers
 from deskhand.web.files import Files
 
 
@@ -36,6 +38,11 @@ class Caller:
     """None for calls that belong to no conversation."""
     depth: int = 0
     """That of the run in which the agent works."""
+
+    @property
+    def session(self) -> str:
+        """Whose browser it gets: its conversation's, its run's, or that of calls with neither."""
+        return repr((self.agent, self.customer, self.author.conversation, self.author.run))
 
 
 RunProcess = Callable[[str, Caller, dict[str, Any], str | None], Awaitable[Any]]
@@ -59,6 +66,7 @@ class ToolKit:
     """None when the datastore is switched off."""
     web: Web
     files: Files
+    browsers: Browsers
     memory: Memory
     sandbox: Sandbox
     mcp: McpSources
@@ -84,6 +92,8 @@ class ToolKit:
             tools += data_tools(records, agent.data, None if seen is None else seen.note)
         if agent.tools:
             tools += [*web_tools(self.web, seen), file_tool(self.files, self.web, seen)]
+        if "browser_use" in agent.tools:
+            tools.append(browser_tool(self.browsers, caller.session, caller.customer, seen))
         if agent.memory:
             tools += memory_tools(self.memory, caller.agent, caller.customer)
         return tools

@@ -1,0 +1,118 @@
+"""Routes that need a token. The check comes before the body or any parameter is looked at."""
+
+from collections.abc import Callable, Collection, Coroutine
+from typing import Any
+from weakref import WeakKeyDictionary
+
+from fastapi import APIRouter, Request, Response
+from fastapi.routing import APIRoute
+from pydantic import BaseModel, ConfigDict
+
+from deskhand import limits
+from deskhand.errors import Forbidden, Unauthorized
+from deskhand.project import Project
+from deskhand.project.tokens import Role, Token
+from deskhand.server.rates import Rates
+
+ADMIN: tuple[Role, ...] = ("admin",)
+STAFF: tuple[Role, ...] = ("admin", "manager")
+EVERYONE: tuple[Role, ...] = ("admin", "manager", "chat")
+
+_rates: WeakKeyDictionary[Project, Rates] = WeakKeyDictionary()
+
+
+class Body(BaseModel):
+    """A request's JSON. An unknown field is refused, since it is most likely a typo."""
+
+    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
+
+
+class ErrorDetail(BaseModel):
+    code: str
+    message: str
+
+
+class Error(BaseModel):
+    error: ErrorDetail
+
+
+ERRORS: dict[int | str, dict[str, Any]] = {
+    "4XX": {"model": Error, "description": "Refused"},
+    "5XX": {"model": Error, "description": "Failed"},
+}
+
+
+async def authorize(
+    project: Project, request: Request, roles: Collection[Role], *, for_customers: bool
+) -> None:
+    scheme, _, secret = request.headers.get("authorization", "").partition(" ")
+    token = await project.tokens.find(secret.strip()) if scheme.lower() == "bearer" else None
+    if token is None:
+        raise Unauthorized(
+            "Send a valid token as 'Authorization: Bearer TOKEN'. See 'deskhand token create'."
+        )
+    named = request.path_params.get("project", project.name)
+    if token.project != project.tokens.project or named != project.name:
+        raise Forbidden("This token, this address and this server are not all of one project.")
+    if token.role not in roles:
+        raise Forbidden(
+            f"This needs the role {' or '.join(roles)}, and the token has {token.role}."
+        )
+    if token.customer and not for_customers:
+        raise Forbidden("This token is bound to one customer, so it can only reach agents.")
+    if per_minute := token.per_minute or (token.customer and limits.CUSTOMER_TOKEN_PER_MINUTE):
+        _rates.setdefault(project, Rates()).spend(token.id, per_minute)
+    request.scope["token"] = token
+
+
+def token_of(request: Request) -> Token:
+    token: Token = request.scope["token"]
+    return token
+
+
+def person_of(request: Request) -> str:
+    """The caller, as history names it."""
+    token = token_of(request)
+    return token.name or f"token {token.id}"
+
+
+def customer_for(request: Request, named: str | None) -> str | None:
+    bound = token_of(request).customer
+    if bound and named not in (None, bound):
+        raise Forbidden("This token is bound to another customer. Leave the customer out.")
+    return bound or named
+
+
+def api_router(
+    project: Project,
+    roles: Collection[Role],
+    *,
+    prefix: str = "/api/projects/{project}",
+    tag: str | None = None,
+    for_customers: bool = False,
+) -> APIRouter:
+    """`for_customers` lets in tokens that are bound to one. Its routes must use `customer_for`."""
+
+    class GuardedRoute(APIRoute):
+        def __init__(self, path: str, endpoint: Callable[..., Any], **options: Any) -> None:
+            extra: dict[str, Any] = {"security": [{"token": []}], "x-roles": list(roles)}
+            if "{project}" in path:
+                name = {"type": "string", "enum": [project.name]}
+                extra["parameters"] = [
+                    {"name": "project", "in": "path", "required": True, "schema": name}
+                ]
+            options["openapi_extra"] = extra | (options.get("openapi_extra") or {})
+            super().__init__(path, endpoint, **options)
+
+        def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+            handle = super().get_route_handler()
+
+            async def guarded(request: Request) -> Response:
+                await authorize(project, request, roles, for_customers=for_customers)
+                return await handle(request)
+
+            return guarded
+
+    return APIRouter(
+        prefix=prefix, route_class=GuardedRoute, tags=[tag] if tag else None, responses=ERRORS
+    )
