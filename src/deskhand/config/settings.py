@@ -4,6 +4,7 @@ from pydantic import Field
 
 from deskhand.config.base import Section
 from deskhand.config.browser import BrowserSettings
+from deskhand.config.channels import ChannelSettings
 from deskhand.config.data import DataSettings
 from deskhand.config.mcp import McpServer
 from deskhand.config.models import ModelSetting
@@ -23,4 +24,5 @@ class ProjectSettings(Section):
     web: WebSettings = Field(default_factory=WebSettings)
     browser: BrowserSettings = Field(default_factory=BrowserSettings)
     runs: RunSettings = Field(default_factory=RunSettings)
+    channels: ChannelSettings = Field(default_factory=ChannelSettings)
     mcp_servers: dict[Name, McpServer] = Field(default_factory=dict)

@@ -6,7 +6,9 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, TypeVar
 
+from deskhand.channels import Inbox
 from deskhand.config.browser import BrowserSettings
+from deskhand.config.channels import ChannelSettings
 from deskhand.config.definition import Definition
 from deskhand.config.environment import Environment
 from deskhand.config.mcp import McpServer
@@ -58,6 +60,7 @@ class Hosts:
         self._browsers: list[tuple[tuple[BrowserSettings, Web], Browsers]] = []
         self._by_snapshot: dict[str, Host] = {}
         self.memory = Memory(store.database, store.project, store.clock)
+        self.inbox = Inbox(store.database, store.project, store.clock, self._channel_settings)
         self.runs = Runs(RunTable(store.database, store.project), self.of, self.current)
 
     async def close(self) -> None:
@@ -74,6 +77,9 @@ class Hosts:
 
     async def of_publication(self, publication: Publication | None) -> Host:
         return await self.of(publication.snapshot) if publication else self.draft
+
+    async def _channel_settings(self) -> ChannelSettings:
+        return (await self.current()).definition.settings.channels
 
     @cached_property
     def draft(self) -> Host:

@@ -31,6 +31,7 @@ from deskhand.records import Author, Records, Store, upkeep
 if TYPE_CHECKING:
     from pydantic_ai import AbstractToolset
 
+    from deskhand.channels import Inbox
     from deskhand.processes import Run
     from deskhand.processes.runs import Runs
     from deskhand.project.hosts import Hosts
@@ -148,6 +149,10 @@ class Project:
     @property
     def memory(self) -> "Memory":
         return self._hosts.memory
+
+    @property
+    def inbox(self) -> "Inbox":
+        return self._hosts.inbox
 
     async def chat(
         self,
