@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from deskhand.text.passages import Passage, cut_before
+from deskhand.text.passages import Kind, Passage, cut_before, link_across
 from deskhand.text.terms import query_terms, searchable
 
 
@@ -57,14 +57,18 @@ class Excerpt:
         return "".join(parts).strip()
 
     def _mark_gap(self, parts: list[str], before: int, after: int) -> None:
+        gap = self._gap
+        # A heading, a row or a fence is one only on a line of its own.
+        if any(self.passages[side].kind is not Kind.PROSE for side in (before, after) if side >= 0):
+            gap = gap.replace(" ", "\n")
         if not parts:
-            parts.append(self._gap)
+            parts.append(gap)
             return
         parts[-1] = parts[-1].rstrip()
         frame = self.passages[before].frame
         # A blank line would end a table.
         inside = before != after and frame and frame is self.passages[after].frame
-        parts.append(self._gap.replace("\n\n", "\n") if inside else self._gap)
+        parts.append(gap.replace("\n\n", "\n") if inside else gap)
 
     def _cost(self, index: int) -> int:
         """A passage splits its gap in two, shortens it, or closes it."""
@@ -85,7 +89,12 @@ def clip(text: str, query: str, budget: int) -> str:
     terms = query_terms(query)
 
     def window(start: int) -> str:
-        return text[start : cut_before(text, start, start + width)]
+        end = cut_before(text, start, start + width)
+        if (link := link_across(text, end)) and link.stop <= start + width:
+            end = link.stop
+        elif link and link.start > start:
+            end = link.start
+        return text[start:end]
 
     def match(start: int) -> float:
         words = f" {searchable(window(start))} "
@@ -94,6 +103,10 @@ def clip(text: str, query: str, budget: int) -> str:
     starts = [0]
     while terms and starts[-1] + width < len(text):
         starts.append(cut_before(text, starts[-1], starts[-1] + width // 3 + 1))
+    starts = [
+        link.start if (link := link_across(text, start)) and len(link) <= width else start
+        for start in starts
+    ]
     scores = [match(start) for start in starts]
     best = max(scores)
     tied = [start for start, score in zip(starts, scores, strict=True) if score == best]

@@ -12,7 +12,8 @@ LINK_TARGET = re.compile(r"\]\((?:[^()\n]|\([^()\n]{0,200}\)){0,2000}+\)")
 _LINE = re.compile(r"\s*+\S[^\n]*+(?:\s*+\Z|\n(?:[^\S\n]*+\n)*+)")
 _LONE_RETURN = re.compile(r"\r(?!\n)")
 _HEADING = re.compile(r"[\ufeff\r\n]*+ {0,3}(#{1,6})[ \t]+\S")
-_LABEL = re.compile(r"\s*+(?:\*\*[^*\n]{1,160}+\*\*:?|[^\n|]{1,160}[?？؟][*_]{0,2})\s*+\Z")
+# A bold line with a number in it is more often a price than a title.
+_LABEL = re.compile(r"\s*+(?:\*\*[^*\n\d]{1,160}+\*\*:?|[^\n|]{1,160}[?？؟][*_]{0,2})\s*+\Z")
 _LABEL_LEVEL = 7
 _FENCE = re.compile(r"[\s>]*+(?:(?:[-*]|\d+\.) )?(`{3,}+(?!.*`)|~{3,})")
 _TABLE_RULE = re.compile(r"(?=.*\|)(?=.*-)[ \t|:-]++\r?$", re.MULTILINE)
@@ -25,6 +26,7 @@ _SENTENCE_END = re.compile(
 )
 _SHORTEST_SENTENCE_CHARS = 12
 _WRAPPED_LINE_CHARS = 50
+_LONGEST_LINK_CHARS = 2000
 _LONGEST_ROW_CHARS = 2 * PASSAGE_CHARS
 
 
@@ -62,6 +64,16 @@ def split_passages(text: str) -> list[Passage]:
 
 def without_link_targets(text: str) -> str:
     return LINK_TARGET.sub("]", text) if "](" in text else text
+
+
+def link_across(text: str, cut: int) -> range | None:
+    """Where the link stands that a cut here would break, if there is one."""
+    opening = text.rfind("[", max(0, cut - _LONGEST_LINK_CHARS), cut)
+    if opening < 0:
+        return None
+    closing = text.find("]", opening, opening + PASSAGE_CHARS)
+    target = LINK_TARGET.match(text, closing) if closing >= 0 else None
+    return range(opening, target.end()) if target and target.end() > cut else None
 
 
 def cut_before(text: str, start: int, limit: int) -> int:
@@ -169,14 +181,13 @@ def _in_link(line: str, start: int, position: int) -> bool:
 
 
 def _pieces(text: str) -> Iterator[str]:
-    """Pieces of even size, none much over PASSAGE_CHARS, and never half a link's address."""
+    """Pieces of even size, none much over PASSAGE_CHARS, and never half a link."""
     start, end = 0, len(text.rstrip())
     while end - start > PASSAGE_CHARS:
         parts = (end - start) // PASSAGE_CHARS + 1
         cut = cut_before(text, start, start + (end - start) // parts)
-        opening = text.rfind("](", start, cut + 1)
-        if opening >= 0 and (target := LINK_TARGET.match(text, opening)):
-            cut = max(cut, target.end())
+        if link := link_across(text, cut):
+            cut = link.stop
         if cut >= end:
             break
         yield text[start:cut]

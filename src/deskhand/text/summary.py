@@ -25,11 +25,11 @@ def summarize(text: str, query: str, budget: int) -> str:
     first = matches[0] if matches else _lead(passages)
     if not (excerpt.add(first) or excerpt.add(first, framed=False)):
         return clip(passages[first].text, query, budget)
-    excerpt.fill(passages[first].headings[-1:] if matches else passages[first].headings)
+    excerpt.fill(_titles(passages, first) if matches else passages[first].headings)
     _add_matches(excerpt, matches)
     for onwards in (range(first, len(passages)), range(first, -1, -1) if matches else ()):
         for index in onwards:
-            if not excerpt.add(index):
+            if not excerpt.add(index, along=passages[index].headings[-1:] if index < first else ()):
                 break
     return excerpt.render()
 
@@ -41,12 +41,18 @@ def _add_matches(excerpt: Excerpt, matches: Sequence[int]) -> None:
         passage = excerpt.passages[index]
         if len(passage.text) > excerpt.room + len(GAP):
             continue
-        heading = passage.headings[-1:]
+        titles = _titles(excerpt.passages, index)
         # Pages repeat themselves, but like lines of two tables or listings are not the same fact.
-        saying = (passage.text.strip(), heading, *passage.frame[:1])
+        saying = (passage.text.strip(), titles, *passage.frame[:1])
         if saying not in seen or index - 1 in excerpt:
-            excerpt.add(index, along=heading)
+            excerpt.add(index, along=titles)
         seen.add(saying)
+
+
+def _titles(passages: Sequence[Passage], index: int) -> tuple[int, ...]:
+    """The nearest heading, and the question or bold line under it, nearest first."""
+    nearest = passages[index].headings[:-3:-1]
+    return nearest if nearest and passages[nearest[0]].kind is Kind.LABEL else nearest[:1]
 
 
 def _lead(passages: Sequence[Passage]) -> int:
@@ -61,8 +67,12 @@ def _lead(passages: Sequence[Passage]) -> int:
         unlinked = sum(len(part.rpartition("]")[2]) for part in text.split("["))
         is_table = passages[members[0]].kind is Kind.TABLE_HEADER
         if is_table or unlinked >= max(_LEAD_PARAGRAPH_CHARS, len(text) // 2):
-            skipped = sum(len(without_link_targets(p.text)) for p in passages[: members[0]])
-            has_links = any("](" in passage.text for passage in passages[: members[0]])
             # A few short lines before it, such as a price, are part of the lead.
-            return members[0] if has_links or skipped > 3 * _LEAD_PARAGRAPH_CHARS else 0
+            starts = (0, *passages[members[0]].headings)
+            return next((i for i in starts if _is_brief(passages[i : members[0]])), members[0])
     return 0
+
+
+def _is_brief(lines: Sequence[Passage]) -> bool:
+    text = "".join(line.text for line in lines)
+    return "](" not in text and len(text) <= 3 * _LEAD_PARAGRAPH_CHARS
