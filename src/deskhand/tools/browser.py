@@ -20,7 +20,10 @@ class BrowserArguments(Arguments):
     action: Action = Field(description="The step to take. Begin with open.")
     url: str = Field(default="", description="For open: the address, exactly as it was given.")
     ref: str = Field(default="", description="For click, type and select: a ref, such as e5.")
-    text: str | None = Field(default=None, description="For type: the field's whole new text.")
+    text: str | None = Field(
+        default=None,
+        description="For type: the field's whole new text. For click: a text with no ref.",
+    )
     secret: str = Field(default="", description="For type, in place of text: a secret's name.")
     value: str = Field(default="", description="For select: the option to choose.")
     key: str = Field(default="", description="For press: a key, such as Enter, Tab or Escape.")

@@ -7,6 +7,7 @@ from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
+from deskhand import limits
 from deskhand.config.browser import BrowserSettings
 from deskhand.config.environment import Environment
 from deskhand.errors import BrowserUnavailable, DeskhandError, InvalidArguments, RobotsDenied
@@ -24,7 +25,6 @@ if TYPE_CHECKING:
     from deskhand.web.readers.robots import Robots
 
 _LINE_CHARS = 500
-_QUERY_CHARS = 2000
 _SAMPLE_NOTICE = "This is a sample of a long page. To see other parts, use read with a query."
 
 
@@ -86,7 +86,7 @@ class Browsers:
                 session.used_at = asyncio.get_running_loop().time()
         if view.url.startswith("http") and self._robots:
             await self._obey_robots(parse_address(view.url))
-        shown = await self._show(view, step.query[:_QUERY_CHARS])
+        shown = await self._show(view, step.query[: limits.QUERY_CHARS])
         if seen is not None:
             given = shown
             for typed in session.typed:

@@ -32,6 +32,8 @@ _FLAGS = (
     "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",
     # Names are the proxy's to resolve. This stops prefetching too.
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+    # Chromium describes every form to Google, by the page's own connection.
+    "--autofill-server-url=about:blank",
     "--disable-gpu",
     "--js-flags=--max-old-space-size=1024",
 )

@@ -34,7 +34,7 @@ _OPTIONS = "list => list.options && [...list.options].map(option => [option.labe
 
 
 async def act_on_element(page: Page, step: Step, secrets: Secrets) -> None:
-    element = await _find(page, step.element)
+    element = await _find(page, step)
     timeout = READY_SECONDS * 1000
     try:
         if step.action == "click":
@@ -50,7 +50,7 @@ async def act_on_element(page: Page, step: Step, secrets: Secrets) -> None:
             await element.fill(step.text or "", timeout=timeout)
     except NotReady:
         raise InvalidArguments(
-            f"{step.element} is hidden, disabled or covered by something else. "
+            f"The element is hidden, disabled or covered by something else. "
             "Use read, and close what covers it or choose another element."
         ) from None
     except Error as error:
@@ -58,16 +58,20 @@ async def act_on_element(page: Page, step: Step, secrets: Secrets) -> None:
         if not page.is_closed():
             cause = re.sub(r"^\S+: (Error: )?", "", secrets.mask(error.message)).splitlines()[0]
             raise InvalidArguments(
-                f"Cannot {step.action} {step.element}: {cause:.200}. Use read, and check the ref."
+                f"Cannot {step.action} there: {cause:.200}. Use read, and check the ref."
             ) from None
 
 
-async def _find(page: Page, ref: str) -> Locator:
-    element = page.locator(f"aria-ref={ref}")
+async def _find(page: Page, step: Step) -> Locator:
+    if step.ref:
+        name, element = step.element, page.locator(f"aria-ref={step.element}")
+    else:
+        name = f"{step.text!r:.80}"
+        element = page.get_by_text(step.text or "", exact=True).filter(visible=True).first
     with suppress(Error):  # Its frame is gone.
         if await element.count():
             return element
-    raise InvalidArguments(f"{ref} is not on the page now. Use read, and take a ref from there.")
+    raise InvalidArguments(f"{name} is not on the page now. Use read, and take a ref from there.")
 
 
 async def _option_index(element: Locator, wanted: str, secrets: Secrets) -> int:

@@ -4,6 +4,8 @@ import asyncio
 import re
 from contextlib import AsyncExitStack, suppress
 from dataclasses import dataclass
+from functools import partial
+from typing import Any
 
 from playwright.async_api import Browser, Error, HttpCredentials, Page
 from playwright.async_api import TimeoutError as NotLoaded
@@ -14,7 +16,6 @@ from deskhand.errors import (
     BrowserUnavailable,
     DeskhandError,
     FetchFailed,
-    InvalidArguments,
     TimedOut,
     UnsupportedContent,
 )
@@ -30,6 +31,11 @@ from deskhand.web.guard import Guard
 
 _NO_WEBRTC = "delete window.RTCPeerConnection; delete window.webkitRTCPeerConnection;"
 _REFUSALS_NAMED = 5
+FRAME_SECONDS = 2
+_TREE_SECONDS = 20
+# Chromium cannot hand over a much deeper tree.
+_TREE_DEPTH = 60
+_CRASHED = "The browser crashed or was closed. Open the page again."
 
 
 @dataclass(frozen=True)
@@ -84,9 +90,7 @@ class Session:
             ) from None
         except Error:
             # Playwright's own words are not passed on, since they quote the page.
-            raise BrowserUnavailable(
-                "The browser crashed or was closed. Open the page again."
-            ) from None
+            raise BrowserUnavailable(_CRASHED) from None
 
     async def _start(self, chromium: Chromium) -> Tabs:
         self._browser = await chromium.browser()
@@ -125,7 +129,7 @@ class Session:
             else:
                 await _go_back(tabs, page)
         except NotLoaded:
-            await page.close()
+            await _devtools(page, "Page.stopLoading")
             raise TimedOut(
                 f"The page did not load within {limits.FETCH_SECONDS} s. Try again later."
             ) from None
@@ -144,7 +148,7 @@ class Session:
 
     async def _view(self, tabs: Tabs) -> View:
         page = _page_of(tabs)
-        nodes = await page.aria_snapshot_json(mode="ai")
+        nodes = await _tree(page)
         if page.url.startswith("chrome-error:"):
             raise self._why_not_loaded(tabs)
         notes, tabs.notes = tabs.notes + self._refusals(), []
@@ -160,6 +164,11 @@ class Session:
         if not tabs.failed:
             return FetchFailed("The page could not be loaded. Use back, or open another.")
         address = parse_address(tabs.failed.url)
+        if tabs.failed.failure == "net::ERR_INVALID_AUTH_CREDENTIALS":
+            return FetchFailed(
+                f"{address.origin} answered HTTP 401, and no secret opens it. The operator can "
+                "add one with a username to browser.secrets."
+            )
         return self._proxy.failures.get((address.host, address.port)) or FetchFailed(
             f"A page of {address.origin} could not be loaded ({tabs.failed.failure}). "
             "Use back, or open another."
@@ -175,14 +184,28 @@ class Session:
 
 def _page_of(tabs: Tabs) -> Page:
     if tabs.current is None:
-        raise InvalidArguments("The page has closed. Use the action open, with a url.")
+        raise BrowserUnavailable(_CRASHED)
     return tabs.current
 
 
-async def _go_back(tabs: Tabs, page: Page) -> None:
-    devtools = await tabs.context.new_cdp_session(page)
-    history = await devtools.send("Page.getNavigationHistory")
+async def _devtools(page: Page, command: str) -> dict[str, Any]:
+    devtools = await page.context.new_cdp_session(page)
+    answer = await devtools.send(command)
     await devtools.detach()
+    return answer
+
+
+async def _tree(page: Page) -> Any:
+    """A frame that never loads is waited for until the time is up, so the first try is short."""
+    take = partial(page.aria_snapshot_json, mode="ai", depth=_TREE_DEPTH)
+    try:
+        return await take(timeout=FRAME_SECONDS * 1000)
+    except NotLoaded:
+        return await take(timeout=_TREE_SECONDS * 1000)
+
+
+async def _go_back(tabs: Tabs, page: Page) -> None:
+    history = await _devtools(page, "Page.getNavigationHistory")
     if any(
         entry["url"] != "about:blank" for entry in history["entries"][: history["currentIndex"]]
     ):

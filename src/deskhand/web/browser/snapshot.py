@@ -25,6 +25,7 @@ _INLINE = {
 _ANNOUNCED = {"alert", "alertdialog", "dialog", "iframe", "group", "radiogroup"}
 _STATES = ("checked", "selected", "pressed", "expanded", "disabled", "required", "invalid")
 _URL_CHARS = 500
+_CELL_LINES = 5
 
 
 def render(nodes: list[Node], url: str) -> str:
@@ -50,8 +51,10 @@ def _node_lines(node: dict[str, Any], base: str) -> list[str]:
     role, name = node["role"], node.get("name", "")
     children = [node["text"]] if node.get("text") else node.get("children", [])
     if role == "row":
-        cells = (" ".join(_lines([cell], base)) for cell in children)
-        return [f"| {' | '.join(cells) or name} |{_ref(node) if _is_clickable(node) else ''}"]
+        return _row(node, [list(_lines([cell], base)) for cell in children])
+    if role == "group" and not name and children and _is_plain(children[0]):
+        # The <summary> of a <details> has no role that would tell.
+        children = [{**children[0], "cursor": "pointer"}, *children[1:]]
     inner = list(_lines(children, node.get("baseURI", base)))
     if role in _CONTROLS or _is_clickable(node):
         return _control(node, inner, base)
@@ -62,6 +65,13 @@ def _node_lines(node: dict[str, Any], base: str) -> list[str]:
     if role == "img":
         return [f'image "{name}"'] if name else inner
     return _marked(role, inner or ([name] if name else []))
+
+
+def _row(node: dict[str, Any], cells: list[list[str]]) -> list[str]:
+    if any(len(cell) > _CELL_LINES for cell in cells):  # The table only lays the page out.
+        return [line for cell in cells for line in cell]
+    text = " | ".join(" ".join(cell) for cell in cells) or node.get("name", "")
+    return [f"| {text} |{_ref(node) if _is_clickable(node) else ''}"]
 
 
 def _marked(role: str, lines: list[str]) -> list[str]:
@@ -90,6 +100,10 @@ def _control(node: dict[str, Any], inner: list[str], base: str) -> list[str]:
     if role in _FIELDS and inner:
         return [f"{line}: {', '.join(inner)}"]
     return [line, *inner]
+
+
+def _is_plain(node: Node) -> bool:
+    return not isinstance(node, str) and node["role"] == "generic" and "text" in node
 
 
 def _is_clickable(node: dict[str, Any]) -> bool:

@@ -21,7 +21,6 @@ _KEY_SPELLINGS = {key.lower().removeprefix("arrow"): key for key in _KEYS} | {
 _REF = re.compile(r"\[?(?:ref=)?((?:f[0-9]{1,9})?e[0-9]{1,9})\]?")
 _NEEDED = {
     "open": ["url"],
-    "click": ["ref"],
     "type": ["ref"],
     "select": ["ref", "value"],
     "press": ["key"],
@@ -44,6 +43,8 @@ class Step:
     def __post_init__(self) -> None:
         if absent := [name for name in _NEEDED.get(self.action, []) if not getattr(self, name)]:
             raise InvalidArguments(f"{self.action} needs {' and '.join(absent)}. Call it again.")
+        if self.action == "click" and not (self.ref or self.text):
+            raise InvalidArguments("click needs ref, or the text of something that has none.")
         if self.action == "type" and (self.text if self.secret else self.text is None):
             raise InvalidArguments("type needs either text or secret. Give one of them.")
 

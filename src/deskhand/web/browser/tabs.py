@@ -4,7 +4,7 @@ import asyncio
 import re
 from contextlib import suppress
 
-from playwright.async_api import BrowserContext, Dialog, Error, Page, Request, Response
+from playwright.async_api import BrowserContext, Dialog, Error, Frame, Page, Request, Response
 
 from deskhand import limits
 
@@ -35,6 +35,7 @@ class Tabs:
         self._crashed: set[Page] = set()
         self._pending: set[Request] = set()
         self._active_at = 0.0
+        self._tab_is_coming = False
         context.on("page", self._on_page)
         context.on("dialog", self._on_dialog)
         context.on("request", self._on_request)
@@ -54,24 +55,28 @@ class Tabs:
     def begin_step(self) -> None:
         """A request that outlived the last step is a long poll, and is not waited for again."""
         self._pending.clear()
+        self._tab_is_coming = False
 
     async def settle(self) -> None:
         """Wait until the requests have ended and the page has stopped changing, or long enough."""
-        loop = asyncio.get_running_loop()
         with suppress(TimeoutError):
             async with asyncio.timeout(_SETTLE_SECONDS):
                 while (page := self.current) and not self.has_crashed:
                     with suppress(Error):  # The page has moved on, so look again.
                         await page.evaluate(_UNTIL_STILL, QUIET_SECONDS * 1000)
-                        is_quiet = loop.time() - self._active_at >= QUIET_SECONDS / 2
-                        if is_quiet and not self._pending and page is self.current:
+                        if self._is_quiet() and page is self.current:
                             return
                     await asyncio.sleep(0.02)
+
+    def _is_quiet(self) -> bool:
+        since = asyncio.get_running_loop().time() - self._active_at
+        return since >= QUIET_SECONDS / 2 and not self._pending and not self._tab_is_coming
 
     def _note(self, text: str) -> None:
         self.notes = [*(note for note in self.notes if note != text), text][-_KEPT_NOTES:]
 
     async def _on_page(self, page: Page) -> None:
+        self._tab_is_coming = False
         page.on("crash", lambda _: self._crashed.add(page))
         page.on("close", lambda _: self._on_close(page))
         page.on("download", lambda _: self._note("A download was refused: downloads are off."))
@@ -97,11 +102,13 @@ class Tabs:
     def _on_request(self, request: Request) -> None:
         if request.resource_type in _AWAITED:
             self._pending.add(request)
+        if request.is_navigation_request() and _frame_of(request) is None:
+            self._tab_is_coming = True
 
     def _on_response(self, response: Response) -> None:
-        with suppress(Error):  # A new tab's first request has no frame yet.
-            if response.request.is_navigation_request() and not response.frame.parent_frame:
-                self.answers[response.frame.page] = response
+        frame = _frame_of(response.request)
+        if response.request.is_navigation_request() and frame and not frame.parent_frame:
+            self.answers[frame.page] = response
 
     def _on_finished(self, request: Request) -> None:
         if request in self._pending:
@@ -110,8 +117,15 @@ class Tabs:
 
     def _on_failed(self, request: Request) -> None:
         self._on_finished(request)
-        if request.is_navigation_request() and request.failure != "net::ERR_ABORTED":
-            with suppress(Error):
-                if request.frame.parent_frame:
-                    return
+        frame = _frame_of(request)
+        is_page = request.is_navigation_request() and not (frame and frame.parent_frame)
+        if is_page and request.failure != "net::ERR_ABORTED":
             self.failed = request
+
+
+def _frame_of(request: Request) -> Frame | None:
+    """A new tab's first request has none yet, and a service worker's never has."""
+    try:
+        return request.frame
+    except Error:
+        return None
