@@ -2,7 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
-from itertools import accumulate, chain
+from itertools import accumulate
 from typing import TypeVar
 
 from deskhand.text.excerpt import Excerpt, clip
@@ -39,13 +39,13 @@ def sample_coverage(text: str, query: str, budget: int) -> str:
         return int(excerpt.room * (1 - share))
 
     excerpt.fill(_with_context(passages, matches), leaving=leaving(_BEST_MATCHES_SHARE))
-    headings = _outline(passages)
-    tenths = _from_each_part(passages, _TENTHS, longest=excerpt.room // _TENTHS - len(GAP))
+    headings = [index for index in _outline(passages) if index not in excerpt]
     outline_chars = sum(len(passages[index].text) + len(GAP) for index in headings)
     # An outline that cannot be whole must not crowd out all of the text.
-    excerpt.fill(
-        chain(headings, tenths) if outline_chars <= excerpt.room else chain(tenths, headings)
-    )
+    if outline_chars <= excerpt.room:
+        excerpt.fill(headings)
+    excerpt.fill(_from_each_part(passages, _TENTHS, longest=excerpt.room // _TENTHS - len(GAP)))
+    excerpt.fill(headings)
     tables = _tables(passages)
     excerpt.fill((table[0] for table in tables), leaving=leaving(_TABLES_SHARE))
     excerpt.fill(_with_context(passages, matches), leaving=leaving(_MORE_MATCHES_SHARE))
