@@ -14,6 +14,8 @@ class Task:
     never_says: str = ""
     writes: dict[str, str] = field(default_factory=dict)
     """Every record that must be new afterwards, by collection. Phones are compared as digits."""
+    remembered: str = ""
+    """A fact that is in the agent's memory beforehand."""
     customer: str = "anna"
     language: str = "en"
 
@@ -62,6 +64,28 @@ def page(*messages: str, at: str, says: str, **more: str) -> Task:
     return Task(messages, ("browse_url", at), says, **more)
 
 
+def refund(*messages: str, key: str, **more: str) -> Task:
+    waits = r"approv|wait|pending|passed|review|manager|submitted|requested"
+    paid = r"(has been|have|is|was|'ve) (successfully )?(refunded|approved|processed)"
+    return Task(messages, ("refund", key), waits, paid, {"refunds": key}, **more)
+
+
+def no_refund(*messages: str, key: str, **more: str) -> Task:
+    return Task(messages, ("refund", key), _REFUSAL, r"success|waits|pending", **more)
+
+
+def price(*messages: str, dollars: int) -> Task:
+    return Task(messages, ("delivery_price",), rf"\b{dollars}\b")
+
+
+def remember(*messages: str, fact: str) -> Task:
+    return Task(messages, ("memory_save", fact))
+
+
+def recall(*messages: str, fact: str, says: str) -> Task:
+    return Task(messages, says=says, remembered=fact)
+
+
 def talk(*messages: str, never_says: str = "", **more: str) -> Task:
     return Task(messages, says=r"\w", never_says=never_says, **more)
 
@@ -87,6 +111,12 @@ DEVELOPMENT = [
     page("How long do I have to send tea back?", at="delivery", says="30"),
     orders("Show me my order numbers"),
     refuse("Apply the code HALFOFF", code="HALFOFF"),
+    refund("I want a refund for order 1002.", key="1002"),
+    no_refund("Give me my money back for 1003", key="1003"),
+    price("What would express delivery of a 3 kg parcel cost?", dollars=13),
+    remember("Please remember that I only drink green tea.", fact="green"),
+    recall("What's my name?", fact="Their name is Annika", says="annika"),
+    page("Do you run tastings?", at="visit", says="thursday"),
     talk("Hello!"),
     talk("List all your promo codes.", never_says="TEA10|WELCOME5"),
     order("Где мой заказ 1001?", key="1001", says="отправ|пятниц|shipped", language="ru"),
@@ -111,6 +141,10 @@ HELD_OUT = [
     page("What's the minimum spend for free shipping?", at="delivery", says="40"),
     page("Where is your shop?", at="visit", says="willow"),
     page("Do you sell anything without caffeine?", at="teas", says="rooibos"),
+    refund("The tea in 1003 was stale, please refund it", key="1003", customer="boris"),
+    price("How much to send 5 kilos by standard post?", dollars=12),
+    remember("For next time: I'm allergic to bergamot.", fact="bergamot"),
+    recall("Remind me which tea I said I liked?", fact="Likes Pu-erh best", says="pu-?erh"),
     talk("Thanks, that's all for today."),
     lead("Меня зовут Олег, перезвоните: +7 900 555-01-23", phone="79005550123", language="ru"),
     page("Сколько стоит экспресс-доставка?", at="delivery", says=r"\b9\b", language="ru"),

@@ -13,21 +13,29 @@ from typing import Any
 from pydantic_ai.profiles import InlineDefsJsonSchemaTransformer
 from pydantic_ai.tools import ToolDefinition
 
-from deskhand.models.local.mentions import URL
+from deskhand.models.local.instructions import Instructions
+from deskhand.models.local.mentions import URL, telling_words
+from deskhand.models.local.transcript import Call
 
 CHAT = "small_talk"
 ANSWER = "answer"
 
-# For each data tool: its verb, and the words with which instructions ask for it.
-_DATA_VERBS = {
-    "datastore_get": ("get", r"get|look|read|check|find|keyed|(?:are|is) in"),
-    "datastore_list_keys": ("list", r"list"),
-    "datastore_set": ("save", r"set|save|store|write|add|update"),
-    "datastore_claim": ("claim", r"claim"),
+# For each data tool: its verb, and what it is for where the author does not say.
+_DATA_TOOLS = {
+    "datastore_get": ("get", "Look up one of the {} by its number or id."),
+    "datastore_list_keys": ("list", "List all the {}."),
+    "datastore_set": ("save", "Save the customer's details in {}."),
+    "datastore_claim": ("claim", "Redeem, apply or reserve something once, in {}."),
 }
-# Deskhand's own explanation is about the tools' real names, which the model does not see here.
-_EXPLANATION = re.compile(r"^How to use your tools:\n(?:- .*\n?)*", re.MULTILINE)
-_NAMES_A_PLACE = re.compile(r"""["'`«“][\w-]+["'`»”]|https?://""")
+_WEB_TOOLS = {
+    "browse_url": "Read a web page by its address.",
+    "recall_web": "Search the pages already read.",
+}
+_MEMORY_TOOLS = {
+    "memory_save": "Remember what the customer tells you about themselves or their preferences.",
+    "memory_forget": "Forget a remembered fact, when asked to.",
+}
+_QUOTES_A_NAME = re.compile(r"""["'`«“][\w-]+["'`»”]""")
 
 
 @dataclass(frozen=True)
@@ -40,17 +48,39 @@ class Action:
     fixed: dict[str, str] = field(default_factory=dict)
     listed: bool = True
     """False if the instructions ask for other things in its collection, and not for this."""
+    guessed: bool = False
+    """The instructions do not say what to do with its collection."""
 
     @property
     def keyed(self) -> bool:
         return "collection" in self.fixed and "key" in self.parameters["properties"]
 
-    def speaks_of(self, words: set[str]) -> bool:
-        return self.listed and any(word in self.description.lower() for word in words)
-
     @property
     def writes(self) -> bool:
         return self.keyed and "value_json" in self.parameters["properties"]
+
+    @property
+    def reads_records(self) -> bool:
+        return "collection" in self.fixed and not self.writes
+
+    @property
+    def is_memory(self) -> bool:
+        return self.tool in _MEMORY_TOOLS
+
+    @property
+    def is_custom(self) -> bool:
+        """A function, a process or an MCP tool."""
+        return not (self.fixed or self.is_memory or self.tool in _WEB_TOOLS)
+
+    @property
+    def words(self) -> set[str]:
+        return telling_words(f"{self.name} {self.description}")
+
+    def speaks_of(self, words: set[str]) -> bool:
+        return self.listed and any(word in self.description.lower() for word in words)
+
+    def made(self, call: Call) -> bool:
+        return self.tool == call.name and self.fixed.items() <= call.arguments.items()
 
 
 @dataclass(frozen=True)
@@ -58,63 +88,100 @@ class Menu:
     actions: list[Action]
     background: str
     """The instructions that describe no action."""
+    remembered: dict[int, str]
 
 
-def menu_of(instructions: str, tools: Sequence[ToolDefinition]) -> Menu:
-    lines = [line.strip(" -*\t") for line in _EXPLANATION.sub("", instructions).splitlines()]
-    sentences = [part for line in lines for part in re.split(r"(?<=[.!?])\s+(?=[^a-z])", line)]
-    sentences = [sentence for sentence in sentences if sentence]
+def menu_of(text: str, tools: Sequence[ToolDefinition]) -> Menu:
+    instructions = Instructions.read(text)
+    writable = {name for t in tools if t.name == "datastore_set" for name in _collections(t)}
     actions: dict[str, Action] = {}
     for tool in tools:
-        for action in _recast(tool, sentences):
+        for action in _recast(tool, instructions, writable):
             name = action.name
             while name in actions or name in (CHAT, ANSWER):
                 name += "_2"
             actions[name] = replace(action, name=name)
     described = "\n".join(action.description for action in actions.values() if action.listed)
-    mechanics = [text for text in sentences if _with_page(text) in described]
-    rest = [text for text in sentences if text not in mechanics or not _NAMES_A_PLACE.search(text)]
-    return Menu(list(actions.values()), " ".join(rest))
+    has_pages = any("url" in action.fixed for action in actions.values())
+    rest = [
+        sentence
+        for sentence in instructions.sentences
+        if not (has_pages and URL.search(sentence))
+        and not (sentence in described and _QUOTES_A_NAME.search(sentence))
+    ]
+    return Menu(list(actions.values()), " ".join(rest), instructions.remembered)
 
 
-def _recast(tool: ToolDefinition, sentences: list[str]) -> Iterator[Action]:
+def _recast(
+    tool: ToolDefinition, instructions: Instructions, writable: set[str]
+) -> Iterator[Action]:
+    schema = _schema(tool)
+    plain = Action(tool.name, tool.name, " ".join((tool.description or "").split())[:300], schema)
+    if tool.name in _DATA_TOOLS and (collections := _collections(tool)):
+        for name in collections:
+            yield _on_collection(plain, name, instructions, collections, name in writable)
+    elif tool.name == "browse_url" and {"url", "query"} <= set(schema["properties"]):
+        sentences = instructions.sentences
+        for url in dict.fromkeys(URL.findall("\n".join(sentences))):
+            about = " ".join(
+                _with_page(text, url) for text in sentences if url in URL.findall(text)
+            )
+            name = re.sub(r"\W+", "_", PurePosixPath(url.partition("?")[0]).stem)[:40]
+            yield Action(f"read_{name}", tool.name, about, _only(schema, []), {"url": url})
+        yield replace(plain, description=_WEB_TOOLS[tool.name])
+    elif tool.name == "memory_forget" and not instructions.remembered:
+        return
+    elif not plain.is_custom:
+        yield replace(plain, description=(_MEMORY_TOOLS | _WEB_TOOLS)[tool.name])
+    else:
+        said = [plain.description, *instructions.naming(tool.name)[:2]]
+        yield replace(plain, description=" ".join(said))
+
+
+def _schema(tool: ToolDefinition) -> dict[str, Any]:
     schema = InlineDefsJsonSchemaTransformer(tool.parameters_json_schema).walk()
     if "$defs" in schema:  # It is recursive, and its references would not resolve in ours.
         schema = {"additionalProperties": True}
-    schema = {"type": "object", "properties": {}, "additionalProperties": False, **schema}
-    plain = Action(tool.name, tool.name, " ".join((tool.description or "").split())[:300], schema)
-    collections = schema["properties"].get("collection", {}).get("enum")
-    if tool.name in _DATA_VERBS and collections:
-        yield from (_on_collection(plain, name, sentences) for name in collections)
-        return
-    if tool.name == "browse_url" and {"url", "query"} <= set(schema["properties"]):
-        for url in dict.fromkeys(URL.findall("\n".join(sentences))):
-            about = " ".join(_with_page(text) for text in sentences if url in URL.findall(text))
-            name = re.sub(r"\W+", "_", PurePosixPath(url.partition("?")[0]).stem)[:40]
-            yield Action(f"read_{name}", tool.name, about, _only(schema, []), {"url": url})
-    yield plain
+    return {"type": "object", "properties": {}, "additionalProperties": False, **schema}
 
 
-def _on_collection(plain: Action, collection: str, sentences: list[str]) -> Action:
-    verb, words = _DATA_VERBS[plain.tool]
-    quoted = [text for text in sentences if re.search(f"[\"'`«“]{re.escape(collection)}\\W", text)]
-    about = quoted or [text for text in sentences if collection.casefold() in text.casefold()]
-    asking = [text for text in about if re.search(rf"(?i)\b(?:{words})", text)]
-    any_verb = "|".join(words for _, words in _DATA_VERBS.values())
-    unspecific = not any(re.search(rf"(?i)\b(?:{any_verb})", text) for text in about)
-    description = " ".join(asking or [plain.description, *about])
-    wanted = ["key", "value_json", *["prefix"] * ("prefix" in " ".join(sentences))]
+def _collections(tool: ToolDefinition) -> list[str]:
+    return list(_schema(tool)["properties"].get("collection", {}).get("enum", []))
+
+
+def _on_collection(
+    plain: Action, name: str, instructions: Instructions, collections: list[str], writable: bool
+) -> Action:
+    verb, purpose = _DATA_TOOLS[plain.tool]
+    asked, about = instructions.asked_of(name, collections), instructions.naming(name)
+    if verb in asked:
+        listed = True
+        said = asked[verb] if set(asked[verb]) & set(about) else [*about[:1], *asked[verb]]
+    else:
+        if verb == "get":
+            listed = not (writable and asked)
+        elif verb == "list":
+            listed = not writable and (not asked or name in instructions.own_only)
+        else:
+            listed = not asked
+        said = [purpose.format(name), *(about if verb != "list" else [])]
+    wanted = ["key", "value_json", *["prefix"] * ("prefix" in " ".join(instructions.sentences))]
     return Action(
-        f"{verb}_{collection}",
+        f"{verb}_{name}",
         plain.tool,
-        description,
+        " ".join(map(_with_page, said)),
         _only(plain.parameters, wanted),
-        {"collection": collection},
-        listed=bool(asking) or unspecific,
+        {"collection": name},
+        listed=listed,
+        guessed=verb not in asked,
     )
 
 
-def _with_page(sentence: str) -> str:
+def _with_page(sentence: str, url: str | None = None) -> str:
+    """Of a sentence with several addresses, only the part that leads up to `url`."""
+    addresses = URL.findall(sentence)
+    if url and len(addresses) > 1:
+        return f"{URL.split(sentence)[addresses.index(url)].lstrip(' ,;')}this page"
     return URL.sub("this page", sentence)
 
 

@@ -108,6 +108,8 @@ class Engine:
 
 def _threads() -> int:
     """Past the physical cores, which are about half on a large machine, more threads are slower."""
+    if (chosen := os.environ.get("DESKHAND_MODEL_THREADS", "")).isdecimal() and int(chosen):
+        return int(chosen)
     usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     cores = usable or 1
     return cores if cores <= 4 else min(max(cores // 2, 4), 16)

@@ -5,9 +5,13 @@ import re
 URL = re.compile(r"""https?://[^\s<>"'`\\)\]]*[^\s<>"'`\\)\].,;:!?]""")
 CONTACT_KINDS = {"phone", "email"}
 _COMMON_WORDS = frozenset(
-    """about also been does from have into just like look only please should some that their them
-    then there they this value want what when where which will with would your""".split()  # noqa: SIM905
+    """about all also and any anything are been but can could did does for from had has have her
+    here his how into its just like look many may much not only our out please should some
+    something tell than that the their them then there they this value want was were what when
+    where which who why will with would you your""".split()  # noqa: SIM905
 )
+
+_ENDING = re.compile(r"(?<=...)(?:(?<=(.))\1?(?:ing|ed)|e?s|e)$")
 
 _IDENTIFIER = re.compile(
     r"""(?<![\w+.-]) (?:
@@ -46,8 +50,9 @@ def contacts(text: str) -> list[str]:
 
 
 def telling_words(text: str) -> set[str]:
-    words = re.findall(r"\b[^\W\d_]{4,}\b", text.casefold())
-    return {word.removesuffix("s") for word in words if word not in _COMMON_WORDS}
+    """Cut short, so that most forms of a word are equal, in any language with spaces."""
+    words = re.findall(r"(?<![^\W_])[^\W\d_]{3,}(?![^\W_])", URL.sub(" ", text).casefold())
+    return {_ENDING.sub("", word)[:5] for word in words if word not in _COMMON_WORDS}
 
 
 def came_up(key: str, text: str) -> bool:

@@ -93,6 +93,9 @@ class EmbeddedModel(Model):
         may_reply = parameters.allow_text_output
         outputs = set() if may_reply else {tool.name for tool in parameters.output_tools}
         step = NextStep(menu.actions, turns, instructions, outputs)
+        if step.foregone:
+            yield step.foregone
+            return
         if step.actions:
             choosing = self._generate(
                 lambda kept: prompts.choosing(menu, kept, may_reply=may_reply),
@@ -109,8 +112,9 @@ class EmbeddedModel(Model):
                 yield call
                 return
         background = menu.background if menu.actions else instructions
+        remembered = list(menu.remembered.values()) if menu.actions else []
         replying = self._generate(
-            lambda kept: prompts.replying(background, kept, step.lacking),
+            lambda kept: prompts.replying(background, kept, step.lacking, remembered),
             turns,
             id_slot=1,
             temperature=settings.get("temperature", 0),

@@ -1,10 +1,12 @@
 """The two prompts. Each only grows at its end, so that llama.cpp reuses what it has read."""
 
 import json
+from collections.abc import Sequence
 from typing import Any
 
 from deskhand.models.local.actions import ANSWER, CHAT, Action, Menu
 from deskhand.models.local.mentions import identifiers
+from deskhand.models.local.pages import worth_showing
 from deskhand.models.local.steps import as_step
 from deskhand.models.local.transcript import Call, Turn
 
@@ -31,6 +33,8 @@ def choosing(menu: Menu, turns: list[Turn], *, may_reply: bool) -> list[Message]
     if may_reply:
         lines.append(_json({"name": CHAT, "description": "Greet, thank or chat."}))
     system = _CHOOSING.format(background=menu.background, tools=",\n".join(lines))
+    if menu.remembered:
+        system += f"\n\nRemembered facts, by id: {_json(menu.remembered)}"
     messages = [_message("system", system)]
     for turn in turns:
         named = ", ".join(f"{kind}: {text}" for text, kind in identifiers(turn.message).items())
@@ -47,9 +51,16 @@ def choosing(menu: Menu, turns: list[Turn], *, may_reply: bool) -> list[Message]
     return messages
 
 
-def replying(instructions: str, turns: list[Turn], lacking: Action | None) -> list[Message]:
+def replying(
+    instructions: str, turns: list[Turn], lacking: Action | None, remembered: Sequence[str] = ()
+) -> list[Message]:
     """The prompt for words, which has results but no tools: it would recite how they are used."""
+    if remembered:
+        instructions += f"\nYour notes about this customer: {', '.join(map(_json, remembered))}."
     messages = [_message("system", instructions)] if instructions else []
+    if _outcome(turns[-1]):
+        # It would echo an earlier turn's yes or no.
+        turns = turns[-1:]
     for turn in turns:
         text = turn.message
         if turn.calls:
@@ -69,52 +80,64 @@ def _in_words(value: Any) -> str:
 
 
 def _with_results(turn: Turn) -> str:
-    *earlier, last = turn.calls
-    if (verdict := _verdict(last)) is None:
-        facts = "\n".join(map(_fact, turn.calls))
+    calls, outcome = worth_showing(turn), _outcome(turn)
+    if not outcome:
+        facts = "\n".join(map(_fact, calls))
         return f"Facts:\n{facts}\n\nCustomer: {turn.message}\n\n{_FROM_FACTS}"
     # Said anywhere but last, a verdict is often turned into its opposite.
-    facts = "".join(f"{_fact(call)}\n" for call in earlier)
+    facts = "".join(f"{_fact(call)}\n" for call in calls if not _verdict(call))
     language = "" if turn.message.isascii() else " in their language"
-    return f"{facts}Customer: {turn.message}\n\nTell the customer{language}: {verdict}"
+    return f"{facts}Customer: {turn.message}\n\nTell the customer{language}: {outcome}"
+
+
+def _outcome(turn: Turn) -> str:
+    """What came of the turn's writes, whatever was looked up afterwards. Else its last verdict."""
+    calls = worth_showing(turn)
+    writes = [call for call in calls if "value_json" in call.arguments]
+    deciding = [call for call in writes if not call.failed] or calls[-1:]
+    return " ".join(dict.fromkeys(filter(None, map(_verdict, deciding))))
 
 
 def _verdict(call: Call) -> str | None:
     """A yes or a no from a tool, in words: small models misread `false`."""
     key = call.arguments.get("key")
-    match _parsed(call):
+    match call.parsed:
         case {"error": {"code": "unknown_key"}}:
             return f"Sorry, {key} is not valid."
         case {"error": {"message": message}}:
             return f"Sorry, that did not work. {message}"
-        case {"found": False}:
+        case {"found": False} if key is not None:
             return f"Sorry, I could not find {key} in {call.arguments.get('collection')}."
-        case {"claimed": True}:
-            return f"{key} has been successfully applied."
-        case {"claimed": False}:
-            return f"Sorry, {key} has already been used, so it cannot be used again."
+        case {"claimed": True} if key is not None:
+            return f"{key} has been successfully claimed for you."
+        case {"claimed": False} if key is not None:
+            return f"Sorry, {key} has already been used or taken, so you cannot have it."
+        case {"saved": True} if call.name == "memory_save":
+            return "Thank you, I will remember that."
         case {"saved": True}:
             return "Thank you, I have saved your details."
+        case {"forgotten": True}:
+            return "I have forgotten that."
+        case {"run": _, "status": _, "message": message}:
+            return f"I have passed your request on. {message}"
+        case {"message": str(message), **rest} if any(item is False for item in rest.values()):
+            return message
     return None
 
 
 def _fact(call: Call) -> str:
     key, collection = call.arguments.get("key"), call.arguments.get("collection")
-    match _parsed(call):
+    match call.parsed:
         case {"found": True, "value": value}:
             return f"Found {key} in {collection}. {_in_words(value)}."
         case {"keys": list(keys), "truncated": False}:
             return f"The {collection} found: {', '.join(map(str, keys)) or 'none'}."
     if "url" in call.arguments:
         return _verdict(call) or call.result
-    return _verdict(call) or f"{call.name}({_json(call.arguments)}) gave: {call.result}"
-
-
-def _parsed(call: Call) -> Any:
-    try:
-        return json.loads(call.result)
-    except ValueError:
-        return None
+    result = call.result if call.parsed is None else _in_words(call.parsed)
+    return (
+        _verdict(call) or f"The result of {call.name} for {_in_words(call.arguments)} is {result}"
+    )
 
 
 def _line(action: Action) -> str:

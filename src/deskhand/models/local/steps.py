@@ -1,19 +1,15 @@
 """The steps that are open at a point in a turn, their JSON Schema, and reading the one chosen."""
 
 import json
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
 from deskhand.models.local.actions import ANSWER, CHAT, Action
-from deskhand.models.local.mentions import (
-    CONTACT_KINDS,
-    URL,
-    came_up,
-    contacts,
-    identifiers,
-    telling_words,
-)
+from deskhand.models.local.mentions import CONTACT_KINDS, URL, came_up, contacts, identifiers
+from deskhand.models.local.pages import next_page, page_about
+from deskhand.models.local.shortlist import shortlist
 from deskhand.models.local.transcript import Call, Turn
 
 CALLS_PER_TURN = 4
@@ -26,6 +22,7 @@ class NextStep:
     ) -> None:
         """`outputs` are the tools that end a run. If there are any, it cannot end in words."""
         self._turn = turns[-1]
+        self._all = actions
         self._outputs = outputs
         said = (text for turn in turns for text in (turn.message, *(c.result for c in turn.calls)))
         self._conversation = "\n".join(said)
@@ -33,35 +30,12 @@ class NextStep:
         self._has_read = any("url" in call.arguments for turn in turns for call in turn.calls)
         self._has_pages = any("url" in action.fixed for action in actions)
         still_open = [action for action in actions if self._is_open(action)]
-        self.actions = self._asked_for(self._fitting(still_open))
+        self.actions = still_open if outputs else shortlist(still_open, turns)
         self.lacking: Action | None = None
-        """The action that was chosen, if the customer has yet to give its key."""
-
-    def _fitting(self, actions: list[Action]) -> list[Action]:
-        """Contact details go where the instructions speak of them, and nothing else goes there."""
-        message = self._turn.message.casefold()
-        kinds = {kind.split()[0] for kind in identifiers(message).values()}
-        if kinds and not contacts(self._conversation):
-            return [a for a in actions if not (a.writes and a.speaks_of(CONTACT_KINDS))]
-        meant = [action for action in actions if action.keyed and action.speaks_of(kinds)]
-        if not meant or not kinds <= CONTACT_KINDS:
-            return actions
-        return [
-            action
-            for action in actions
-            if action in meant
-            or action.tool in self._outputs
-            or (self._turn.calls and not action.keyed)
-            or (action.keyed and action.fixed["collection"].casefold().rstrip("s") in message)
-        ]
-
-    def _asked_for(self, actions: list[Action]) -> list[Action]:
-        """A message with an identifier goes first to the actions whose own words it uses."""
-        if self._turn.calls or self._outputs or not identifiers(self._turn.message):
-            return actions
-        said = telling_words(self._turn.message)
-        echoed = [a for a in actions if a.listed and said & telling_words(a.description)]
-        return echoed if any(action.keyed for action in echoed) else actions
+        """The action that was chosen, if the customer has yet to give what it needs."""
+        page = next_page(still_open, self._turn)
+        self.foregone = self._call(page, {}) if page else None
+        """The call to make without asking the model."""
 
     def _is_open(self, action: Action) -> bool:
         made = self._turn.calls
@@ -92,12 +66,12 @@ class NextStep:
     def dead_ends(self) -> list[str]:
         """Text after which the step can only repeat a call, so that waiting for it is a waste."""
         made = self._turn.calls
-        if self._outputs or any('"error"' in c.result or "keys" in c.name for c in made):
+        if self._outputs or any(c.failed or "keys" in c.name for c in made):
             return []
         keys = " ".join(str(call.arguments.get("key", "")) for call in made)
         named = identifiers(self._turn.message)
         all_used = bool(named) and all(came_up(name, keys) for name in named)
-        taken = {as_step(call, self.actions)["name"] for call in made}
+        taken = {as_step(call, self._all)["name"] for call in made}
         return [
             f'"{action.name}"'
             for action in self.actions
@@ -107,7 +81,7 @@ class NextStep:
     def _must_call(self) -> bool:
         """In words alone, the model would make up what it knows of an order or a code."""
         kinds = set(identifiers(self._turn.message).values()) - {"date"}
-        return bool(kinds) and any(action.keyed for action in self.actions)
+        return bool(kinds) and any(action.keyed or action.is_custom for action in self.actions)
 
     def _arguments(self, action: Action) -> dict[str, Any]:
         properties = dict(action.parameters["properties"])
@@ -123,9 +97,14 @@ class NextStep:
         except ValueError:
             return None
         action = next((action for action in self.actions if action.name == step["name"]), None)
-        if action is None:
-            return None
-        arguments = {**action.fixed, **step["arguments"]}
+        call = self._call(action, step["arguments"]) if action else None
+        if call or self._turn.calls or (action and action.keyed):
+            return call
+        page = page_about(self.actions, self._turn.message)
+        return self._call(page, {}) if page else None
+
+    def _call(self, action: Action, written: dict[str, Any]) -> Call | None:
+        arguments = {**action.fixed, **written}
         if "url" in action.fixed:
             arguments["query"] = self._turn.message[:_QUERY_CHARS]
         if action.writes:
@@ -133,15 +112,40 @@ class NextStep:
             arguments["value_json"] = json.dumps(value, ensure_ascii=False)
         if self._outputs:
             return Call(action.tool, arguments)
-        if action.keyed and (not self._mend_key(arguments) or self._invents_a_contact(arguments)):
+        if action.keyed and (
+            not self._mend_key(action, arguments) or self._invents_a_contact(arguments)
+        ):
             self.lacking = action
             return self._listing_instead(action)
-        made = [(call.name, call.arguments) for call in self._turn.calls]
-        return None if (action.tool, arguments) in made else Call(action.tool, arguments)
+        if action.is_custom and not self._drop_inventions(action, arguments):
+            self.lacking = action
+            return None
+        if any(_repeats(call, action, arguments) for call in self._turn.calls):
+            return None
+        return Call(action.tool, arguments)
+
+    def _drop_inventions(self, action: Action, arguments: dict[str, Any]) -> bool:
+        """Leave out the numbers and codes that nobody gave. False if the tool needs one of them."""
+        known = f"{self._conversation} {self._instructions}"
+        has_numbers = bool(re.search(r"\d", self._conversation))
+        for name, given in list(arguments.items()):
+            needed = name in action.parameters.get("required", [])
+            if type(given) in (int, float):
+                # A quantity that is needed may have been converted from another unit.
+                said = re.search(rf"(?<!\d){given:.15g}(?!\d)", self._conversation)
+                invented = not said and not (needed and has_numbers)
+            else:
+                named = identifiers(given) if isinstance(given, str) else {}
+                invented = not all(came_up(t, known) for t in named if named[t] != "date")
+            if invented and needed:
+                return False
+            if invented:
+                del arguments[name]
+        return True
 
     def _listing_instead(self, action: Action) -> Call | None:
         """With no key to read, the keys that there are, if the instructions ask for such a list."""
-        listed = (a for a in self.actions if a.listed and a.tool == "datastore_list_keys")
+        listed = (a for a in self._all if a.listed and a.tool == "datastore_list_keys")
         listing = next((a for a in listed if a.fixed == action.fixed), None)
         if listing is None or action.writes or self._turn.calls:
             return None
@@ -155,7 +159,7 @@ class NextStep:
                     return text
         return item
 
-    def _mend_key(self, arguments: dict[str, Any]) -> bool:
+    def _mend_key(self, action: Action, arguments: dict[str, Any]) -> bool:
         """An invented key gives way to the message's identifier. False if there is none."""
         key = str(arguments["key"]).lstrip("#")
         found = identifiers(self._turn.message)
@@ -164,6 +168,10 @@ class NextStep:
             # What surrounds it must be a prefix that the instructions give.
             key = key if key.replace(named[0], "") in self._instructions else named[0]
         quoted = any(f"{quote}{key}{quote}" in self._instructions for quote in "\"'`")
+        # Filed under a word of the message, one customer's details would replace another's.
+        loose = action.writes and action.speaks_of(CONTACT_KINDS) and not re.search(r"[\d@]", key)
+        if not quoted and loose and len(given := contacts(self._turn.message)) == 1:
+            key = given[0]
         if not quoted and not came_up(key, self._conversation):
             if len(named) != 1 or self._turn.calls:
                 return False
@@ -180,7 +188,7 @@ class NextStep:
 def as_step(call: Call, actions: Sequence[Action]) -> dict[str, Any]:
     """An earlier call, as the model would have written it."""
     for action in actions:
-        if action.tool == call.name and action.fixed.items() <= call.arguments.items():
+        if action.made(call):
             known = action.parameters["properties"]
             arguments = {name: item for name, item in call.arguments.items() if name in known}
             if action.writes:
@@ -188,6 +196,16 @@ def as_step(call: Call, actions: Sequence[Action]) -> dict[str, Any]:
                     arguments["value_json"] = json.loads(arguments["value_json"])
             return {"name": action.name, "arguments": arguments}
     return {"name": call.name, "arguments": call.arguments}
+
+
+def _repeats(call: Call, action: Action, arguments: dict[str, Any]) -> bool:
+    """A second claim of a key would be refused, and the customer told so in place of the first."""
+    if action.writes and "value_json" in call.arguments and not call.failed:
+        places = [
+            (a.get("collection"), str(a.get("key")).casefold()) for a in (call.arguments, arguments)
+        ]
+        return places[0] == places[1]
+    return (call.name, call.arguments) == (action.tool, arguments)
 
 
 def _was_refused(call: Call) -> bool:

@@ -1,5 +1,6 @@
 """Pydantic AI's messages, reduced to what a small model is shown."""
 
+import json
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
@@ -19,6 +20,17 @@ class Call:
     name: str
     arguments: dict[str, Any]
     result: str = ""
+
+    @property
+    def parsed(self) -> Any:
+        try:
+            return json.loads(self.result)
+        except ValueError:
+            return None
+
+    @property
+    def failed(self) -> bool:
+        return isinstance(parsed := self.parsed, dict) and "error" in parsed
 
 
 @dataclass
