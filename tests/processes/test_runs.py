@@ -270,3 +270,21 @@ async def test_an_agent_and_a_process_that_call_each_other_stop(open_shop, model
     async with open_shop(with_tools("again"), again=again) as shop:
         assert "depth_exceeded" in (await shop.run("again")).output
         assert len(await shop.runs.latest()) == limits.CHAIN_DEPTH
+
+
+async def test_erasing_reaches_runs_that_read_what_a_customer_had_an_agent_write(
+    open_shop, model, tmp_path
+):
+    place = {"collection": "used", "key": "k"}
+    model.will(Call("datastore_get", place), echo_result)
+    processes = {
+        "by_node": {"nodes": [{"data": {"op": "get", **place}}]},
+        "by_agent": {"nodes": [{"agent": {"name": "clerk", "message": "Read"}}]},
+    }
+    async with open_shop(**processes) as shop:
+        await shop.call(
+            "clerk", "datastore_set", {**place, "value_json": ["private"]}, customer="c1"
+        )
+        assert [(await shop.run(name)).status for name in processes] == ["succeeded"] * 2
+        assert (await shop.erase_customer("c1"))["runs"] == 2
+    assert not any(b"private" in file.read_bytes() for file in tmp_path.glob(".deskhand/*"))

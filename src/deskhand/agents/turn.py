@@ -88,7 +88,7 @@ class Turn:
                 answer,
                 id,
                 history.tool_calls(messages),
-                failure and self._explain(failure),
+                self._explain(failure) if failure else None,
                 input_tokens=sum(usage.input_tokens for usage in usages),
                 output_tokens=sum(usage.output_tokens for usage in usages),
             )

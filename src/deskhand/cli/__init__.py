@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from deskhand.cli import chat, context, data, demo, project, publications, runs, tools
+from deskhand.cli import chat, context, data, demo, project, publications, runs, serve, tools
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -52,12 +52,14 @@ for command in (
     runs.worker,
     publications.publish,
     publications.rollback,
+    serve.serve,
     project.rename,
 ):
     app.command()(command)
 app.add_typer(data.app, name="data")
 app.add_typer(runs.app, name="runs")
 app.add_typer(publications.app, name="publications")
+app.add_typer(serve.app, name="token")
 
 
 def main() -> None:

@@ -1,10 +1,12 @@
 """What every command shares: the folder, the event loop, and how results and errors are shown."""
 
 import asyncio
+import contextlib
 import getpass
 import json
 import logging
 import re
+import signal
 import sys
 from collections.abc import Awaitable, Callable, Coroutine, Iterable
 from pathlib import Path
@@ -65,6 +67,16 @@ def in_project(command: Callable[["Project"], Awaitable[T]], *, published: bool 
             return await command(project)
 
     return run(opened())
+
+
+async def until_stopped(work: Coroutine[Any, Any, None]) -> None:
+    """SIGINT and SIGTERM cancel the work, which is then an ordinary end."""
+    working = asyncio.create_task(work)
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        with contextlib.suppress(NotImplementedError):
+            asyncio.get_running_loop().add_signal_handler(stop, working.cancel)
+    with contextlib.suppress(asyncio.CancelledError):
+        await working
 
 
 def person() -> str:

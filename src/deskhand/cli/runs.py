@@ -1,8 +1,5 @@
 """Running processes, and looking after their runs."""
 
-import asyncio
-import contextlib
-import signal
 from collections.abc import Awaitable, Callable
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -15,7 +12,6 @@ from deskhand.errors import DeskhandError
 if TYPE_CHECKING:
     from deskhand.processes import Run
     from deskhand.processes.runs import Runs
-    from deskhand.project import Project
 
 app = typer.Typer(help="List, show, approve, reject, cancel and retry runs.")
 
@@ -61,15 +57,7 @@ def worker(
 ) -> None:
     """Carry runs, schedules and record triggers, and take over the runs of dead processes."""
 
-    async def work(project: "Project") -> None:
-        working = asyncio.create_task(project.work())
-        for stop in (signal.SIGINT, signal.SIGTERM):
-            with contextlib.suppress(NotImplementedError):
-                asyncio.get_running_loop().add_signal_handler(stop, working.cancel)
-        with contextlib.suppress(asyncio.CancelledError):
-            await working
-
-    context.in_project(work, published=True)
+    context.in_project(lambda project: context.until_stopped(project.work()), published=True)
 
 
 def _with_runs(command: Callable[["Runs"], Awaitable[Any]]) -> Any:

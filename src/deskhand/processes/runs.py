@@ -195,6 +195,16 @@ class Runs:
             limit,
         )
 
+    async def unfinished(self) -> dict[str, int]:
+        """How many are queued, running and waiting."""
+        found = await self._table.database.scan(
+            f"SELECT status, count(*) FROM runs WHERE project = ? AND {UNFINISHED} GROUP BY status",
+            self._table.project,
+        )
+        return dict.fromkeys(("queued", "running", "waiting"), 0) | {
+            row[0]: row[1] for row in found
+        }
+
     async def nodes(self, id: str) -> list[dict[str, Any]]:
         """What each node that has run was given, what it gave, and when."""
         from deskhand.processes import durable

@@ -7,6 +7,8 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from deskhand.channels import Inbox
+from deskhand.channels.sender import Sender
+from deskhand.channels.telegram import Telegram
 from deskhand.config.browser import BrowserSettings
 from deskhand.config.channels import ChannelSettings
 from deskhand.config.definition import Definition
@@ -61,12 +63,13 @@ class Hosts:
         self._by_snapshot: dict[str, Host] = {}
         self.memory = Memory(store.database, store.project, store.clock)
         self.inbox = Inbox(store.database, store.project, store.clock, self._channel_settings)
+        self.telegram = Telegram(store.database, store.project, store.clock, environment)
         self.runs = Runs(RunTable(store.database, store.project), self.of, self.current)
 
     async def close(self) -> None:
         async with AsyncExitStack() as stack:
             shared = [web.close for _, web in self._webs] + [m.close for _, m in self._mcp_sources]
-            shared += [browsers.close for _, browsers in self._browsers]
+            shared += [browsers.close for _, browsers in self._browsers] + [self.telegram.close]
             # Last in, first out: the runs stop before what they use.
             for closing in (*shared, self._models.close, self._sandbox.close, self.runs.close):
                 stack.push_async_callback(closing)
@@ -140,5 +143,6 @@ class Hosts:
             self._mcp(settings.mcp_servers),
             run_process,
         )
-        host = Host(definition, self._environment, records, self._models, kit, snapshot)
+        send = Sender(settings.channels, self.inbox, self.telegram)
+        host = Host(definition, self._environment, records, self._models, kit, send, snapshot)
         return host

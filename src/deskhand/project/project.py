@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from pydantic_ai import AbstractToolset
 
     from deskhand.channels import Inbox
+    from deskhand.channels.telegram import Telegram
     from deskhand.processes import Run
     from deskhand.processes.runs import Runs
     from deskhand.project.hosts import Hosts
@@ -154,6 +155,10 @@ class Project:
     def inbox(self) -> "Inbox":
         return self._hosts.inbox
 
+    @property
+    def telegram(self) -> "Telegram":
+        return self._hosts.telegram
+
     async def chat(
         self,
         agent: str,
@@ -190,7 +195,7 @@ class Project:
             publication = await self._versions.in_use()
             host = await self._hosts.of_publication(publication)
             turn = Turn(caller, text, self.environment, host.models, host.kit)
-            asked = Asked(conversation, key, publication and publication.number, history)
+            asked = Asked(conversation, key, publication.number if publication else None, history)
             return await turn.in_conversation(self._conversations, asked, on_event)
 
     async def toolbox(self, agent: str, *, customer: str | None = None) -> "Toolbox":
@@ -241,6 +246,11 @@ class Project:
         await self._versions.publish("Published on first serving", None, only_first=True)
         return True
 
+    async def warn_of_unpublished_changes(self) -> None:
+        with contextlib.suppress(DeskhandError):
+            if changed := [change.path for change in await self.compare()]:
+                log.warning("Not published, and so not served: changes to %s.", ", ".join(changed))
+
     async def publications(self) -> list[Publication]:
         """Newest first."""
         return await self._versions.publications.all()
@@ -257,10 +267,16 @@ class Project:
         """Remove all that is held on one customer. Says how much of each kind went."""
         checked_id("customer", customer)
         self._store.check_on()
+        await self.telegram.links.remove(customer)
+        await self.inbox.erase_customer(customer)
         await self._hosts.close_browsers_of(customer)
+        runs = await self.runs.erase_customer(customer)
+        records = await upkeep.erase_customer(self._store, customer, by or Author())
+        # A change to one of their records may have started a run in between.
+        await self.runs.erase_customer(customer)
         return {
-            "runs": await self.runs.erase_customer(customer),
-            "records": await upkeep.erase_customer(self._store, customer, by or Author()),
+            "runs": runs,
+            "records": records,
             "conversations": await self._conversations.erase_customer(customer),
             "facts": await self.memory.erase_customer(customer),
         }

@@ -10,7 +10,7 @@ from deskhand.config.definition import SETTINGS_FILE, Definition, Reading, read_
 from deskhand.config.document import Document
 from deskhand.config.environment import VARIABLE
 from deskhand.config.files import decode
-from deskhand.config.nodes import Place
+from deskhand.config.nodes import Place, walk
 from deskhand.config.settings import ProjectSettings
 from deskhand.config.web import EXTRACT
 from deskhand.errors import Problem, suggestion
@@ -22,7 +22,7 @@ def load(files: Mapping[str, bytes]) -> Definition:
     reading = Reading(files)
     for document in reading.documents.values():
         reading.problems += [*_model_mistakes(document), *_own_only_typos(document)]
-    reading.problems += _unknown_names(reading)
+    reading.problems += [*_unknown_names(reading), *_sends_to_nowhere(reading)]
     for name, process in reading.processes.items():
         from deskhand.processes import lint
 
@@ -67,7 +67,11 @@ def _unknown_names(reading: Reading) -> Iterator[Problem]:
 
 def _references(file: str, document: Document) -> Iterator[tuple[str, Place, str]]:
     """From the file as it is written, so that its other mistakes do not hide these."""
-    if file.startswith("agents/"):
+    if file == "deskhand":
+        for channel in ("telegram", "widget"):
+            for place, name in texts_at(document, "channels", channel, "agent"):
+                yield "agent", place, name
+    elif file.startswith("agents/"):
         lists = {"functions": "function", "processes": "process", "mcp": "MCP server"}
         for key, kind in lists.items():
             yield from ((kind, place, name) for place, name in texts_at(document, key))
@@ -76,6 +80,18 @@ def _references(file: str, document: Document) -> Iterator[tuple[str, Place, str
             of_node = len(place) % 2 == 0 and set(place[2:-2:2]) <= {"then", "else", "do"}
             if of_node and place[-1] == "name" and place[-2] in ("agent", "function", "process"):
                 yield str(place[-2]), place, name
+
+
+def _sends_to_nowhere(reading: Reading) -> Iterator[Problem]:
+    settings = reading.documents.get("deskhand")
+    for name, process in reading.processes.items():
+        for place, node in walk(process.nodes):
+            if settings and node.send and not settings.at("channels", node.send.channel):
+                yield reading.documents[f"processes/{name}"].problem(
+                    (*place, "send", "channel"),
+                    f"The channel {node.send.channel!r} is not set up. "
+                    f"Add it under 'channels' in {SETTINGS_FILE}.",
+                )
 
 
 def texts_at(document: Document, *place: str) -> Iterator[tuple[tuple[str | int, ...], str]]:

@@ -28,6 +28,8 @@ class Record:
     customer: str | None
     by_agent: bool
     """Whether a model had a say in the value."""
+    written_for: str | None
+    """The customer who had an agent write the value."""
 
     def to_json(self) -> dict[str, Any]:
         return {

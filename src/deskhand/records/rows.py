@@ -36,6 +36,7 @@ class Stored(NamedTuple):
             expiry(self.expires_at),
             self.customer,
             bool(self.by_agent),
+            self.written_for,
         )
 
 

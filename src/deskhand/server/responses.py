@@ -18,7 +18,7 @@ _STATUSES = {
     422: ["schema_violation", "unknown_key"],
     429: ["rate_limited"],
     500: ["internal_error"],
-    502: ["model_unavailable", "turn_limit"],
+    502: ["model_unavailable", "turn_limit", "send_failed"],
     503: ["storage_unavailable"],
     504: ["timeout"],
 }

@@ -1,10 +1,10 @@
 """Routes that need a token. The check comes before the body or any parameter is looked at."""
 
 from collections.abc import Callable, Collection, Coroutine
-from typing import Any
+from typing import Annotated, Any
 from weakref import WeakKeyDictionary
 
-from fastapi import APIRouter, Request, Response
+from fastapi import APIRouter, Header, Request, Response
 from fastapi.routing import APIRoute
 from pydantic import BaseModel, ConfigDict
 
@@ -17,6 +17,10 @@ from deskhand.server.rates import Rates
 ADMIN: tuple[Role, ...] = ("admin",)
 STAFF: tuple[Role, ...] = ("admin", "manager")
 EVERYONE: tuple[Role, ...] = ("admin", "manager", "chat")
+
+IdempotencyKey = Annotated[
+    str | None, Header(description="A repeat with the same key gives the first result.")
+]
 
 _rates: WeakKeyDictionary[Project, Rates] = WeakKeyDictionary()
 

@@ -1,7 +1,7 @@
 """The four data tools. Their `records` is already bound to the agent's access."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from typing import Annotated, Any
 
@@ -9,7 +9,7 @@ from pydantic import BeforeValidator, Field, WithJsonSchema
 
 from deskhand import limits
 from deskhand.config.data import DataAccess
-from deskhand.records import Records, parse_json
+from deskhand.records import Record, Records, parse_json
 from deskhand.tools.tool import Arguments, Tool, tool
 
 
@@ -47,22 +47,20 @@ class _WriteArguments(_ReadArguments):
 
 
 def data_tools(
-    records: Records, access: DataAccess, note_trusted: Callable[[str], None] | None
+    records: Records, access: DataAccess, on_read: Callable[[Record], Awaitable[None]]
 ) -> list[Tool]:
-    """`note_trusted` gets the text of each record that is read and that no agent wrote."""
-    readers = [_choosing(reader, access.readable) for reader in _readers(records, note_trusted)]
+    readers = [_choosing(reader, access.readable) for reader in _readers(records, on_read)]
     return readers + [_choosing(writer, access.write) for writer in _writers(records)]
 
 
-def _readers(records: Records, note_trusted: Callable[[str], None] | None) -> list[Tool]:
+def _readers(records: Records, on_read: Callable[[Record], Awaitable[None]]) -> list[Tool]:
     @tool(_ReadArguments, guidance="Look a record up with datastore_get; never guess what it says.")
     async def datastore_get(args: _ReadArguments, call_id: str | None) -> dict[str, Any]:
         """Read the record that is stored under a key."""
         record = await records.get(args.collection, args.key)
         if record is None:
             return {"found": False, "message": "There is no record with this key."}
-        if note_trusted and not record.by_agent:
-            note_trusted("\n".join(_texts_in(record.value)))
+        await on_read(record)
         return {"found": True, "value": record.value}
 
     @tool(_ListArguments)
@@ -115,11 +113,3 @@ def _choosing(data_tool: Tool, collections: list[str]) -> Tool:
     choice = {"type": "string", "enum": list(dict.fromkeys(collections))}
     properties = {**data_tool.parameters["properties"], "collection": choice}
     return replace(data_tool, parameters={**data_tool.parameters, "properties": properties})
-
-
-def _texts_in(value: Any) -> Iterator[str]:
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, dict | list):
-        for item in [*value, *value.values()] if isinstance(value, dict) else value:
-            yield from _texts_in(item)

@@ -1,14 +1,14 @@
 """The one place that decides which tools an agent really gets, and under which names."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
 from deskhand.config.agent import AgentSettings
 from deskhand.config.definition import Definition
-from deskhand.records import Access, Author, Records
+from deskhand.records import Access, Author, Record, Records
 from deskhand.sandbox import Sandbox
 from deskhand.tools.browser import browser_tool
 from deskhand.tools.data import data_tools
@@ -38,6 +38,14 @@ class Caller:
     """None for calls that belong to no conversation."""
     depth: int = 0
     """That of the run in which the agent works."""
+    note_customers: Callable[..., Awaitable[None]] | None = None
+    """In a run: is told whose values its journal is about to hold."""
+
+    async def has_read(self, record: Record) -> None:
+        if self.seen is not None and not record.by_agent:
+            self.seen.note("\n".join(_texts_in(record.value)))
+        if self.note_customers:
+            await self.note_customers(record.customer, record.written_for)
 
     @property
     def session(self) -> str:
@@ -89,7 +97,7 @@ class ToolKit:
         if agent.data and agent.data.enabled and self.records:
             access = Access.of_agent(agent.data, caller.customer, caller.depth)
             records = self.records.acting_as(caller.author, access)
-            tools += data_tools(records, agent.data, None if seen is None else seen.note)
+            tools += data_tools(records, agent.data, caller.has_read)
         if agent.tools:
             tools += [*web_tools(self.web, seen), file_tool(self.files, self.web, seen)]
         if "browser_use" in agent.tools:
@@ -111,3 +119,11 @@ class ToolKit:
             found += [(f"mcp:{server}", tool) for tool in tools]
         names = offered_names([(source, tool.name) for source, tool in found])
         return [replace(tool, name=name) for (_, tool), name in zip(found, names, strict=True)]
+
+
+def _texts_in(value: Any) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list):
+        for item in [*value, *value.values()] if isinstance(value, dict) else value:
+            yield from _texts_in(item)

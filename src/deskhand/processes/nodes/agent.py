@@ -27,7 +27,9 @@ async def _act(entry: Entry) -> Any:
     customer = optional_id("customer", an_id(given["customer"])) or frame.run.customer
     await frame.journal.note_customers(customer)
     author = Author(agent=node.name, run=frame.run.id, node=at.label)
-    caller = Caller(node.name, customer, author, depth=frame.depth)
+    caller = Caller(
+        node.name, customer, author, depth=frame.depth, note_customers=frame.journal.note_customers
+    )
     text, host = checked_message(as_text(given["message"])), frame.host
     turn = Turn(caller, text, host.environment, host.models, host.kit)
 

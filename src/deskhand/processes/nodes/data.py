@@ -41,7 +41,7 @@ async def _act(entry: Entry) -> Any:
     await frame.journal.note_customers(optional_id("customer", given.get("customer")))
     # A datastore that is switched off will not come back, so that is an error at once.
     result, touched = await (patiently(perform) if frame.host.kit.records else perform())
-    await frame.journal.note_customers(*(record.customer for record in touched))
+    await frame.journal.note_customers(*(c for r in touched for c in (r.customer, r.written_for)))
     return entry.secrets.hidden_in(result) if "saved" in result else result
 
 

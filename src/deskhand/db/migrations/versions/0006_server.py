@@ -21,4 +21,5 @@ def upgrade() -> None:
     )
     op.add_column("turns", sa.Column("publication", sa.BigInteger))
     op.add_column("turns", sa.Column("idempotency_key", sa.Text))
+    op.create_index("runs_by_status", "runs", ["project", "status", "created_at", "id"])
     op.create_index("conversations_by_age", "conversations", ["project", "created_at", "id"])

@@ -1,0 +1,1 @@
+"""The routes under `/api/projects/P`, one file for each kind of thing."""

@@ -1,0 +1,59 @@
+"""Publications and tokens."""
+
+from dataclasses import asdict
+
+from fastapi import APIRouter, Request, Response
+
+from deskhand.project import Project
+from deskhand.project.tokens import Role
+from deskhand.server.responses import Json
+from deskhand.server.routing import ADMIN, Body, api_router, person_of
+
+
+class PublicationIn(Body):
+    note: str = ""
+
+
+class TokenIn(Body):
+    role: Role
+    customer: str | None = None
+    name: str | None = None
+    per_minute: int | None = None
+
+
+def router(project: Project) -> APIRouter:
+    router = api_router(project, ADMIN, tag="Administration")
+
+    @router.get("/publications")
+    async def list_publications() -> Response:
+        return Json({"publications": [each.to_json() for each in await project.publications()]})
+
+    @router.post("/publications", status_code=201)
+    async def publish(request: Request, body: PublicationIn | None = None) -> Response:
+        """Publishes the server's folder. A replica has none."""
+        made = await project.publish(body.note if body else "", by=person_of(request))
+        return Json(made.to_json(), 201)
+
+    @router.get("/publications/changes")
+    async def compare_publications(old: int | None = None, new: int | None = None) -> Response:
+        return Json({"changes": [asdict(change) for change in await project.compare(old, new)]})
+
+    @router.post("/publications/{number}/rollback")
+    async def roll_back(number: int) -> Response:
+        return Json((await project.rollback(number)).to_json())
+
+    @router.get("/tokens")
+    async def list_tokens() -> Response:
+        return Json({"tokens": [token.to_json() for token in await project.tokens.all()]})
+
+    @router.post("/tokens", status_code=201)
+    async def create_token(body: TokenIn) -> Response:
+        secret, token = await project.tokens.create(**dict(body))
+        return Json({"token": secret, **token.to_json()}, 201, {"Cache-Control": "no-store"})
+
+    @router.delete("/tokens/{id}")
+    async def revoke_token(id: str) -> Response:
+        await project.tokens.revoke(id)
+        return Json({"revoked": True})
+
+    return router

@@ -1,0 +1,84 @@
+"""Processes, their runs and approvals."""
+
+from typing import Any
+
+from fastapi import APIRouter, Request, Response
+from pydantic import BaseModel
+
+from deskhand.ids import optional_id
+from deskhand.processes.run import Status
+from deskhand.project import Project
+from deskhand.server.responses import Json
+from deskhand.server.routing import STAFF, Body, IdempotencyKey, api_router, person_of
+
+
+class RunIn(Body):
+    input: Any = None
+    customer: str | None = None
+
+
+class Accepted(BaseModel):
+    id: str
+
+
+class RunOut(Accepted):
+    process: str
+    status: Status
+    input: Any
+    output: Any
+    error: dict[str, Any] | None
+    waiting: dict[str, Any] | None
+    nodes: list[dict[str, Any]]
+
+
+def router(project: Project) -> APIRouter:
+    router, runs = api_router(project, STAFF, tag="Runs"), project.runs
+
+    @router.get("/processes")
+    async def list_processes() -> Response:
+        processes = (await project.definition()).processes.items()
+        listed = [{"name": n, "description": p.description, "input": p.input} for n, p in processes]
+        return Json({"processes": listed})
+
+    @router.post("/processes/{process}/runs", status_code=202, response_model=Accepted)
+    async def start_run(
+        process: str, body: RunIn | None = None, idempotency_key: IdempotencyKey = None
+    ) -> Response:
+        id = await runs.enqueue(process, **dict(body or RunIn()), idempotency_key=idempotency_key)
+        return Json({"id": id}, 202)
+
+    @router.get("/runs")
+    async def list_runs(
+        process: str | None = None,
+        status: Status | None = None,
+        limit: int = 50,
+        cursor: str | None = None,
+    ) -> Response:
+        """Approvals are the runs whose `waiting` has a `question`."""
+        found = await runs.latest(
+            process=optional_id("process", process), status=status, limit=limit, before=cursor
+        )
+        listed = [run.to_json() for run in found]
+        return Json({"runs": listed, "cursor": found[-1].id if len(found) == limit else None})
+
+    @router.get("/runs/{id}", response_model=RunOut)
+    async def get_run(id: str) -> Response:
+        return Json({**(await runs.get(id)).to_json(), "nodes": await runs.nodes(id)})
+
+    @router.post("/runs/{id}/approve")
+    async def approve_run(request: Request, id: str) -> Response:
+        return Json((await runs.answer(id, True, by=person_of(request))).to_json())
+
+    @router.post("/runs/{id}/reject")
+    async def reject_run(request: Request, id: str) -> Response:
+        return Json((await runs.answer(id, False, by=person_of(request))).to_json())
+
+    @router.post("/runs/{id}/cancel")
+    async def cancel_run(id: str) -> Response:
+        return Json((await runs.cancel(id)).to_json())
+
+    @router.post("/runs/{id}/retry")
+    async def retry_run(id: str) -> Response:
+        return Json((await runs.retry(id)).to_json())
+
+    return router

@@ -1,0 +1,117 @@
+"""Webhook triggers. An event is stored as a run before it is acknowledged."""
+
+import base64
+import hmac
+import json
+from email.parser import BytesParser
+from email.policy import HTTP
+from typing import Any
+from urllib.parse import parse_qsl
+
+from fastapi import APIRouter, Request, Response
+
+from deskhand import limits
+from deskhand.config.environment import Environment
+from deskhand.config.process import Webhook
+from deskhand.errors import InvalidArguments, InvalidJson, InvalidProject, NotFound, Unauthorized
+from deskhand.processes import templates
+from deskhand.processes.run import stable_id
+from deskhand.project import Project
+from deskhand.server.api.runs import Accepted
+from deskhand.server.rates import Rates
+from deskhand.server.responses import Json
+from deskhand.server.routing import ERRORS
+
+_FORM = "application/x-www-form-urlencoded"
+
+
+def router(project: Project) -> APIRouter:
+    router, rates = APIRouter(tags=["Webhooks"], responses=ERRORS), Rates()
+
+    @router.post("/hooks/{name}/{process}", status_code=202, response_model=Accepted)
+    async def receive_webhook(request: Request, name: str, process: str) -> Response:
+        settings = (await project.definition()).processes.get(process)
+        if name != project.name or not settings or not (hook := settings.trigger.webhook):
+            raise NotFound("No published process has a webhook at this address.")
+        body, content_type = await request.body(), request.headers.get("content-type", "")
+        if hook.secret or hook.token:
+            proof = _proof(hook, request)
+            if not proof and hook.answer_pings and _FORM in content_type.lower():
+                return Json({"id": None, "message": "An unsigned ping. Nothing was started."})
+            if not _is_genuine(hook, project.environment, proof, body):
+                raise Unauthorized("The signature or token is missing or wrong.")
+        else:
+            rates.spend(process, limits.PUBLIC_WEBHOOK_PER_MINUTE)
+        given = _parsed(body, content_type)
+        key = _dedupe_key(hook, given) or request.headers.get("idempotency-key") or None
+        id = await project.runs.enqueue(process, given, idempotency_key=key, trigger="webhook")
+        return Json({"id": id}, 202)
+
+    return router
+
+
+def _proof(hook: Webhook, request: Request) -> str:
+    if hook.secret:
+        return request.headers.get(hook.header or "X-Signature", "").strip()
+    header = request.headers.get(hook.header or "X-Token") or request.headers.get("authorization")
+    return (header or request.query_params.get("token", "")).removeprefix("Bearer ").strip()
+
+
+def _is_genuine(hook: Webhook, environment: Environment, proof: str, body: bytes) -> bool:
+    try:
+        secret = environment.fill(hook.secret or hook.token or "").encode()
+    except InvalidProject:
+        secret = b""
+    if not secret:
+        # Anyone could sign with an empty secret.
+        raise InvalidProject("The webhook's secret is not set on the server.")
+    if not hook.secret:
+        return hmac.compare_digest(proof.encode(errors="replace"), secret)
+    digest = hmac.digest(secret, body, "sha256")
+    given = (proof[7:] if proof.lower().startswith("sha256=") else proof).encode()
+    as_hex = hmac.compare_digest(given.lower(), digest.hex().encode())
+    return as_hex or hmac.compare_digest(given, base64.b64encode(digest))
+
+
+def _parsed(body: bytes, content_type: str) -> Any:
+    kind = content_type.lower()
+    try:
+        if kind.startswith("multipart/form-data"):
+            return _fields(_parts(body, content_type))
+        # curl calls everything a form unless it is told otherwise.
+        if _FORM in kind and not body.lstrip().startswith((b"{", b"[")):
+            return _fields(parse_qsl(body.decode(), keep_blank_values=True, errors="strict"))
+        return json.loads(body) if body.strip() else {}
+    except (ValueError, LookupError, RecursionError) as error:
+        raise InvalidJson(
+            f"The body is neither JSON nor a form in UTF-8: {error!s:.200}."
+        ) from None
+
+
+def _parts(body: bytes, content_type: str) -> list[tuple[str, str]]:
+    """A form's fields. Its files are left out."""
+    header = f"Content-Type: {content_type}\r\n\r\n".encode("latin-1")
+    return [
+        (str(name), content.decode(part.get_content_charset() or "utf-8"))
+        for part in BytesParser(policy=HTTP).parsebytes(header + body).walk()
+        if (name := part.get_param("name", header="content-disposition"))
+        and not part.get_filename()
+        and isinstance(content := part.get_payload(decode=True), bytes)
+    ]
+
+
+def _fields(pairs: list[tuple[str, str]]) -> dict[str, Any]:
+    """A name that is repeated gives a list."""
+    values: dict[str, list[str]] = {}
+    for name, value in pairs:
+        values.setdefault(name, []).append(value)
+    return {name: found if len(found) > 1 else found[0] for name, found in values.items()}
+
+
+def _dedupe_key(hook: Webhook, given: Any) -> str | None:
+    if hook.dedupe is None:
+        return None
+    value = templates.render(templates.braced(hook.dedupe), {"input": given})
+    if value is None or value == "":
+        raise InvalidArguments(f"The event has nothing in {hook.dedupe}, which tells events apart.")
+    return stable_id(templates.as_text(value))

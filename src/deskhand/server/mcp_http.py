@@ -1,0 +1,50 @@
+"""An agent's tools over MCP's streamable HTTP. It keeps no session, so any replica can answer."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Header, Request, Response
+from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
+from starlette.types import Receive, Scope, Send
+
+from deskhand.errors import InvalidArguments
+from deskhand.project import Project
+from deskhand.server.mcp import mcp_server
+from deskhand.server.responses import refusal
+from deskhand.server.routing import STAFF, api_router, customer_for
+
+
+class _Exchange(Response):
+    """Leaves the request, and the answer to it, to the SDK."""
+
+    def __init__(self, manager: StreamableHTTPSessionManager) -> None:
+        super().__init__()
+        self._manager = manager
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        async with self._manager.run():
+            await self._manager.handle_request(scope, receive, send)
+
+
+def router(project: Project) -> APIRouter:
+    router = api_router(project, STAFF, prefix="/mcp/{project}", tag="MCP", for_customers=True)
+
+    @router.post("/{agent}")
+    async def mcp_exchange(
+        request: Request,
+        agent: str,
+        customer: str | None = None,
+        x_customer: Annotated[str | None, Header()] = None,
+    ) -> Response:
+        toolbox = await project.toolbox(
+            agent, customer=customer_for(request, customer or x_customer)
+        )
+        server = mcp_server(f"{project.name}/{agent}", toolbox)
+        return _Exchange(StreamableHTTPSessionManager(server, stateless=True, json_response=True))
+
+    @router.api_route("/{agent}", methods=["GET", "DELETE"], include_in_schema=False)
+    async def no_session(request: Request) -> Response:
+        response = refusal(InvalidArguments("There are no sessions here. Use POST."), "", 405)
+        response.headers["Allow"] = "POST"
+        return response
+
+    return router

@@ -1,0 +1,90 @@
+"""What every request passes through: its size limit, its line in the log, and the metrics."""
+
+import logging
+import time
+
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
+from starlette.exceptions import HTTPException
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from deskhand import limits
+from deskhand.agents import Reply
+from deskhand.errors import ContentTooLarge
+from deskhand.server.responses import refusal
+
+log = logging.getLogger("deskhand.requests")
+
+_TOO_LARGE = "The request's body is over 1 MB. Send less."
+_SECONDS = (0.005, 0.025, 0.1, 0.5, 2.5, 10, 30, 120)
+_METHODS = ("GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS")
+
+
+class Metrics:
+    def __init__(self) -> None:
+        self.registry = registry = CollectorRegistry()
+        ProcessCollector(registry=registry)
+        self.requests = Histogram(
+            "deskhand_request_seconds",
+            "HTTP requests.",
+            ["method", "route", "status"],
+            buckets=_SECONDS,
+            registry=registry,
+        )
+        self.turns = Counter("deskhand_turns", "Turns of the API.", ["outcome"], registry=registry)
+        self.tokens = Counter(
+            "deskhand_model_tokens", "In those turns.", ["kind"], registry=registry
+        )
+        self.in_flight = Gauge("deskhand_turns_in_flight", "On this server.", registry=registry)
+        self.runs = Gauge(
+            "deskhand_runs", "The project's unfinished.", ["status"], registry=registry
+        )
+        self.stored = Gauge("deskhand_stored", "Against the quota.", ["unit"], registry=registry)
+
+    def count(self, reply: Reply) -> None:
+        self.turns.labels(reply.error.code if reply.error else "answered").inc()
+        self.tokens.labels("input").inc(reply.input_tokens)
+        self.tokens.labels("output").inc(reply.output_tokens)
+        if reply.error:
+            log.warning("A turn failed. %s", reply.error.message)
+
+
+class Observer:
+    def __init__(self, app: ASGIApp, metrics: Metrics) -> None:
+        self._app = app
+        self._metrics = metrics
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await self._app(scope, receive, send)
+        began, status, received = time.perf_counter(), 500, 0
+
+        async def limited() -> Message:
+            nonlocal received
+            message = await receive()
+            received += len(message.get("body", b""))
+            if received > limits.REQUEST_BYTES:
+                raise HTTPException(413, _TOO_LARGE)
+            return message
+
+        async def noted(message: Message) -> None:
+            nonlocal status
+            status = message.get("status", status)
+            await send(message)
+
+        try:
+            stated = next(
+                (value for name, value in scope["headers"] if name == b"content-length"), 0
+            )
+            if int(stated) > limits.REQUEST_BYTES:
+                return await refusal(ContentTooLarge(_TOO_LARGE), scope["path"])(
+                    scope, receive, noted
+                )
+            return await self._app(scope, limited, noted)
+        finally:
+            # The route's pattern and never the address, which may hold a token or a phone number.
+            route = getattr(scope.get("route"), "path_format", "none")
+            method = scope["method"] if scope["method"] in _METHODS else "other"
+            seconds = time.perf_counter() - began
+            self._metrics.requests.labels(method, route, status).observe(seconds)
+            level = logging.INFO if status >= 400 else logging.DEBUG
+            log.log(level, "%s %s %d %.0f ms", method, route, status, seconds * 1000)

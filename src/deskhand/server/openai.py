@@ -1,0 +1,143 @@
+"""OpenAI's Chat Completions, with an agent as the model."""
+
+import time
+import uuid
+from collections.abc import AsyncIterator
+from typing import Any
+
+from fastapi import APIRouter, Request, Response
+from pydantic import BaseModel, ConfigDict
+
+from deskhand.agents import Reply, TextDelta
+from deskhand.agents.replies import OnEvent
+from deskhand.errors import DeskhandError, InvalidArguments, Recorded
+from deskhand.project import Project
+from deskhand.server.responses import Json, error_body, event, refusal
+from deskhand.server.routing import EVERYONE, api_router, customer_for
+from deskhand.server.turns import Happening, Turns, event_stream
+
+
+class _Lenient(BaseModel):
+    """Clients send many settings that mean nothing to an agent."""
+
+    model_config = ConfigDict(extra="ignore", coerce_numbers_to_str=True)
+
+
+class ContentPart(_Lenient):
+    text: str = ""
+
+
+class ChatMessage(_Lenient):
+    role: str
+    content: str | list[ContentPart] | None = None
+
+    @property
+    def text(self) -> str:
+        if isinstance(self.content, list):
+            return "\n".join(part.text for part in self.content if part.text)
+        return self.content or ""
+
+
+class StreamOptions(_Lenient):
+    include_usage: bool = False
+
+
+class CompletionIn(_Lenient):
+    model: str
+    messages: list[ChatMessage]
+    user: str | None = None
+    stream: bool | None = False
+    stream_options: StreamOptions | None = None
+
+
+def _usage(reply: Reply) -> dict[str, int]:
+    return {
+        "prompt_tokens": reply.input_tokens,
+        "completion_tokens": reply.output_tokens,
+        "total_tokens": reply.input_tokens + reply.output_tokens,
+    }
+
+
+def _failure(reply: Reply) -> DeskhandError | None:
+    """Chat clients show an error's message, so that is where the fallback reply goes."""
+    return Recorded({"code": reply.error.code, "message": reply.text}) if reply.error else None
+
+
+def _head(model: str, kind: str) -> dict[str, Any]:
+    id = f"chatcmpl-{uuid.uuid4().hex}"
+    return {"id": id, "object": kind, "created": int(time.time()), "model": model}
+
+
+def _completion(model: str, reply: Reply) -> Response:
+    if failure := _failure(reply):
+        response = refusal(failure, "/v1/", 502)
+        # The official clients would take the turn again, and its tools may have acted.
+        response.headers["X-Should-Retry"] = "false"
+        return response
+    message = {"role": "assistant", "content": reply.text, "refusal": None}
+    choice = {"index": 0, "message": message, "finish_reason": "stop", "logprobs": None}
+    return Json({**_head(model, "chat.completion"), "choices": [choice], "usage": _usage(reply)})
+
+
+async def _chunks(
+    asked: CompletionIn, happenings: AsyncIterator[Happening]
+) -> AsyncIterator[bytes]:
+    head = _head(asked.model, "chat.completion.chunk")
+
+    def chunk(delta: dict[str, str], finish: str | None = None) -> bytes:
+        return event({**head, "choices": [{"index": 0, "delta": delta, "finish_reason": finish}]})
+
+    yield chunk({"role": "assistant", "content": ""})
+    said, gap = False, ""
+    async for each in happenings:
+        failure = _failure(each) if isinstance(each, Reply) else each
+        if isinstance(failure, DeskhandError):
+            yield event(error_body(failure, "/v1/"))
+        elif isinstance(each, Reply):
+            yield chunk({}, "stop")
+            if asked.stream_options and asked.stream_options.include_usage:
+                yield event({**head, "choices": [], "usage": _usage(each)})
+        elif isinstance(each, TextDelta):
+            yield chunk({"content": gap + each.text})
+            said, gap = True, ""
+        elif said:
+            # What the model said before calling a tool must not run into what it says after.
+            gap = "\n\n"
+    yield b"data: [DONE]\n\n"
+
+
+def router(project: Project, turns: Turns) -> APIRouter:
+    router = api_router(project, EVERYONE, prefix="/v1", tag="OpenAI", for_customers=True)
+
+    def as_model(agent: str) -> dict[str, Any]:
+        return {"id": agent, "object": "model", "created": 0, "owned_by": project.name}
+
+    @router.get("/models")
+    async def list_models() -> Response:
+        agents = (await project.definition()).agents
+        return Json({"object": "list", "data": list(map(as_model, agents))})
+
+    @router.get("/models/{model}")
+    async def get_model(model: str) -> Response:
+        (await project.definition()).agent(model)
+        return Json(as_model(model))
+
+    @router.post("/chat/completions")
+    async def complete_chat(request: Request, body: CompletionIn) -> Response:
+        # System and tool messages are dropped: a caller must not be able to forge either.
+        said = [each for each in body.messages if each.role in ("user", "assistant")]
+        if not said or said[-1].role != "user":
+            raise InvalidArguments("The last message must be the user's.")
+        history = [(each.role, each.text) for each in said[:-1] if each.text.strip()]
+        customer = customer_for(request, body.user or None)
+
+        async def chat(on_event: OnEvent | None) -> Reply:
+            return await project.chat(
+                body.model, said[-1].text, customer=customer, history=history, on_event=on_event
+            )
+
+        if body.stream:
+            return event_stream(_chunks(body, await turns.stream(chat)))
+        return _completion(body.model, await turns.take(chat))
+
+    return router

@@ -1,0 +1,77 @@
+"""Runs a project's HTTP server beside its background work, and stops both in order."""
+
+import asyncio
+import contextlib
+import gc
+import importlib
+import logging
+import socket
+from collections.abc import Iterator
+
+import uvicorn
+
+from deskhand import limits
+from deskhand.errors import InvalidArguments
+from deskhand.project import Project
+from deskhand.server.app import create_app
+from deskhand.server.channels import answering, telegram
+
+log = logging.getLogger(__name__)
+
+
+class _Server(uvicorn.Server):
+    @contextlib.contextmanager
+    def capture_signals(self) -> Iterator[None]:
+        """Left to the caller. Uvicorn would end the process before its runs were handed over."""
+        yield
+
+
+def listen(host: str, port: int) -> socket.socket:
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        listener = socket.create_server((host, port), family=family, backlog=2048)
+    except (OSError, OverflowError) as error:
+        cause = str(getattr(error, "strerror", None) or error).partition(" (while")[0]
+        raise InvalidArguments(
+            f"Cannot listen on {host}:{port}: {cause}. Choose another --host or --port."
+        ) from None
+    # asyncio sets this only on sockets that it made, and without it each answer waits 40 ms.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+async def serve(project: Project, listener: socket.socket) -> None:
+    """Until it is cancelled. Requests under way are then given time to finish."""
+    await project.definition()
+    await project.runs.heartbeat()
+    app = create_app(project)
+    config = uvicorn.Config(
+        app,
+        lifespan="off",
+        ws="none",
+        log_config=None,
+        access_log=False,
+        server_header=False,
+        timeout_keep_alive=75,
+        timeout_graceful_shutdown=limits.SHUTDOWN_SECONDS,
+    )
+    # Now, and not in the middle of the first turn, when it would stall every other request.
+    importlib.import_module("deskhand.agents.turn")
+    # All that is loaded by now stays, so the collector need not go through it again.
+    gc.freeze()
+    server = _Server(config)
+    serving = asyncio.create_task(server.serve([listener]))
+    jobs = (project.work(), answering.work(project), telegram.work(project))
+    background = [asyncio.create_task(job) for job in jobs]
+    host, port = listener.getsockname()[:2]
+    log.info("Serving %s at http://%s:%d", project.name, f"[{host}]" if ":" in host else host, port)
+    try:
+        done, _ = await asyncio.wait([serving, *background], return_when=asyncio.FIRST_COMPLETED)
+        done.pop().result()
+    finally:
+        server.should_exit = True
+        for task in background:
+            task.cancel()
+        finishing = app.state.turns.finish(limits.SHUTDOWN_SECONDS)
+        await asyncio.gather(serving, finishing, *background, return_exceptions=True)
+        await app.state.turns.finish(0)

@@ -1,0 +1,67 @@
+"""The turns that HTTP requests have begun. One goes on when its caller hangs up."""
+
+import asyncio
+from collections.abc import AsyncIterator, Awaitable, Callable
+
+from starlette.responses import StreamingResponse
+
+from deskhand import limits
+from deskhand.agents import Event, Reply
+from deskhand.agents.replies import OnEvent
+from deskhand.errors import DeskhandError, RateLimited
+
+Chat = Callable[[OnEvent | None], Awaitable[Reply]]
+Happening = Event | Reply | DeskhandError
+
+
+class Turns:
+    def __init__(self, on_reply: Callable[[Reply], None]) -> None:
+        self.in_flight: set[asyncio.Task[Reply]] = set()
+        self._on_reply = on_reply
+
+    def _begin(self, chat: Chat, on_event: OnEvent | None) -> asyncio.Task[Reply]:
+        if len(self.in_flight) >= limits.TURNS_IN_FLIGHT:
+            raise RateLimited("This server has all the turns that it can take. Try again.", 1)
+
+        async def take() -> Reply:
+            self._on_reply(reply := await chat(on_event))
+            return reply
+
+        self.in_flight.add(task := asyncio.create_task(take()))
+        task.add_done_callback(self.in_flight.discard)
+        return task
+
+    async def take(self, chat: Chat) -> Reply:
+        return await asyncio.shield(self._begin(chat, None))
+
+    async def stream(self, chat: Chat) -> AsyncIterator[Happening]:
+        """The events, and last the reply. What is refused before the first event is raised."""
+        queue: asyncio.Queue[Event | None] = asyncio.Queue()
+        task = self._begin(chat, queue.put_nowait)
+        task.add_done_callback(lambda _: queue.put_nowait(None))
+        if (first := await queue.get()) is None:
+            task.result()
+
+        async def rest(event: Event | None) -> AsyncIterator[Happening]:
+            while event is not None:
+                yield event
+                event = await queue.get()
+            try:
+                yield task.result()
+            except DeskhandError as error:
+                yield error
+
+        return rest(first)
+
+    async def finish(self, seconds: float) -> None:
+        if self.in_flight:
+            _, unfinished = await asyncio.wait(self.in_flight, timeout=seconds)
+            for task in unfinished:
+                task.cancel()
+            await asyncio.gather(*unfinished, return_exceptions=True)
+
+
+def event_stream(events: AsyncIterator[bytes]) -> StreamingResponse:
+    # The second header stops nginx from holding the events back.
+    headers = {"Cache-Control": "no-cache", "X-Accel-Buffering": "no"}
+    return StreamingResponse(events, media_type="text/event-stream", headers=headers)

@@ -1,0 +1,77 @@
+"""The real `deskhand serve`, in a process of its own.
+
+with Server(folder) as server:
+    server.client("admin").get("/api/projects/shop/collections")
+"""
+
+import os
+import subprocess
+import tempfile
+import time
+
+import httpx2
+
+from tests.support.postgres import free_port
+from tests.support.projects import COMMAND, deskhand
+
+
+class Server:
+    def __init__(self, folder, *arguments, port=None, **env):
+        self.folder, self.arguments, self.env = folder, arguments, env
+        self.port = port or free_port()
+        self.url = f"http://127.0.0.1:{self.port}"
+        self._log = tempfile.TemporaryFile()  # noqa: SIM115
+        self._clients = {}
+
+    def start(self):
+        command = [*COMMAND, "serve", "--port", str(self.port), *self.arguments]
+        self.process = subprocess.Popen(
+            command, cwd=self.folder, env={**os.environ, **self.env}, stderr=self._log
+        )
+        deadline = time.monotonic() + 120
+        while True:
+            try:
+                return httpx2.get(f"{self.url}/readyz", timeout=120).raise_for_status()
+            except httpx2.TransportError:
+                assert self.process.poll() is None and time.monotonic() < deadline, self.log
+                time.sleep(0.1)
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()
+
+    def stop(self):
+        """Gives the exit code."""
+        self.process.terminate()
+        return self.process.wait(60)
+
+    @property
+    def log(self):
+        return os.pread(self._log.fileno(), 10**7, 0).decode()
+
+    def token(self, role, *options):
+        made = deskhand(
+            self.folder, "token", "create", "--role", role, *options, *self.arguments, **self.env
+        )
+        assert made.returncode == 0, made.stderr
+        return made.stdout.strip()
+
+    def client(self, role=None, *options):
+        """With a token of that role, or with none."""
+        if (role, options) not in self._clients:
+            headers = {"Authorization": f"Bearer {self.token(role, *options)}"} if role else {}
+            client = httpx2.Client(base_url=self.url, headers=headers, timeout=60)
+            self._clients[role, options] = client
+        return self._clients[role, options]
+
+    def __enter__(self):
+        self.start()
+        return self
+
+    def __exit__(self, *error):
+        for client in self._clients.values():
+            client.close()
+        self.kill()
+        # pytest shows this when a test fails.
+        print(self.log)
+        self._log.close()
