@@ -364,3 +364,12 @@ class RateLimited(DeskhandError):
     def __init__(self, message: str, retry_after_seconds: float = 60) -> None:
         super().__init__(message)
         self.retry_after_seconds = retry_after_seconds
+
+
+# Channels
+
+
+class SendFailed(DeskhandError):
+    """A channel did not take a message, or knows no way to its addressee."""
+
+    code = "send_failed"

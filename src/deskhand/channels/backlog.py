@@ -97,6 +97,9 @@ class Backlog:
             *(parts, self._clock() if done else None, self._project, message.id, worker),
         )
 
+    def is_stale(self, message: Message) -> bool:
+        return self._clock() > message.created_at + limits.TELEGRAM_DELIVERY_SECONDS
+
     async def release(self, worker: str) -> int:
         """Says how many messages are now free for others."""
         released = await self._database.execute(

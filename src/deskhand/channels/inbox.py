@@ -186,10 +186,9 @@ class Inbox:
             return not await self._database.fetch(sql, self._project, id)
         return False
 
-    async def erase_customer(self, customer: str) -> int:
-        """Says how many messages went."""
-        sql = "DELETE FROM inbox WHERE project = ? AND customer = ? RETURNING id"
-        return len(await self._database.execute(sql, self._project, customer))
+    async def erase_customer(self, customer: str) -> None:
+        sql = "DELETE FROM inbox WHERE project = ? AND customer = ?"
+        await self._database.execute(sql, self._project, customer)
 
 
 def _check_budget(day: int, tokens: int, settings: ChannelSettings, now: float) -> None:

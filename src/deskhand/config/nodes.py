@@ -113,6 +113,12 @@ class HttpNode(Section):
     body: Any = Field(default=None, alias="json")
 
 
+class SendNode(Section):
+    channel: Literal["telegram", "widget"]
+    to: Annotated[str, BeforeValidator(lambda given: str(given) if type(given) is int else given)]
+    text: str
+
+
 class ApprovalNode(Section):
     question: str
     timeout: Annotated[str, _unless_template(parse_lifetime)] = "never"
@@ -129,7 +135,7 @@ class Retry(Section):
 
 
 _KINDS = (
-    *("data", "agent", "function", "web", "http", "if", "for_each"),
+    *("data", "agent", "function", "web", "http", "send", "if", "for_each"),
     *("wait", "approval", "process", "stop", "fail"),
 )
 _PARTS_OF = {"then": "if", "else": "if", "do": "for_each"}
@@ -145,6 +151,7 @@ class Node(Section):
     function: FunctionNode | None = None
     web: WebNode | None = None
     http: HttpNode | None = None
+    send: SendNode | None = None
     condition: Any = Field(default=None, alias="if")
     then: list["Node"] = Field(default_factory=list)
     otherwise: list["Node"] = Field(default_factory=list, alias="else")

@@ -2,12 +2,19 @@
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
+from typing import Protocol
 
 from deskhand.config.definition import Definition
 from deskhand.config.environment import Environment
 from deskhand.models import Models
 from deskhand.records import Records
 from deskhand.tools.kit import ToolKit
+
+
+class Send(Protocol):
+    async def __call__(
+        self, *, id: str, channel: str, to: str, text: str, to_customer: bool
+    ) -> int: ...
 
 
 @dataclass(frozen=True)
@@ -17,5 +24,6 @@ class Host:
     records: Records
     models: Models
     kit: ToolKit
+    send: Send
     snapshot: Callable[[], Awaitable[str]]
     """A draft is stored only when a run needs it."""

@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable
 from typing import Any
 
 from deskhand.processes.frame import Position
-from deskhand.processes.nodes import agent, approval, data, flow, function, http, wait, web
+from deskhand.processes.nodes import agent, approval, data, flow, function, http, send, wait, web
 
 KINDS: dict[str, Callable[[Position], Awaitable[Any]]] = {
     "data": data.run,
@@ -12,6 +12,7 @@ KINDS: dict[str, Callable[[Position], Awaitable[Any]]] = {
     "function": function.run,
     "web": web.run,
     "http": http.run,
+    "send": send.run,
     "wait": wait.run,
     "approval": approval.run,
     "if": flow.branch,
