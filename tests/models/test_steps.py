@@ -203,3 +203,10 @@ def test_a_question_is_looked_up_and_not_remembered_or_chatted_about():
 def test_contact_details_are_not_filed_under_a_word():
     call = choose("Yoga, please: omar@mail.example", "save_signups", key="Yoga", value_json={})
     assert call.arguments["key"] == "omar@mail.example"
+
+
+def test_an_option_that_the_customer_names_is_the_one_used():
+    fee = tool("fee", "plan")
+    fee.parameters_json_schema["properties"]["plan"] = {"enum": ["monthly", "yearly"]}
+    chosen = '{"name": "fee", "arguments": {"plan": "monthly"}}'
+    assert step_with("", [fee], "The yearly fee?").read(chosen).arguments == {"plan": "yearly"}

@@ -117,6 +117,8 @@ class NextStep:
         ):
             self.lacking = action
             return self._listing_instead(action)
+        if action.is_custom:
+            arguments |= _options_named(action, self._turn.message)
         if action.is_custom and not self._drop_inventions(action, arguments):
             self.lacking = action
             return None
@@ -196,6 +198,18 @@ def as_step(call: Call, actions: Sequence[Action]) -> dict[str, Any]:
                     arguments["value_json"] = json.loads(arguments["value_json"])
             return {"name": action.name, "arguments": arguments}
     return {"name": call.name, "arguments": call.arguments}
+
+
+def _options_named(action: Action, message: str) -> dict[str, str]:
+    """The arguments of which the message names just one option. The model would take the first."""
+    chosen = {}
+    for name, schema in action.parameters["properties"].items():
+        options = schema.get("enum", []) if isinstance(schema, dict) else []
+        words = [option for option in options if isinstance(option, str) and len(option) > 3]
+        named = [word for word in words if re.search(rf"(?i)\b{re.escape(word)}\b", message)]
+        if len(named) == 1:
+            chosen[name] = named[0]
+    return chosen
 
 
 def _repeats(call: Call, action: Action, arguments: dict[str, Any]) -> bool:
