@@ -1,0 +1,234 @@
+"""Every page here has the strictest policy that the manual promises to work under."""
+
+import re
+import secrets
+
+import pytest
+import pytest_asyncio
+from playwright.async_api import async_playwright, expect
+
+from deskhand import limits
+from deskhand.server.channels import widget
+from tests.support.chromium import chromium
+from tests.support.waiting import eventually
+from tests.support.widget import MANUAL, PER_MINUTE, identity, serve_page, signed_tag
+
+pytestmark = pytest.mark.asyncio(loop_scope="module")
+expect.set_options(timeout=60_000)
+
+LOOPBACK_ONLY = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
+REPLY = "Your order is on its way."
+
+
+@pytest_asyncio.fixture(scope="module", loop_scope="module")
+async def browser():
+    async with async_playwright() as playwright:
+        browser = await playwright.chromium.launch(executable_path=chromium(), args=[LOOPBACK_ONLY])
+        yield browser
+        await browser.close()
+
+
+class Chat:
+    def __init__(self, page):
+        self.page = page
+        self.launcher = page.locator(".launcher")
+        self.box = page.get_by_role("textbox")
+        self.notice = page.get_by_role("status")
+        self.errors = []
+        page.on("pageerror", lambda error: self.errors.append(str(error)))
+        page.on("console", lambda line: line.type == "error" and self.errors.append(line.text))
+
+    async def say(self, text):
+        if not await self.box.is_visible():
+            await self.launcher.click()
+        await self.box.fill(text)
+        await self.box.press("Enter")
+
+    async def shows(self, *texts):
+        await expect(self.page.locator(".bubble")).to_have_text(["Hello!", *texts])
+
+    async def settles_on(self, *texts):
+        await self.shows(*texts)
+        await expect(self.page.locator(".writing, .unsent")).to_have_count(0)
+
+
+@pytest_asyncio.fixture(loop_scope="module")
+async def visit(browser, shop):
+    async def visit(attributes="", *, tag=None, site=shop.site, before="", **device):
+        server = shop.server.url
+        site.tag = tag or f'<script src="{server}/widget.js" {attributes}></script>'
+        site.policy = (
+            f"default-src 'none'; script-src {server}; connect-src {server};"
+            " require-trusted-types-for 'script'; trusted-types 'none'"
+        )
+        chat = Chat(await browser.new_page(**device))
+        await chat.page.add_init_script(before)
+        await chat.page.goto(site.url)
+        return chat
+
+    yield visit
+    for context in browser.contexts:
+        await context.close()
+
+
+async def test_html_and_scripts_stay_text(visit, shop):
+    markup = '<script>window.ran = 1</script><img src=x onerror="window.ran = 1"><b>bold</b>'
+    links = "[a](javascript:window.ran=1) (see https://tea.example/a_(b)?c=1&d=2)."
+    shop.model.will(*[f"{markup} {links}"] * 2)
+    # The second page has no policy to hide behind.
+    for bypass_csp in (False, True):
+        chat = await visit(bypass_csp=bypass_csp)
+        await chat.say(markup)
+        await chat.settles_on(markup, f"{markup} {links}")
+        panel = chat.page.get_by_role("dialog", name="Tea & <b>Co</b>")
+        assert await panel.locator("script, img, b").count() == 0
+        link = panel.get_by_role("link")
+        assert await link.get_attribute("href") == "https://tea.example/a_(b)?c=1&d=2"
+        assert await chat.page.evaluate("window.ran") is None
+        await expect(panel).to_have_css("width", "384px")
+        assert chat.errors == []
+
+
+async def test_a_reply_streams_and_outlives_a_reload(visit, shop):
+    shop.model.will(REPLY)
+    shop.model.may_finish.clear()
+    chat = await visit()
+    await chat.say("Where is it?")
+    await chat.shows("Where is it?", "Your order")
+    await expect(chat.page.locator(".announcer")).to_be_empty()
+    await chat.box.fill("Half a thought")
+    await chat.page.reload()
+    await chat.shows("Where is it?", "Your order")
+    await expect(chat.box).to_have_value("Half a thought")
+    shop.model.may_finish.set()
+    await chat.settles_on("Where is it?", REPLY)
+    await expect(chat.page.locator(".announcer")).to_have_text(f"Assistant: {REPLY}")
+    assert len(shop.model.requests) == 1
+    await (await visit()).shows()
+
+
+async def test_a_message_whose_receipt_is_lost_is_not_sent_twice(visit, shop):
+    async def lose_the_answer(route):
+        await route.fetch()
+        await route.abort()
+
+    chat = await visit()
+    await chat.page.route("**/widget/messages", lose_the_answer)
+    await chat.say("Once")
+    await expect(chat.notice).to_contain_text("No connection")
+    await chat.page.unroute_all(behavior="ignoreErrors")
+    await chat.page.reload()
+    await chat.settles_on("Once", "OK.")
+    assert len(shop.model.requests) == 1
+
+
+async def test_messages_written_offline_go_in_order_even_with_no_storage(visit, shop):
+    chat = await visit(before="Storage.prototype.setItem = () => { throw new Error('Full'); }")
+    await chat.launcher.click()
+    await chat.page.context.set_offline(True)
+    await chat.say("One")
+    await chat.say("Two")
+    await expect(chat.notice).to_contain_text("No connection")
+    await chat.page.context.set_offline(False)
+    await chat.settles_on("One", "OK.", "Two", "OK.")
+    await expect(chat.notice).to_be_empty()
+
+
+async def test_a_process_reaches_a_signed_customer_until_they_sign_out(visit, shop):
+    customer = f"Zoë <{secrets.token_hex(4)}>"
+    chat = await visit(tag=signed_tag(customer, shop.server.url))
+    await chat.launcher.click()
+    admin, runs = shop.server.client("admin"), "/api/projects/shop/processes/tell/runs"
+    admin.post(runs, json={"input": {"to": customer, "text": "Refunded."}}).raise_for_status()
+    await chat.shows("Refunded.")
+    await chat.page.evaluate("DeskhandChat.identify(null)")
+    await chat.shows()
+
+    elsewhere = await visit()
+    await elsewhere.page.evaluate("given => DeskhandChat.identify(given)", identity(customer))
+    await expect(elsewhere.launcher).to_have_accessible_name("Open the chat. New messages: 1")
+    await elsewhere.launcher.click()
+    await expect(elsewhere.page.locator(".badge")).to_be_hidden()
+
+
+async def test_a_refused_identity_keeps_the_message_for_the_next_page(visit, shop):
+    chat = await visit(tag=signed_tag("dora", shop.server.url, secret="wrong"))
+    await chat.say("Hi")
+    await expect(chat.notice).to_contain_text("Reload the page")
+    shop.site.tag = signed_tag("dora", shop.server.url)
+    await chat.page.reload()
+    await chat.settles_on("Hi", "OK.")
+
+
+async def test_a_refused_message_goes_back_into_the_box(visit, shop):
+    chat = await visit('data-text-slow-down="Langsam!"')
+    await chat.say(long := "x" * (limits.MESSAGE_CHARS + 1))
+    await expect(chat.notice).to_contain_text("too long")
+    assert await chat.box.input_value() == long
+    await chat.page.evaluate("given => DeskhandChat.identify(given)", identity("hasty"))
+    for _ in range(PER_MINUTE):
+        await chat.say("Hi")
+    await chat.say("One more")
+    await expect(chat.notice).to_have_text("Langsam!")
+    await expect(chat.box).to_have_value("One more")
+    await chat.settles_on(*["Hi", "OK."] * PER_MINUTE)
+
+
+async def test_by_keyboard_alone(visit):
+    chat = await visit(before="addEventListener('keydown', (event) => window.key = event.key)")
+    await expect(chat.launcher).to_be_visible()
+    for key in ("Tab", "Enter", "a", "Shift+Enter", "b", "Enter"):
+        await chat.page.keyboard.press(key)
+    await chat.settles_on("a\nb", "OK.")
+    await chat.page.keyboard.press("Escape")
+    await expect(chat.page.get_by_role("dialog")).to_be_hidden()
+    await expect(chat.page.get_by_role("button", name="Open the chat")).to_be_focused()
+    assert await chat.page.evaluate("window.key") == "Enter"
+
+
+async def test_on_a_phone_it_fills_the_screen(visit, shop):
+    shop.model.will(word := "w" * 900)
+    screen = {"width": 320, "height": 568}
+    chat = await visit(
+        viewport=screen,
+        is_mobile=True,
+        has_touch=True,
+        color_scheme="dark",
+        reduced_motion="reduce",
+    )
+    await chat.launcher.tap()
+    await chat.box.fill("Hi")
+    await chat.page.get_by_role("button", name="Send").tap()
+    await chat.settles_on("Hi", word)
+    panel = chat.page.locator("dialog:modal")
+    assert await panel.bounding_box() == {"x": 0, "y": 0, **screen}
+    await expect(panel).to_have_css("color-scheme", "dark")
+    assert await chat.page.get_by_role("log").evaluate(
+        "log => log.scrollWidth === log.clientWidth"
+        " && log.scrollTop > 0 && log.scrollHeight - log.scrollTop - log.clientHeight < 2"
+    )
+
+
+async def test_a_site_that_is_not_listed_gets_no_widget(visit):
+    with serve_page() as other:
+        chat = await visit(site=other)
+        await eventually(lambda: any("channels.widget.origins" in each for each in chat.errors))
+    assert await chat.launcher.count() == 0
+
+
+async def test_every_text_is_in_the_manual():
+    texts = re.search(r"const TEXTS = \{(.*?)\n\}", widget._script()[0].decode(), re.DOTALL)[1]
+    names = {re.sub("([A-Z])", r"-\1", name).lower() for name in re.findall(r"\n  (\w+):", texts)}
+    assert names | {"title", "greeting"} == set(re.findall(r"`data-text-([a-z-]+)`", MANUAL))
+
+
+async def test_the_reply_arrives_though_the_server_dies_while_writing_it(visit, shop):
+    shop.model.will(REPLY, REPLY)
+    shop.model.may_finish.clear()
+    chat = await visit()
+    await chat.say("Where is it?")
+    await chat.shows("Where is it?", "Your order")
+    shop.server.kill()
+    shop.model.may_finish.set()
+    shop.server.start()
+    await chat.settles_on("Where is it?", REPLY)

@@ -1,0 +1,109 @@
+"""A served shop with the widget, a site that carries it, and a model that can stop mid-reply."""
+
+import html
+import os
+import re
+import threading
+from contextlib import contextmanager
+from dataclasses import dataclass
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+from unittest.mock import patch
+
+from tests.support.model_server import ModelServer
+from tests.support.projects import write_project
+from tests.support.server import Server
+
+MANUAL = (Path(__file__).parents[2] / "docs/widget.md").read_text()
+SECRET = "a secret of the site"
+PER_MINUTE = 10
+
+
+def signed_tag(customer, server="", secret=SECRET):
+    """Runs the manual's example."""
+    example = {}
+    exec(re.search(r"```python\n(.*?)```", MANUAL, re.DOTALL)[1], example)
+    with patch.dict(os.environ, WIDGET_SECRET=secret):
+        return example["widget_tag"](customer, server)
+
+
+def identity(customer, secret=SECRET):
+    return html.unescape(re.search('data-identity="(.*?)"', signed_tag(customer, "", secret))[1])
+
+
+class HaltingModel(ModelServer):
+    """Sends a reply's first two pieces, and the rest once `may_finish` is set."""
+
+    def __init__(self):
+        super().__init__()
+        self.may_finish = may_finish = threading.Event()
+
+        class Handler(self._http.RequestHandlerClass):
+            def _send(self, status, content_type, text):
+                if may_finish.is_set():
+                    return super()._send(status, content_type, text)
+                self.send_response(status)
+                self.send_header("Content-Type", content_type)
+                self.end_headers()
+                *first, rest = text.encode().split(b"\n\n", 2)
+                self.wfile.write(b"\n\n".join([*first, b""]))
+                may_finish.wait(120)
+                return self.wfile.write(rest)
+
+        self._http.RequestHandlerClass = Handler
+
+
+class _Page(BaseHTTPRequestHandler):
+    def log_message(self, *arguments):
+        pass
+
+    def do_GET(self):
+        self.send_response(200)
+        self.send_header("Content-Type", "text/html; charset=utf-8")
+        self.send_header("Content-Security-Policy", self.server.policy)
+        self.end_headers()
+        self.wfile.write(
+            '<!doctype html><html lang="en"><title>Shop</title>'
+            '<meta name="viewport" content="width=device-width, initial-scale=1">'
+            f"{self.server.tag}<h1>Shop</h1>".encode()
+        )
+
+
+@contextmanager
+def serve_page():
+    """Set its `tag` and `policy` before a visit."""
+    with ThreadingHTTPServer(("127.0.0.1", 0), _Page) as site:
+        site.url = f"http://127.0.0.1:{site.server_port}"
+        threading.Thread(target=site.serve_forever, args=(0.01,), daemon=True).start()
+        try:
+            yield site
+        finally:
+            site.shutdown()
+
+
+@dataclass
+class Shop:
+    server: Server
+    site: ThreadingHTTPServer
+    model: HaltingModel
+
+    @classmethod
+    @contextmanager
+    def running(cls, folder):
+        with HaltingModel() as model, serve_page() as site:
+            widget = {"agent": "support", "origins": ["${SITE}"], "secret": "${WIDGET_SECRET}"}
+            widget |= {"title": "Tea & <b>Co</b>", "greeting": "Hello!"}
+            channels = {"widget": widget, "messages_per_minute": PER_MINUTE}
+            send = {"channel": "widget", "to": "{{ input.to }}", "text": "{{ input.text }}"}
+            files = {
+                "deskhand.yaml": {"name": "shop", "model": model.setting, "channels": channels},
+                "agents/support.yaml": {
+                    "instructions": "Help.",
+                    "data": {"read": ["orders"], "own_only": ["orders"]},
+                    "fallback_reply": "Sorry, not now.",
+                },
+                "processes/tell.yaml": {"nodes": [{"send": send}]},
+            }
+            write_project(folder, files)
+            with Server(folder, SITE=site.url, WIDGET_SECRET=SECRET) as server:
+                yield cls(server, site, model)
