@@ -95,6 +95,20 @@ async def test_no_udp_is_sent_even_if_a_page_finds_webrtc(use, site, monkeypatch
             listener.recv(100)
 
 
+async def test_a_link_starts_no_program(make_browsers, site, tmp_path, monkeypatch):
+    (mailer := tmp_path / "xdg-email").write_text(f"#!/bin/sh\ntouch {tmp_path}/started")
+    mailer.chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path), prepend=":")
+    use = Driver(make_browsers())
+    page = """<a href=mailto:a@shop.test>Mail</a> <a href=tel:1>Call</a>
+        <button onclick="this.innerText = 'Pressed'">Next</button>"""
+    await use("open", url=site.page("/contact", page))
+    await use("click", "Mail")
+    await use("click", "Call")
+    assert "Pressed" in await use("click", "Next")
+    assert not (tmp_path / "started").exists()
+
+
 async def test_robots_txt_and_denied_domains_hold(make_browsers, site, names):
     names["shop.test"] = "127.0.0.1"
     use = Driver(make_browsers(web={"robots": True, "deny_domains": ["shop.test"]}))

@@ -46,6 +46,17 @@ def find_chromium(executable: str | None = None, path: str | None = None) -> str
     return next(filter(None, (shutil.which(program, path=path) for program in programs)), None)
 
 
+def _variables(home: str) -> dict[str, str]:
+    """Chromium's environment. `home` takes its crash database and its caches."""
+    variables = {name: os.environ[name] for name in _INHERITED if name in os.environ}
+    # Chromium hands a mailto: link to these programs without asking, so it finds idle ones first.
+    if idle := shutil.which("true"):
+        for opener in ("xdg-email", "xdg-open"):
+            Path(home, opener).symlink_to(idle)
+    path = os.pathsep.join([home, variables.get("PATH", os.defpath)])
+    return variables | {"PATH": path, "XDG_CONFIG_HOME": home, "XDG_CACHE_HOME": home}
+
+
 class Chromium:
     def __init__(self, settings: BrowserSettings, environment: Environment) -> None:
         self._settings = settings
@@ -87,7 +98,6 @@ class Chromium:
         from playwright.async_api import Error, async_playwright
 
         program = self._program()
-        # Chromium leaves its crash database and its caches here, and not in the user's home.
         home = self._running.enter_context(TemporaryDirectory(ignore_cleanup_errors=True))
         playwright = await self._running.enter_async_context(async_playwright())
         try:
@@ -120,13 +130,13 @@ class Chromium:
         dead_end = Proxy(None)
         self._running.push_async_callback(dead_end.close)
         server = await dead_end.start()
-        inherited = {name: os.environ[name] for name in _INHERITED if name in os.environ}
+        variables = _variables(home)
 
         async def launch(sandbox: bool) -> "Browser":
             return await kind.launch(
                 executable_path=program,
                 args=_FLAGS,
-                env={**inherited, "XDG_CONFIG_HOME": home, "XDG_CACHE_HOME": home},
+                env={**variables},
                 proxy={"server": server, "bypass": "<-loopback>"},
                 chromium_sandbox=sandbox,
                 timeout=limits.BROWSER_START_SECONDS * 1000,

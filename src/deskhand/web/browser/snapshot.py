@@ -52,7 +52,7 @@ def _node_lines(node: dict[str, Any], base: str) -> list[str]:
     children = [node["text"]] if node.get("text") else node.get("children", [])
     if role == "row":
         return _row(node, [list(_lines([cell], base)) for cell in children])
-    if role == "group" and not name and children and _is_plain(children[0]):
+    if role == "group" and not name and children and _is_summary(children[0]):
         # The <summary> of a <details> has no role that would tell.
         children = [{**children[0], "cursor": "pointer"}, *children[1:]]
     inner = list(_lines(children, node.get("baseURI", base)))
@@ -102,8 +102,8 @@ def _control(node: dict[str, Any], inner: list[str], base: str) -> list[str]:
     return [line, *inner]
 
 
-def _is_plain(node: Node) -> bool:
-    return not isinstance(node, str) and node["role"] == "generic" and "text" in node
+def _is_summary(node: Node) -> bool:
+    return not isinstance(node, str) and node["role"] == "generic" and "name" in node
 
 
 def _is_clickable(node: dict[str, Any]) -> bool:
