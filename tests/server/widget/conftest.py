@@ -3,7 +3,7 @@ import pytest
 from tests.support.widget import Shop
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def running_shop(tmp_path_factory):
     with Shop.running(tmp_path_factory.mktemp("shop")) as shop:
         yield shop

@@ -209,6 +209,15 @@ async def test_on_a_phone_it_fills_the_screen(visit, shop):
     )
 
 
+async def test_it_outlives_a_page_that_swaps_its_body(visit):
+    chat = await visit()
+    await expect(chat.launcher).to_be_visible()
+    await chat.page.evaluate("document.body.replaceWith(document.createElement('body'))")
+    await chat.page.evaluate("document.body.replaceChildren()")
+    await chat.say("Still there?")
+    await chat.settles_on("Still there?", "OK.")
+
+
 async def test_a_site_that_is_not_listed_gets_no_widget(visit):
     with serve_page() as other:
         chat = await visit(site=other)

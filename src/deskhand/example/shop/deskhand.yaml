@@ -19,3 +19,11 @@ data:
 web:
   # The demo's site is on this machine. Add jina for public sites that need scripts.
   readers: [direct]
+
+channels:
+  # The chat button on the shop's site. It appears while `deskhand serve` runs.
+  widget:
+    agent: support
+    origins: ["${SHOP_SITE}"]
+    title: Kettle & Leaf
+    greeting: Hello! Ask me about our teas, delivery or opening hours.

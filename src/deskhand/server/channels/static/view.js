@@ -107,7 +107,16 @@ class View {
     sheet.replaceSync(STYLES);
     root.adoptedStyleSheets = [sheet];
     root.append(frame);
-    document.body.append(this.host);
+    const mount = () => this.host.isConnected || document.body?.append(this.host);
+    mount();
+    // Turbo and htmx go to another page by replacing the body, or all that is in it.
+    const watcher = new MutationObserver(() => {
+      mount();
+      if (document.body) watcher.observe(document.body, { childList: true });
+    });
+    for (const node of [document.documentElement, document.body]) {
+      watcher.observe(node, { childList: true });
+    }
   }
 
   #listen() {
