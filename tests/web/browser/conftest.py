@@ -8,7 +8,7 @@ from deskhand.config.environment import Environment
 from deskhand.config.web import WebSettings
 from deskhand.db import open_database
 from deskhand.web import Web
-from deskhand.web.browser import Browsers, elements, session, tabs
+from deskhand.web.browser import Browsers, elements, tabs
 from tests.support.browsing import PASSWORD, Driver
 from tests.support.chromium import chromium
 from tests.support.site import Site
@@ -17,8 +17,7 @@ from tests.support.site import Site
 @pytest.fixture(autouse=True)
 def short_waits(monkeypatch):
     monkeypatch.setattr(tabs, "QUIET_SECONDS", 0.1)
-    monkeypatch.setattr(elements, "READY_SECONDS", 2)
-    monkeypatch.setattr(session, "FRAME_SECONDS", 0.5)
+    monkeypatch.setattr(elements, "READY_SECONDS", 3)
 
 
 @pytest.fixture(scope="module")

@@ -12,7 +12,7 @@ from deskhand.config.environment import Environment
 from deskhand.errors import InvalidArguments, InvalidProject, suggestion
 
 # A snapshot folds white space, and a page may add some, as in a card number.
-_SPACE = r"(?:[\s\u200b\xad+]|%20|%2520|%2B){0,4}"
+_SPACE = r"(?:[\s\u200b\xad+]|%(?:25)?(?:20|09|0A|0D)|%2B|\\[tnr]){0,12}"
 _SHORTEST_BASE64 = 8
 
 

@@ -31,7 +31,7 @@ from deskhand.web.guard import Guard
 
 _NO_WEBRTC = "delete window.RTCPeerConnection; delete window.webkitRTCPeerConnection;"
 _REFUSALS_NAMED = 5
-FRAME_SECONDS = 2
+_FRAME_SECONDS = 2
 _TREE_SECONDS = 20
 # Chromium cannot hand over a much deeper tree.
 _TREE_DEPTH = 60
@@ -196,12 +196,12 @@ async def _devtools(page: Page, command: str) -> dict[str, Any]:
 
 
 async def _tree(page: Page) -> Any:
-    """A frame that never loads is waited for until the time is up, so the first try is short."""
+    """A frame that never loads is waited for until the time is up, so then the time is short."""
     take = partial(page.aria_snapshot_json, mode="ai", depth=_TREE_DEPTH)
-    try:
-        return await take(timeout=FRAME_SECONDS * 1000)
-    except NotLoaded:
-        return await take(timeout=_TREE_SECONDS * 1000)
+    if not all(frame.url for frame in page.frames):
+        with suppress(NotLoaded):
+            return await take(timeout=_FRAME_SECONDS * 1000)
+    return await take(timeout=_TREE_SECONDS * 1000)
 
 
 async def _go_back(tabs: Tabs, page: Page) -> None:
