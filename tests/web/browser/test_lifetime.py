@@ -90,7 +90,7 @@ async def test_whatever_crashes_is_restarted_and_nothing_outlives_close(
         for pid, args in running.items():
             if part in args and ("--type=" in part or "--type=" not in args):
                 os.kill(pid, signal.SIGKILL)
-        assert "crashed" in await use.fails("browser_unavailable", "read")
+        assert "crashed" in await use.fails("browser_unavailable", "read"), part
         assert "Hello" in await use("open", url=url)
     all_started |= set(started())
     await browsers.close()

@@ -57,6 +57,14 @@ def _variables(home: str) -> dict[str, str]:
     return variables | {"PATH": path, "XDG_CONFIG_HOME": home, "XDG_CACHE_HOME": home}
 
 
+async def _answers(browser: "Browser") -> bool:
+    """`is_connected` stays true when it is Playwright's own process that has died."""
+    with suppress(Exception):
+        await (await browser.new_browser_cdp_session()).detach()
+        return True
+    return False
+
+
 class Chromium:
     def __init__(self, settings: BrowserSettings, environment: Environment) -> None:
         self._settings = settings
@@ -76,7 +84,7 @@ class Chromium:
     async def browser(self) -> "Browser":
         """The running browser, or a new one if there is none or it has crashed."""
         async with self._lock:
-            if not (self._browser and self._browser.is_connected()):
+            if not (self._browser and await _answers(self._browser)):
                 await self._stop()
                 try:
                     self._browser = await self._start()
