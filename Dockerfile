@@ -3,7 +3,7 @@ RUN pip install --no-cache-dir uv==0.13.15
 WORKDIR /source
 COPY pyproject.toml uv.lock README.md LICENSE ./
 COPY src src
-RUN UV_PROJECT_ENVIRONMENT=/opt/deskhand uv sync --locked --no-dev --no-editable --compile-bytecode
+RUN UV_PROJECT_ENVIRONMENT=/opt/deskhand uv sync --locked --no-dev --no-editable
 
 FROM python:3.13-slim
 COPY --from=build /opt/deskhand /opt/deskhand

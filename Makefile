@@ -19,7 +19,7 @@ lint: install
 	$(BIN)/lint-imports
 
 install: $(UV)
-	$(UV) sync --quiet --locked --all-extras --compile-bytecode --python $(PYTHON)
+	$(UV) sync --quiet --locked --all-extras --python $(PYTHON)
 	$(BIN)/python -m compileall -q src
 
 $(UV):

@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from tests.support.service import Service
@@ -24,15 +26,15 @@ async def test_a_request_keeps_its_key_and_its_secret_stays_out_of_the_journal(
         output: "{{ nodes.call.body.json }}"
         """
     service.statuses = [503, 429]
-    async with open_shop(env={"API": service.url, "TOKEN": "hunter2"}, call=process) as shop:
+    async with open_shop(env={"API": service.origin, "TOKEN": "hunter2"}, call=process) as shop:
         run = await shop.run("call", {"id": "../a?b&c", "said": "${TOKEN}"})
         await shop.run("call", {"id": 1, "said": ""})
-    keys = [request["headers"]["Idempotency-Key"] for request in service.requests]
+    keys = [request.headers["Idempotency-Key"] for request in service.requests]
     assert keys[0] == keys[1] == keys[2] != keys[3]
     sent = service.requests[0]
-    assert (sent["method"], sent["path"]) == ("POST", "/orders/..%2Fa%3Fb%26c?note=..%2Fa%3Fb%26c")
-    assert sent["headers"]["Authorization"] == "Bearer hunter2"
-    assert run.output == sent["json"] == {"said": "${TOKEN}"}
+    assert (sent.method, sent.path) == ("POST", "/orders/..%2Fa%3Fb%26c?note=..%2Fa%3Fb%26c")
+    assert sent.headers["Authorization"] == "Bearer hunter2"
+    assert run.output == json.loads(sent.body) == {"said": "${TOKEN}"}
     assert not any(b"hunter2" in file.read_bytes() for file in tmp_path.glob(".deskhand/*"))
 
 
@@ -41,9 +43,9 @@ async def test_a_host_that_a_template_yields_passes_the_guards(open_shop, servic
         "whole": 'nodes: [http: {url: "{{ input.url }}"}]',
         "tail": 'nodes: [http: {url: "http://127.0.0.1{{ input.port }}"}]',
         "page": 'nodes: [web: {tool: browse_url, args: {url: "{{ input.url }}"}}]',
-        "header": f'nodes: [http: {{url: "{service.url}", headers: {{X: "{{{{ input.x }}}}"}}}}]',
+        "header": f'nodes: [http: {{url: "{service.origin}", headers: {{X: "{{{{ input.x }}}}"}}}}]',
     }
-    given = {"url": service.url, "port": service.url[16:], "x": "a\r\nInjected: 1"}
+    given = {"url": service.origin, "port": service.origin[16:], "x": "a\r\nInjected: 1"}
     async with open_shop(**processes) as shop:
         codes = [(await shop.run(name, given)).error["code"] for name in processes]
     assert codes == ["address_not_allowed"] * 3 + ["invalid_arguments"]
@@ -53,7 +55,7 @@ async def test_a_host_that_a_template_yields_passes_the_guards(open_shop, servic
 
 
 async def test_a_refusal_fails_the_run_unless_the_process_reads_the_status(open_shop, service):
-    blind = f"nodes: [{{id: call, http: {{url: '{service.url}'}}}}]"
+    blind = f"nodes: [{{id: call, http: {{url: '{service.origin}'}}}}]"
     service.statuses = [404, 404]
     async with open_shop(blind=blind, looks=blind + "\noutput: '{{ nodes.call.status }}'") as shop:
         assert "404" in (await shop.run("blind")).error["message"]

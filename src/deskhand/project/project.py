@@ -1,6 +1,5 @@
 """An open project."""
 
-import asyncio
 import contextlib
 import logging
 import os
@@ -41,8 +40,6 @@ if TYPE_CHECKING:
     from deskhand.web import Web
 
 log = logging.getLogger(__name__)
-
-_SWEEP_EVERY_SECONDS = 60
 
 
 class Project:
@@ -125,7 +122,7 @@ class Project:
             versions = Versions(folder, draft, store, published)
             if not published:
                 await versions.follow_draft_data()
-            await stack.enter_async_context(_sweeping(store))
+            await stack.enter_async_context(upkeep.sweeping(store))
             yield cls(name, folder, environment, store, versions, stack)
 
     @cached_property
@@ -182,14 +179,9 @@ class Project:
 
         key = optional_id("idempotency key", idempotency_key)
         customer, text = optional_id("customer", customer), checked_message(text)
-        conversation = (
-            optional_id("conversation", conversation)
-            or (
-                uuid.uuid5(uuid.NAMESPACE_OID, repr((agent, customer, key)))
-                if key
-                else uuid.uuid4()
-            ).hex
-        )
+        # A repeated first message must find the conversation that it began.
+        new = uuid.uuid5(uuid.NAMESPACE_OID, repr((agent, customer, key))) if key else uuid.uuid4()
+        conversation = optional_id("conversation", conversation) or new.hex
         caller = Caller(agent, customer, Author(agent=agent, conversation=conversation))
         async with self._conversations.in_order(conversation):
             publication = await self._versions.in_use()
@@ -280,25 +272,3 @@ class Project:
             "conversations": await self._conversations.erase_customer(customer),
             "facts": await self.memory.erase_customer(customer),
         }
-
-
-@asynccontextmanager
-async def _sweeping(store: Store) -> AsyncIterator[None]:
-    async def sweep_now_and_then() -> None:
-        while store.on:
-            await asyncio.sleep(_SWEEP_EVERY_SECONDS)
-            try:
-                await upkeep.sweep(store)
-            except DeskhandError as error:
-                log.warning("Expired records were not swept: %s", error.message)
-
-    sweeper = asyncio.create_task(sweep_now_and_then())
-    try:
-        yield
-    finally:
-        sweeper.cancel()
-        await asyncio.wait([sweeper])
-    # Commands are over long before the first sweep, so each that wrote does a little.
-    if store.has_written:
-        with contextlib.suppress(DeskhandError):
-            await upkeep.sweep_once(store)

@@ -1,8 +1,14 @@
 """Work on a whole store: its settings, sweeping, and erasing a customer."""
 
+import asyncio
+import contextlib
+import logging
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
 from deskhand.config.data import DataSettings
 from deskhand.db import Database
-from deskhand.errors import InvalidProject
+from deskhand.errors import DeskhandError, InvalidProject
 from deskhand.records import events, history, replays
 from deskhand.records.access import Author
 from deskhand.records.ledger import SWEEP_ROWS, Ledger, parse_settings
@@ -10,7 +16,10 @@ from deskhand.records.names import fold
 from deskhand.records.rows import Address, Stored
 from deskhand.records.store import Store
 
+log = logging.getLogger(__name__)
+
 _SCAN_KEYS = 5000
+_SWEEP_EVERY_SECONDS = 60
 
 
 async def hidden_keys(
@@ -76,6 +85,30 @@ async def sweep(store: Store) -> int:
         removed, busy = await sweep_once(store)
         total += removed
     return total
+
+
+@asynccontextmanager
+async def sweeping(store: Store) -> AsyncIterator[None]:
+    """Sweep now and then, for as long as the store is open."""
+
+    async def sweep_now_and_then() -> None:
+        while store.on:
+            await asyncio.sleep(_SWEEP_EVERY_SECONDS)
+            try:
+                await sweep(store)
+            except DeskhandError as error:
+                log.warning("Expired records were not swept: %s", error.message)
+
+    sweeper = asyncio.create_task(sweep_now_and_then())
+    try:
+        yield
+    finally:
+        sweeper.cancel()
+        await asyncio.wait([sweeper])
+    # Commands are over long before the first sweep, so each that wrote does a little.
+    if store.has_written:
+        with contextlib.suppress(DeskhandError):
+            await sweep_once(store)
 
 
 async def erase_customer(store: Store, customer: str, author: Author) -> int:
