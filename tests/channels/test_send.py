@@ -1,0 +1,88 @@
+import pytest
+
+from deskhand import Project, example
+from deskhand.errors import InvalidProject
+from tests.support.projects import deskhand, write_project
+from tests.support.telegram import TOKEN, refusal, too_many
+
+
+def telling(channel="telegram", to="{{ input.to }}"):
+    node = {"id": "told", "send": {"channel": channel, "to": to, "text": "{{ input.text }}"}}
+    return {"processes/tell.yaml": {"nodes": [node], "output": "{{ nodes.told.parts }}"}}
+
+
+async def test_who_is_reached(open_shop, bot):
+    async with open_shop(telling()) as shop:
+        code, _ = await shop.telegram.links.new_code("1001")
+        await shop.telegram.links.redeem(code, 7)
+        for to in ("telegram:5", 1001, -1002003004005, "@news"):
+            assert (await shop.run("tell", {"to": to, "text": "<b>${BOT}_"})).output == 1
+        assert bot.sent == [(to, "<b>${BOT}_") for to in (5, 7, -1002003004005, "@news")]
+        for to, customer in (("anna", None), (1002, "1002")):
+            run = await shop.run("tell", {"to": to, "text": "Hi"}, customer=customer)
+            assert run.error["code"] == "send_failed" and "not linked" in run.error["message"]
+        for given in ({"to": None, "text": "Hi"}, {"to": 5, "text": None}, {"to": 5, "text": " "}):
+            assert (await shop.run("tell", given)).error["code"] == "invalid_arguments"
+        assert len(bot.sent) == 4
+
+
+async def test_refusals_are_the_nodes_and_hold_no_token(lay_out, bot, tmp_path):
+    async with Project.open(lay_out(telling(to=-100))) as shop:
+        bot.refusals = [None, too_many(1), refusal(400, "upgraded", migrate_to_chat_id=-200)]
+        assert (await shop.run("tell", {"text": "a" * 4096 + "b"})).output == 2
+        assert bot.sent == [(-100, "a" * 4096), (-200, "b")]
+        assert bot.tried_at[2] - bot.tried_at[1] >= 1
+        for refused in (too_many(3600), refusal(400, f"chat not found by {TOKEN}")):
+            bot.refusals = [refused]
+            run = await shop.run("tell", {"text": "Hi"})
+            assert (run.status, run.error["code"]) == ("failed", "send_failed")
+    assert not any(TOKEN.encode() in file.read_bytes() for file in tmp_path.glob(".deskhand/*"))
+
+
+def test_the_command_sends_with_no_server(lay_out, bot):
+    folder = lay_out(telling(to="${MANAGER}"))
+    result = deskhand(folder, "run", "tell", '{"text": "Hi"}', MANAGER="-100")
+    assert result.returncode == 0, result.stderr
+    assert bot.sent == [(-100, "Hi")]
+
+
+async def test_the_widget_gets_it_in_its_thread(lay_out):
+    async with Project.open(lay_out(telling("widget"))) as shop:
+        await shop.run("tell", {"to": "anna", "text": "Shipped."})
+        [entry] = await shop.inbox.thread("widget:anna")
+        assert (entry.text, entry.reply) == (None, "Shipped.")
+        assert (await shop.erase_customer("anna"))["runs"] == 1
+
+
+async def test_a_new_lead_of_the_example_reaches_its_manager(tmp_path, bot):
+    example.lay_out(tmp_path)
+    settings, token = tmp_path / "deskhand.yaml", "token: ${SHOP_BOT_TOKEN}"
+    settings.write_text(settings.read_text().replace(token, f"{token}\n    api_url: {bot.url}"))
+    lead = {"key": "5550100", "customer": "anna", "value": {"name": "Anna", "phone": "5550100"}}
+    async with Project.open(tmp_path, env={"SHOP_BOT_TOKEN": TOKEN}) as shop:
+        assert (await shop.run("new-lead", lead)).status == "succeeded"
+        assert bot.methods == []
+        await shop.records.set("staff", "manager", {"chat": -100})
+        await shop.run("new-lead", lead)
+    assert bot.sent == [(-100, "New lead: Anna, 5550100")]
+
+
+async def test_mistakes_are_found_at_their_lines(tmp_path):
+    settings = """\
+        name: shop
+        channels:
+          widget:
+            agent: clerc
+            origins: [shop.example, "https://shop.example/chat"]
+        """
+    files = {"deskhand.yaml": settings, "agents/clerk.yaml": {"instructions": "Help."}}
+    with pytest.raises(InvalidProject) as caught:
+        async with Project.open(write_project(tmp_path, files | telling())):
+            pass
+    for said in (
+        "deskhand.yaml:4: There is no agent 'clerc'. Did you mean 'clerk'?",
+        "'shop.example' is not an origin",
+        "Write https://shop.example.",
+        "tell.yaml:6: The channel 'telegram' is not set up",
+    ):
+        assert said in caught.value.message
