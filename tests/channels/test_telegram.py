@@ -152,7 +152,7 @@ async def test_the_webhook_follows_the_live_publication(lay_out, working, bot):
 
 
 @pytest.mark.parametrize(
-    ("token", "said"), [("1:wrong", "Check channels.telegram.token"), ("a b", "BotFather")]
+    ("token", "said"), [("1:wrong", "Check channels.telegram.token"), ("1: cut", "BotFather")]
 )
 async def test_a_bad_token_is_explained_and_not_shown(lay_out, working, caplog, token, said):
     async with Project.open(lay_out(), env={"BOT": token}) as shop, working(shop):

@@ -28,6 +28,8 @@ def _dot_files() -> dict[str, str]:
             f"DESKHAND_ALLOW_HOSTS=127.0.0.1:{USUAL_PORT}\n"
             "# Signs the webhooks of processes/order-event.yaml. It was made for this folder.\n"
             f"SHOP_SECRET={secrets.token_hex(24)}\n"
+            "# A Telegram bot's token, from @BotFather. Without it there is no Telegram.\n"
+            "SHOP_BOT_TOKEN=\n"
         ),
     }
 

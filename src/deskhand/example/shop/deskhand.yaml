@@ -11,16 +11,21 @@ data:
     # Whatever a model tries, a code is used once, in any spelling, and only if it was issued.
     promo_used: {key_case: upper, write_once: true, keys_from: promo_codes}
     leads: {ttl: 365d, schema: {type: object, required: [phone]}}
-    # Only processes use these three.
+    # Only processes use these four.
     callbacks: {ttl: 90d}
     events: {ttl: 30d}
     refunds: {ttl: never}
+    staff: {ttl: never}
 
 web:
   # The demo's site is on this machine. Add jina for public sites that need scripts.
   readers: [direct]
 
 channels:
+  # Off while the token in .env is empty.
+  telegram:
+    agent: support
+    token: ${SHOP_BOT_TOKEN}
   # The chat button on the shop's site. It appears while `deskhand serve` runs.
   widget:
     agent: support
