@@ -26,7 +26,8 @@ async def test_a_sign_in_is_private_to_its_conversation(use, browsers, site, mon
 
 
 async def test_a_page_that_repeats_the_secret_shows_only_its_name(use, site):
-    page = f"""<form action=/sent>{FIELD}</form><p id=out></p><select id=list aria-label=List></select>
+    page = f"""<form action=/sent>{FIELD}</form><p id=out></p>
+    <select id=list aria-label=List></select>
     <button onclick="p.type = 'text'; document.title = p.value; list.add(new Option(p.value));
         out.innerHTML = [p.value.toUpperCase(), JSON.stringify(p.value), [...p.value].join('<br>'),
             '<a href=/x?' + encodeURIComponent(p.value) + '>Link</a>'].join(' ');

@@ -50,7 +50,7 @@ async def act_on_element(page: Page, step: Step, secrets: Secrets) -> None:
             await element.fill(step.text or "", timeout=timeout)
     except NotReady:
         raise InvalidArguments(
-            f"The element is hidden, disabled or covered by something else. "
+            "The element is hidden, disabled or covered by something else. "
             "Use read, and close what covers it or choose another element."
         ) from None
     except Error as error:
