@@ -1,212 +1,120 @@
 """Choose a page's main content, from its structure alone."""
 
-import re
-from collections.abc import Callable
+from collections import defaultdict
+from itertools import accumulate
 
-from deskhand.web.html.furniture import Furniture, declared_kind, likely_kind
-from deskhand.web.html.tree import BLOCKS, HEADINGS, Element
+from deskhand.web.html.essentials import with_essentials
+from deskhand.web.html.features import describe
+from deskhand.web.html.forest import Forest
+from deskhand.web.html.layout import FURNITURE, Layout
+from deskhand.web.html.marks import Mark, marks_of
+from deskhand.web.html.outline import Part, is_block
+from deskhand.web.html.tree import Element
 
-# A block of this length counts as prose in full; a shorter one counts for less.
-_PROSE_CHARS = 100
-_LINK_WORTH = 0.1
-# Whatever its name, an element with this share of the page's prose is not furniture.
-_PROTECTED_SHARE = {
-    Furniture.FRAME: 0.7,
-    Furniture.ASIDE: 0.5,
-    Furniture.LINKS: 0.5,
-    Furniture.COMMENTS: 1.0,
-}
-_NAVIGATION_LINK_SHARE = 0.3
-# With less prose than this beside them, comments are what the page is for.
-_THREAD_OPENING_CHARS = 1000
-_RATING_CHARS = 60
-# Class names that would leave less than this share of the prose have been misread.
-_LEAST_KEPT_SHARE = 0.1
-_CARD_WORTH = 0.6
-_FEWEST_CARDS = 4
-_REPEAT_CHARS = 200
-_LONGEST_CHOICE = 30
-_NEAR_TITLE_CHARS = 300
-_LANDMARK_BONUS = 1.15
-_TITLE_BONUS = 1.05
-_LINK_LIST_SHARE = 0.8
-_LISTING_LINK_SHARE = 0.3
 # In so little text there is no telling content from the rest, and no gain in trying.
 _SMALL_PAGE_CHARS = 600
-_CONTAINERS = ("article", "body", "center", "div", "form", "main", "noscript", "section", "td")
+# With this much prose named as furniture and little else, the names are in doubt.
+_MISNAMED_PROSE_CHARS = 2000
+# So many blocks are a book or a register, like nothing that the forest was trained on.
+_MOST_JUDGED_BLOCKS = 5000
+_KIN_WEIGHT = 0.3
+# Under 1, because a reader loses more by a missing line than by a needless one.
+_STRICTNESS = 0.9
+_PICTURES_KEPT_SHARE = 0.7
+_BUTTON_CHARS = 25
 
-_PRICE = re.compile(r"[$£¥฿\u20a0-\u20bf]\s?\d|\d\s?[$£¥฿\u20a0-\u20bf]")
 
-_Worth = dict[Element, float]
-
-
-def main_content(body: Element) -> Element:
+def main_content(layout: Layout, forest: Forest) -> Element:
     """The part worth reading. It is empty when the page has only its frame."""
-    worth = _prose(body)
-    page = _without_furniture(body, worth, likely_kind)
-    kept = worth if page is body else _prose(page)
-    if kept[page] <= _LEAST_KEPT_SHARE * worth[body] and kept[page] < _THREAD_OPENING_CHARS:
-        page = _without_furniture(body, worth, declared_kind)
-        kept = _prose(page)
-    if page.chars <= _SMALL_PAGE_CHARS:
-        return page
-    content = _densest(page, kept)
-    is_listing = content.link_chars > _LISTING_LINK_SHARE * content.chars
-    seen: set[str] = set()
-    return content.without(
-        lambda element: (
-            _is_control(element)
-            or (not is_listing and _is_link_list(element))
-            or _is_repeat(element, seen)
-        )
-    )
+    kept = {block for block in layout.blocks if not block.marks & FURNITURE}
+    if not kept:  # the names have been misread
+        kept = {block for block in layout.blocks if not block.marks & (Mark.FRAME | Mark.ASIDE)}
+    blocks = candidates(layout)
+    is_small = sum([block.chars for block in kept]) <= _SMALL_PAGE_CHARS
+    if is_small and sum([block.prose for block in blocks]) < _MISNAMED_PROSE_CHARS:
+        return _pruned(layout, kept)
+    if 0 < len(blocks) <= _MOST_JUDGED_BLOCKS:
+        chances = forest.chances(describe(layout, blocks), len(blocks))
+        kept = with_essentials(layout, _likeliest(blocks, _evened(blocks, chances)))
+    return _pruned(layout, kept).without(_is_control)
 
 
-def _prose(root: Element) -> dict[Element, float]:
-    """For each element, how much of its text reads as content: long runs that are not links."""
-    worth: dict[Element, float] = {}
-
-    def visit(element: Element, in_link: bool, in_card: bool) -> float:
-        in_link = in_link or element.link_chars == element.chars
-        total, chars, link_chars = 0.0, element.chars, element.link_chars
-        inner = element.elements() if element.has_blocks else ()
-        blocks = [e for e in inner if e.chars and (e.has_blocks or e.tag in BLOCKS)]
-        in_card = in_card or _are_cards(blocks)
-        for child in blocks:
-            total += visit(child, in_link, in_card)
-            chars -= child.chars
-            link_chars -= child.link_chars
-        plain = 0 if in_link else chars - link_chars
-        is_data = element.tag in ("td", "th", "dd", "dt", "pre") or element.tag in HEADINGS
-        fullness = min(1.0, max(plain / _PROSE_CHARS, 0.7 if is_data else 0.2))
-        linked_worth = fullness if plain > chars - plain else _LINK_WORTH
-        if in_card:
-            fullness, linked_worth = max(fullness, _CARD_WORTH), max(linked_worth, _CARD_WORTH)
-        worth[element] = total + plain * fullness + (chars - plain) * linked_worth
-        return worth[element]
-
-    visit(root, False, False)
-    return worth
+def candidates(layout: Layout) -> list[Part]:
+    """The blocks that are worth judging."""
+    return [
+        block
+        for block in layout.blocks
+        if block.chars
+        and not block.marks & (Mark.FRAME | Mark.COPY)
+        and not (block.marks & Mark.NAMED_FRAME and block.link_share > 0.5)
+    ]
 
 
-def _are_cards(siblings: list[Element]) -> bool:
-    """Products, posts or results: many alike, each of several parts, one of them a link."""
-    if len(siblings) < _FEWEST_CARDS:
-        return False
-    cards = [e for e in siblings if e.has_blocks and e.link_chars and not _is_only_links(e, 1.0)]
-    shapes = {(e.tag, *e.get("class").split()[:1]) for e in cards}
-    return len(cards) >= _FEWEST_CARDS * len(shapes) > 0
+def _evened(blocks: list[Part], chances: list[float]) -> list[float]:
+    """Draw together the chances of blocks that one line of a template wrote."""
+    chars: defaultdict[int, float] = defaultdict(float)
+    wanted: defaultdict[int, float] = defaultdict(float)
+    for block, chance in zip(blocks, chances, strict=True):
+        chars[block.path] += block.chars
+        wanted[block.path] += block.chars * chance
+    return [
+        chance + _KIN_WEIGHT * (wanted[block.path] / chars[block.path] - chance)
+        for block, chance in zip(blocks, chances, strict=True)
+    ]
 
 
-def _without_furniture(
-    body: Element, worth: _Worth, classify: Callable[[Element, bool], Furniture | None]
-) -> Element:
-    found: dict[Element, Furniture] = {}
+def _likeliest(blocks: list[Part], chances: list[float]) -> set[Part]:
+    """The choice with the best expected F1: a block adds to it if its chance is over half of it.
 
-    def visit(parent: Element, in_content: bool) -> None:
-        for element in parent.elements():
-            kind = classify(element, in_content)
-            if kind and not _is_misnamed(element, kind, worth.get(element, 0) / (worth[body] or 1)):
-                found[element] = kind
-            elif element.chars and element.tag not in ("pre", "code"):
-                visit(element, in_content or _is_landmark(element) or element.tag == "section")
-
-    visit(body, False)
-    rest = worth[body] - sum(worth.get(element, 0) for element in found)
-    comments = [element for element, kind in found.items() if kind is Furniture.COMMENTS]
-    if rest < min(_THREAD_OPENING_CHARS, sum(worth.get(element, 0) for element in comments)):
-        for element in comments:
-            del found[element]
-            visit(element, True)
-        found = {e: kind for e, kind in found.items() if kind is not Furniture.COMMENTS}
-    return body.without(found.__contains__)
+    So the less sure the judgement of a page, the more of it is kept.
+    """
+    ranked = sorted(zip(chances, [block.chars for block in blocks], strict=True), reverse=True)
+    hits = list(accumulate([chance * chars for chance, chars in ranked]))
+    sizes = accumulate([chars for _, chars in ranked])
+    least = _STRICTNESS * max([hit / (n + hits[-1]) for hit, n in zip(hits, sizes, strict=True)])
+    return {block for block, chance in zip(blocks, chances, strict=True) if chance >= least}
 
 
-def _is_misnamed(element: Element, kind: Furniture, share: float) -> bool:
-    if element.tag == "nav":
-        return share > _PROTECTED_SHARE[kind] and element.link_chars < element.chars / 2
-    if kind is Furniture.LINKS and element.link_chars < _NAVIGATION_LINK_SHARE * element.chars:
-        return True
-    if kind is Furniture.COMMENTS and element.chars < _RATING_CHARS:
-        return any(map(str.isdigit, element.text()))  # a rating or a count
-    if share > _PROTECTED_SHARE[kind]:
-        return True
-    return element.has_blocks and any(
-        inner.tag == "main" or (inner.tag == "h1" and inner.chars > inner.link_chars)
-        for inner in element.descendants()
-    )
+def _pruned(layout: Layout, kept: set[Part]) -> Element:
+    """The page's tree, cut down in place to those blocks and the pictures among them."""
+    before = [0, *accumulate([block.chars * (block in kept) for block in layout.blocks])]
 
+    def prune(part: Part) -> None:
+        share = (before[part.end] - before[part.start]) / (part.chars or 1)
+        parts = iter(part.children)
+        current: Part | None = None
+        children: list[Element | str] = []
+        for child in part.element.children:
+            if isinstance(child, str) or not is_block(child):
+                has_text = child.strip() if isinstance(child, str) else child.chars
+                if has_text and not (current and current.is_loose):
+                    current = next(parts)
+                is_kept = current in kept if current and current.is_loose else None
+            elif child.chars:
+                current = next(parts)
+                is_kept = before[current.end] > before[current.start]
+                if is_kept and current.children:
+                    prune(current)
+            else:
+                is_kept = False if marks_of(child, part.marks) & FURNITURE else None
+            if is_kept or (is_kept is None and share > _PICTURES_KEPT_SHARE):
+                children.append(child)
+            else:
+                children.append(" " if isinstance(child, str) else child.placeholder())
+        part.element.children = children
+        part.element.measure()
 
-def _is_landmark(element: Element) -> bool:
-    return (
-        element.tag in ("main", "article")
-        or element.get("role") == "main"
-        or element.get("itemprop") == "articleBody"
-    )
-
-
-def _densest(page: Element, worth: _Worth) -> Element:
-    """The element that best balances holding all of the prose against holding nothing else."""
-    title = next((e for e in page.descendants() if e.tag == "h1" and e.chars), None)
-    titled = _ancestors(page, title) if title else []
-
-    def merit(element: Element) -> float:
-        if element.tag not in _CONTAINERS and "-" not in element.tag:
-            return 0.0
-        balance = worth[element] / (element.chars + worth[page])
-        balance *= _LANDMARK_BONUS if _is_landmark(element) else 1
-        return balance * (_TITLE_BONUS if element in titled else 1)
-
-    best = max(worth, key=merit)
-    if title is None or best in titled or best in title.descendants():
-        return best
-    # What stands between a title and its text is short but telling: a price, a date.
-    shared = next(element for element in _ancestors(page, best) if element in titled)
-    if shared.chars - best.chars <= _NEAR_TITLE_CHARS:
-        return shared
-    beside = [e for e in titled[: titled.index(shared)] if e.chars <= _NEAR_TITLE_CHARS]
-    joined = Element("div", children=[beside[-1] if beside else title, best])
-    joined.measure()
-    return joined
-
-
-def _ancestors(root: Element, target: Element) -> list[Element]:
-    """From the target's parent up to the root."""
-    for child in root.elements():
-        if child is target:
-            return [root]
-        if path := _ancestors(child, target):
-            return [*path, root]
-    return []
+    if layout.blocks and not kept:
+        return Element("body")
+    if layout.root.children:
+        prune(layout.root)
+    return layout.body
 
 
 def _is_control(element: Element) -> bool:
-    if element.tag == "select":
-        return len(element.elements()) > _LONGEST_CHOICE
     # A button that unfolds something carries its title.
-    return element.tag == "button" and element.chars < 25 and not element.get("aria-expanded")
-
-
-def _is_repeat(element: Element, seen: set[str]) -> bool:
-    """Pages often hold a part twice, for narrow screens and for wide ones."""
-    if element.tag not in ("div", "section") or not _REPEAT_CHARS < element.chars < 50_000:
-        return False
-    if any(child.chars == element.chars for child in element.elements()):
-        return False  # only a wrapper: its child is judged
-    text = "".join(element.text().split())
-    repeated = text in seen
-    seen.add(text)
-    return repeated
-
-
-def _is_link_list(element: Element) -> bool:
     return (
-        element.tag in ("div", "section")
-        and element.has_blocks
-        and _is_only_links(element, _LINK_LIST_SHARE)
+        element.tag == "button"
+        and element.chars < _BUTTON_CHARS
+        and not element.get("aria-expanded")
     )
-
-
-def _is_only_links(element: Element, share: float) -> bool:
-    """A product's card may be one large link, but unlike a menu it has a price."""
-    return element.link_chars >= share * element.chars > 0 and not _PRICE.search(element.text())

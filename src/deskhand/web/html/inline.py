@@ -6,12 +6,11 @@ from collections.abc import Sequence
 from itertools import groupby
 from typing import NamedTuple
 
-_SPACES = re.compile(r"[^\S\n]{2,}|[^\S\n ]")
-_AROUND_BREAKS = re.compile(r" ?\n[ \n]*")
 _INVISIBLE = re.compile("[\x00-\x08\x0e-\x1b\xad\u200b\u2060\ufeff]")
 _SYNTAX = re.compile(
     r"[*`~]|\\(?![^\W_])|_(?:(?<![^\W_]_)|(?![^\W_]))|\](?=[(:]|$)|<(?![\s\d])|&(?=#?\w+;)"
 )
+_MAY_NEED_ESCAPE = re.compile(rf"[*`~\\_\[\]<&{_INVISIBLE.pattern[1:-1]}]")
 _SYNTAX_IN_LABEL = re.compile(rf"[\[\]]|{_SYNTAX.pattern}")
 _BLOCK_SYNTAX = re.compile(
     r"^(?:\d{1,9}(?=[.)](?:\s|$))|(?=#{1,6}(?:\s|$)|>|[-+](?:\s|$)|[-=|:][-=|: ]*$))", re.MULTILINE
@@ -37,16 +36,20 @@ Run = tuple[str, Style]
 
 def write_inline(runs: Sequence[Run]) -> str:
     """One line of markdown for each line of the runs."""
-    text = _SPACES.sub(" ", _write(runs, 0))
-    return (_AROUND_BREAKS.sub("\n", text) if "\n" in text else text).strip()
+    lines = [" ".join(line.split()) for line in _write(runs, 0).split("\n")]
+    return "\n".join(filter(None, lines))
 
 
 def as_paragraph(text: str) -> str:
     """Keep lines from reading as headings, lists or rules, and keep their breaks."""
+    if text[0].isalpha() and "\n" not in text:
+        return text
     return _BLOCK_SYNTAX.sub(r"\g<0>\\", text).replace("\n", "  \n")
 
 
 def escape(text: str, *, in_label: bool = False) -> str:
+    if not _MAY_NEED_ESCAPE.search(text):
+        return text
     syntax = _SYNTAX_IN_LABEL if in_label else _SYNTAX
     return syntax.sub(lambda found: "\\" + found[0], _INVISIBLE.sub("", text))
 
@@ -56,6 +59,8 @@ def backticks_around(code: str, at_least: int) -> str:
 
 
 def _write(runs: Sequence[Run], level: int) -> str:
+    if len(runs) == 1 and runs[0][1] is PLAIN:
+        return escape(runs[0][0])
     styles = {style for _, style in runs}
     in_use = (n for n in range(level, len(PLAIN)) for style in styles if style[n])
     level = next(in_use, len(PLAIN)) if styles != {PLAIN} else len(PLAIN)

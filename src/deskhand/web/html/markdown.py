@@ -78,7 +78,8 @@ class _Writer:
         after_element = False
         for child in element.children:
             if isinstance(child, str):
-                self._runs.append((child.replace("\n", " "), style))
+                if self._runs or not child.isspace():
+                    self._runs.append((child.replace("\n", " "), style))
                 after_element = False
                 continue
             if child.tag in _SET_APART or (after_element and self._would_fuse(child, style)):
@@ -109,6 +110,9 @@ class _Writer:
             self._blocks.append(text if self._one_line else as_paragraph(text))
 
     def _line(self, element: Element, style: Style, separator: str) -> str:
+        only = element.children[0] if len(element.children) == 1 else None
+        if isinstance(only, str) and not element.attributes:  # as most cells of a large table are
+            return write_inline([(only.replace("\n", " "), style)])
         writer = _Writer(self._page, one_line=True)
         writer.children(element, _with_strike(element, style))
         return "".join(writer.finish()).replace("\n", separator)

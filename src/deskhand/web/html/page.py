@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from selectolax.lexbor import LexborHTMLParser
 
 from deskhand.web.html.content import main_content
+from deskhand.web.html.forest import Forest, shipped_forest
+from deskhand.web.html.layout import Head, Layout
 from deskhand.web.html.links import resolve
 from deskhand.web.html.markdown import write_markdown
 from deskhand.web.html.parsing import parse
@@ -14,6 +16,9 @@ from deskhand.web.html.tree import visible_tree
 _REFRESH = re.compile(r"\s*(\d{1,9})[\d.]*+[\s;,]++(?:url\s*=\s*)?(.+)", re.IGNORECASE | re.DOTALL)
 # A later refresh is a timeout or a slide show, on a page that is meant to be read.
 _PROMPT_REFRESH_SECONDS = 5
+# With less text than this, the content may be inside a header or a menu that was never closed.
+_BARE_PAGE_CHARS = 300
+_DATA_TYPE = re.compile(r'"@type"[\s:\[]+"(\w+)')
 _SCRIPT_TYPES = re.compile(r"\s*$|module|.*(?:java|ecma)script", re.IGNORECASE)
 
 
@@ -32,24 +37,50 @@ def html_to_markdown(html: str, url: str) -> str:
     return read_html(html, url).markdown
 
 
-def read_html(html: str, url: str) -> HtmlPage:
+def read_html(html: str, url: str, forest: Forest | None = None) -> HtmlPage:
     document = parse(html)
     base_url = _base_url(document, url)
     has_scripts = any(
         _SCRIPT_TYPES.match(script.attributes.get("type") or "")
         for script in document.tags("script")
     )
-    body = visible_tree(document)
-    content = main_content(body)
+    layout = read_layout(document)
+    content = main_content(layout, forest or shipped_forest())
     # A frame around nothing is waiting for its scripts. With none to wait for, it is the page.
     if not content.chars and not has_scripts:
-        content = body
+        content = layout.body
     return HtmlPage(
-        title=_title(document),
+        title=layout.head.title,
         markdown=write_markdown(content, base_url),
         has_scripts=has_scripts,
         has_password_field=document.css_first("input[type=password i]") is not None,
         refresh_url=_refresh_url(document, url, base_url),
+    )
+
+
+def read_layout(document: LexborHTMLParser) -> Layout:
+    body = visible_tree(document, with_frame=False)
+    if body.chars < _BARE_PAGE_CHARS:
+        body = visible_tree(document, with_frame=True)
+    return Layout(body, _head(document))
+
+
+def _head(document: LexborHTMLParser) -> Head:
+    def meta(selector: str) -> str:
+        node = (document.head or document).css_first(selector)
+        return (node.attributes.get("content") or "").strip() if node else ""
+
+    # Structured data names its types alike in every language.
+    data = [script.text() for script in document.css("script[type='application/ld+json']")]
+    types = {name for text in data for name in _DATA_TYPE.findall(text)}
+    types |= {(e.attrs["itemtype"] or "").rpartition("/")[2] for e in document.css("[itemtype]")}
+    kind = meta("meta[property='og:type']").lower()
+    return Head(
+        title=_title(document),
+        description=meta("meta[name=description i], meta[property='og:description']"),
+        kind=kind,
+        is_thread=not types.isdisjoint(("DiscussionForumPosting", "QAPage")),
+        is_product="product" in kind or not types.isdisjoint(("Product", "ProductGroup")),
     )
 
 

@@ -22,6 +22,8 @@ _UNREAD = words(
     " meta noembed noframes rp script source style svg template textarea title video"
 )
 _WRAPPERS = words("article b center div em font i main section span strong")
+_FRAME_TAGS = words("footer header nav")
+_CONTENT_TAGS = words("article main section")
 _WRAPPER_DEPTH = 60
 _DEEPEST = 90
 
@@ -33,6 +35,8 @@ _SHOWN_WHEN_WIDE = re.compile(r"(?:\b(?:sm|md|lg|xl):|\bd-(?:sm|md|lg|xl)-)(?!hi
 _PANEL_CLASS = re.compile(r"accordion|collaps|tab-?pan|tabs?[-_]+content|faq|answer", re.IGNORECASE)
 # A shorter <noscript> only asks for scripts to be turned on. A longer one is the page.
 _NOSCRIPT_CHARS = 500
+# A longer list of options is one of countries or months, not of sizes.
+_LONGEST_CHOICE = 30
 
 Attributes = Mapping[str, str | None]
 
@@ -44,6 +48,7 @@ class Element:
     children: list["Element | str"] = field(default_factory=list)
     chars: int = 0
     link_chars: int = 0
+    images: int = 0
     has_blocks: bool = False
 
     def get(self, name: str) -> str:
@@ -62,11 +67,12 @@ class Element:
                 pending += child.children[::-1]
 
     def text(self) -> str:
-        return "".join(c if isinstance(c, str) else c.text() for c in self.children)
+        return "".join([c if isinstance(c, str) else c.text() for c in self.children])
 
     def measure(self) -> None:
         """Count the text, given children that are already measured."""
         chars = link_chars = 0
+        images = int(self.tag == "img")
         has_blocks = False
         for child in self.children:
             if isinstance(child, str):
@@ -74,8 +80,9 @@ class Element:
             else:
                 chars += child.chars
                 link_chars += child.link_chars
+                images += child.images
                 has_blocks = has_blocks or child.has_blocks or child.tag in BLOCKS
-        self.chars, self.has_blocks = chars, has_blocks
+        self.chars, self.images, self.has_blocks = chars, images, has_blocks
         self.link_chars = chars if self.tag == "a" and "href" in self.attributes else link_chars
 
     def without(self, unwanted: Callable[["Element"], bool]) -> "Element":
@@ -84,7 +91,7 @@ class Element:
         for position, child in enumerate(self.children):
             if isinstance(child, str) or child.tag in ("pre", "code"):
                 continue
-            kept = child._placeholder() if unwanted(child) else child.without(unwanted)
+            kept = child.placeholder() if unwanted(child) else child.without(unwanted)
             if kept is not child:
                 children = children.copy() if children is self.children else children
                 children[position] = kept
@@ -94,12 +101,12 @@ class Element:
         copy.measure()
         return copy
 
-    def _placeholder(self) -> "Element | str":
+    def placeholder(self) -> "Element | str":
         """What keeps the element's neighbours apart, and a table's columns in line."""
         return Element(self.tag, self.attributes) if self.tag in BLOCKS else " "
 
 
-def visible_tree(document: LexborHTMLParser) -> Element:
+def visible_tree(document: LexborHTMLParser, *, with_frame: bool) -> Element:
     body = Element("body")
     if document.body is None:
         return body
@@ -120,6 +127,9 @@ def visible_tree(document: LexborHTMLParser) -> Element:
             node = node.next
         elif not tag or tag in _UNREAD or _is_hidden(node, tag, attributes := node.attributes):
             node = node.next
+        elif tag in _FRAME_TAGS and not with_frame and depth < _DEEPEST and _is_frame(node):
+            parent.children.append(Element("div"))
+            node = node.next
         elif depth >= _WRAPPER_DEPTH and (depth >= _DEEPEST or tag in _WRAPPERS):
             boundary = Element("div") if tag in BLOCKS or tag == "br" else None
             parent.children += [boundary] if boundary else []
@@ -132,10 +142,26 @@ def visible_tree(document: LexborHTMLParser) -> Element:
     return body
 
 
+def _is_frame(node: LexborNode) -> bool:
+    """A site's menus hold much of a page's markup, so they are passed over unread."""
+    if node.tag != "nav":
+        outer = node.parent
+        for _ in range(_DEEPEST):
+            if outer is None:
+                break
+            if outer.tag in _CONTENT_TAGS or outer.attrs.get("role") == "main":
+                return False
+            outer = outer.parent if outer.tag != "body" else None
+    return node.css_first("main, h1, article") is None
+
+
 def _attach(element: Element, parent: Element) -> None:
     element.measure()
-    if element.tag != "noscript" or element.chars >= _NOSCRIPT_CHARS:
-        parent.children.append(element)
+    if element.tag == "noscript" and element.chars < _NOSCRIPT_CHARS:
+        return
+    if element.tag == "select" and sum(1 for _ in element.descendants()) > _LONGEST_CHOICE:
+        return
+    parent.children.append(element)
 
 
 def _is_hidden(node: LexborNode, tag: str, attributes: Attributes) -> bool:
