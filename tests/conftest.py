@@ -8,6 +8,7 @@ from tests.support.clock import Clock
 from tests.support.model_server import ModelServer
 from tests.support.postgres import Cluster, find_binaries
 from tests.support.requirements import missing
+from tests.support.site import Site
 
 settings.register_profile(
     "seeded",
@@ -57,3 +58,9 @@ async def database(database_url):
 def model():
     with ModelServer() as server:
         yield server
+
+
+@pytest.fixture
+def site():
+    with Site() as site:
+        yield site

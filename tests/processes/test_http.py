@@ -43,7 +43,7 @@ async def test_a_host_that_a_template_yields_passes_the_guards(open_shop, servic
         "whole": 'nodes: [http: {url: "{{ input.url }}"}]',
         "tail": 'nodes: [http: {url: "http://127.0.0.1{{ input.port }}"}]',
         "page": 'nodes: [web: {tool: browse_url, args: {url: "{{ input.url }}"}}]',
-        "header": f'nodes: [http: {{url: "{service.origin}", headers: {{X: "{{{{ input.x }}}}"}}}}]',
+        "header": {"nodes": [{"http": {"url": service.origin, "headers": {"X": "{{ input.x }}"}}}]},
     }
     given = {"url": service.origin, "port": service.origin[16:], "x": "a\r\nInjected: 1"}
     async with open_shop(**processes) as shop:

@@ -8,13 +8,6 @@ from tests.support.browsing import PASSWORD, ref_of, serve_portal
 from tests.support.chromium import chromium
 from tests.support.model_server import Call, ModelServer, echo_result
 from tests.support.projects import write_project
-from tests.support.site import Site
-
-
-@pytest.fixture
-def site():
-    with Site() as site:
-        yield site
 
 
 @pytest.fixture

@@ -10,7 +10,7 @@ import pytest
 from deskhand import Project
 from tests.support.model_server import Call, echo_result
 from tests.support.projects import write_file, write_project
-from tests.support.site import Site, pdf
+from tests.support.site import pdf
 
 TABLE = "| Чай | Цена |\n| --- | --- |\n| Сенча | 12,5 |\n| Пуэр, шу | 0042 |"
 
@@ -46,12 +46,6 @@ async def shop(tmp_path, model, site):
     write_project(tmp_path, {"agents/a.yaml": agent, "files/help/faq.md": "# FAQ\nAsk."})
     async with Project.open(tmp_path, env={"DESKHAND_ALLOW_HOSTS": site.host}) as shop:
         yield shop
-
-
-@pytest.fixture
-def site():
-    with Site() as site:
-        yield site
 
 
 @pytest.fixture

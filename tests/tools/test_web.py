@@ -5,13 +5,6 @@ from deskhand.config.web import WebSettings
 from deskhand.errors import InvalidArguments, InvalidProject, UrlNotSeen
 from deskhand.tools.web import web_tools
 from deskhand.web import SeenUrls, Web
-from tests.support.site import Site
-
-
-@pytest.fixture
-def site():
-    with Site() as site:
-        yield site
 
 
 @pytest.fixture

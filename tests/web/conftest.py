@@ -27,12 +27,6 @@ def names(monkeypatch):
 
 
 @pytest.fixture
-def site():
-    with Site() as site:
-        yield site
-
-
-@pytest.fixture
 def other_site():
     """On loopback too, and not in DESKHAND_ALLOW_HOSTS."""
     with Site() as site:

@@ -48,7 +48,7 @@ class Web:
         summarizer: Summarizer | None = None,
     ) -> None:
         self._summarizer = summarizer
-        self._settings = settings
+        self.settings = settings
         self._environment = environment
         self._clock = clock
         self._cache = Cache(database, project_id, settings.cache_size)
@@ -60,10 +60,10 @@ class Web:
     ) -> str:
         """`[web:URL] summary`. `seen` is None for a call with no conversation."""
         address, query = self.admit(url, seen), query[: limits.QUERY_CHARS]
-        max_age = self._settings.max_age
+        max_age = self.settings.max_age
         if refresh:
             max_age = 0 if seen is None else min(max_age, limits.REFRESH_FLOOR_SECONDS)
-        summary = await self._summarized(address, query, max_age, self._settings.robots, seen)
+        summary = await self._summarized(address, query, max_age, self.settings.robots, seen)
         return f"{_label(url, address)} {summary}"
 
     async def search(
@@ -74,7 +74,7 @@ class Web:
 
         count, query = min(max(max_results, 1), limits.SEARCH_RESULTS), query[: limits.QUERY_CHARS]
         results: dict[str, tuple[Address, Hit]] = {}
-        for hit in await find(self._settings.search, self._environment, query, count):
+        for hit in await find(self.settings.search, self._environment, query, count):
             with contextlib.suppress(InvalidUrl):
                 if not self.guard.rules_out((address := parse_address(hit.url)).host):
                     results.setdefault(address.key, (address, hit))
@@ -88,7 +88,7 @@ class Web:
         try:
             self.guard.check(address)
             async with asyncio.timeout(limits.SEARCH_PAGE_SECONDS):
-                text = await self._summarized(address, query, self._settings.max_age, True, seen)
+                text = await self._summarized(address, query, self.settings.max_age, True, seen)
         except (DeskhandError, TimeoutError):
             snippet = ": ".join(filter(None, [hit.title, hit.snippet]))
             text = f"(Search snippet; the page was not read.) {snippet}"[: limits.SUMMARY_CHARS]
@@ -134,7 +134,7 @@ class Web:
     @cached_property
     def guard(self) -> Guard:
         allow_hosts = self._environment.get("DESKHAND_ALLOW_HOSTS")
-        return Guard(allow_hosts, self._settings.allow_domains, self._settings.deny_domains)
+        return Guard(allow_hosts, self.settings.allow_domains, self.settings.deny_domains)
 
     @cached_property
     def max_chars(self) -> int:
@@ -151,12 +151,12 @@ class Web:
     def _readers(self) -> "Readers":
         from deskhand.web.readers import Readers
 
-        return Readers(self._settings.readers, self.guard, self._environment, self._clock)
+        return Readers(self.settings.readers, self.guard, self._environment, self._clock)
 
     def admit(self, url: str, seen: SeenUrls | None) -> Address:
         address = parse_address(url)
         self.guard.check(address)
-        if seen is not None and self._settings.urls == "seen" and address not in seen:
+        if seen is not None and self.settings.urls == "seen" and address not in seen:
             raise UrlNotSeen(
                 "That address has not come up in this conversation. Use one exactly as the "
                 "customer, your instructions or a page gave it, or ask the customer for the link."
@@ -176,7 +176,7 @@ class Web:
             self.guard.check_hop(hop)
 
     def _may_serve(self, copy: Copy) -> bool:
-        return copy.obeyed_robots or not self._settings.robots
+        return copy.obeyed_robots or not self.settings.robots
 
     def _is_fresh(self, copy: Copy, max_age: float) -> bool:
         # Another replica's clock may be ahead of this one.

@@ -158,7 +158,7 @@ class Browsers:
     def _robots(self) -> "Robots | None":
         from deskhand.web.readers.robots import Robots
 
-        return Robots(self._web.guard, time.time) if self._web._settings.robots else None
+        return Robots(self._web.guard, time.time) if self._web.settings.robots else None
 
     async def _obey_robots(self, address: Address) -> None:
         try:

@@ -11,7 +11,7 @@ from deskhand.errors import AddressNotAllowed, DeskhandError
 from deskhand.web.address import Address, parse_address
 from deskhand.web.failures import NoAnswer
 from deskhand.web.guard import Guard, Hop
-from deskhand.web.readers.visit import _resolve
+from deskhand.web.readers.visit import resolve
 
 _NO_AUTHENTICATION = b"\x05\x00"
 _CONNECT_BY_NAME = b"\x05\x01\x00\x03"
@@ -72,7 +72,7 @@ class Proxy:
         if self._guard is None:
             raise AddressNotAllowed("Only a page may make requests.")
         self._guard.check(address)
-        ips = await _resolve(address)
+        ips = await resolve(address)
         for ip in ips:
             self._guard.check_hop(Hop(address.host, address.port, ip))
         for ip in ips:

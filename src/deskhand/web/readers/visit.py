@@ -67,7 +67,7 @@ class Visit:
     ) -> AsyncIterator[httpx2.Response]:
         """One request. The body is read inside the block."""
         self._guard.check(address)
-        hops = [Hop(address.host, address.port, ip) for ip in await _resolve(address)]
+        hops = [Hop(address.host, address.port, ip) for ip in await resolve(address)]
         for hop in hops:
             self._guard.check_hop(hop)
         tls = await asyncio.to_thread(tls_context)
@@ -157,7 +157,7 @@ def _raw_headers(response: httpx2.Response, name: bytes) -> list[bytes]:
     return [value for key, value in response.headers.raw if key.lower() == name]
 
 
-async def _resolve(address: Address) -> list[str]:
+async def resolve(address: Address) -> list[str]:
     """IPv4 and IPv6 by turns, since a network often has only one of them working."""
     if ip := ip_of(address.host):
         return [str(ip)]
