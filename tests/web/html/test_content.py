@@ -56,6 +56,12 @@ def test_headings_code_and_short_lines_of_a_text_survive():
     assert markdown.endswith("## Код\n\n```\nbrew()\n```\n\nВсё")
 
 
+def test_a_page_hidden_until_its_scripts_run_is_read_but_a_hidden_notice_is_not():
+    page = "<div style='display: none'><h1>Чай</h1>{}</div><script src=a.js></script>"
+    assert "Абзац 24" in html_to_markdown(page.format(PROSE), URL)
+    assert html_to_markdown(page.format("<p>Ошибка"), URL) == ""
+
+
 PIECES = ["<div>", "</div>", "<p>", "<ul><li>", "<a href=/>", "</a>", "<nav>", "</nav>", "<h1>"]
 PIECES += ["</h1>", "<table><td>", "<b>", "<br>", "<img>", " ", "$5", "Some words here. " * 25]
 

@@ -11,13 +11,14 @@ from deskhand.web.html.layout import Head, Layout
 from deskhand.web.html.links import resolve
 from deskhand.web.html.markdown import write_markdown
 from deskhand.web.html.parsing import parse
-from deskhand.web.html.tree import visible_tree
+from deskhand.web.html.tree import unveil, visible_tree
 
 _REFRESH = re.compile(r"\s*(\d{1,9})[\d.]*+[\s;,]++(?:url\s*=\s*)?(.+)", re.IGNORECASE | re.DOTALL)
 # A later refresh is a timeout or a slide show, on a page that is meant to be read.
 _PROMPT_REFRESH_SECONDS = 5
 # With less text than this, the content may be inside a header or a menu that was never closed.
 _BARE_PAGE_CHARS = 300
+_VEILED_PAGE_CHARS = 2000
 _DATA_TYPE = re.compile(r'"@type"[\s:\[]+"(\w+)')
 _SCRIPT_TYPES = re.compile(r"\s*$|module|.*(?:java|ecma)script", re.IGNORECASE)
 
@@ -59,9 +60,12 @@ def read_html(html: str, url: str, forest: Forest | None = None) -> HtmlPage:
 
 
 def read_layout(document: LexborHTMLParser) -> Layout:
-    body = visible_tree(document, with_frame=False)
+    body = visible_tree(document)
     if body.chars < _BARE_PAGE_CHARS:
         body = visible_tree(document, with_frame=True)
+        # Some sites send the whole page, hidden until their scripts have run.
+        if unveil(document) and (veiled := visible_tree(document)).chars > _VEILED_PAGE_CHARS:
+            body = veiled
     return Layout(body, _head(document))
 
 

@@ -106,7 +106,7 @@ class Element:
         return Element(self.tag, self.attributes) if self.tag in BLOCKS else " "
 
 
-def visible_tree(document: LexborHTMLParser, *, with_frame: bool) -> Element:
+def visible_tree(document: LexborHTMLParser, *, with_frame: bool = False) -> Element:
     body = Element("body")
     if document.body is None:
         return body
@@ -140,6 +140,17 @@ def visible_tree(document: LexborHTMLParser, *, with_frame: bool) -> Element:
             parent, node, depth = Element(tag, attributes), node.first_child, depth + 1
     body.measure()
     return body
+
+
+def unveil(document: LexborHTMLParser) -> bool:
+    """Show the parts around the first title that a style hides. False if there are none."""
+    node, found = document.css_first("h1"), False
+    while node is not None:
+        if node.tag == "div" and _HIDING_STYLE.search(node.attributes.get("style") or ""):
+            del node.attrs["style"]
+            found = True
+        node = node.parent
+    return found
 
 
 def _is_frame(node: LexborNode) -> bool:
