@@ -210,3 +210,10 @@ def test_an_option_that_the_customer_names_is_the_one_used():
     fee.parameters_json_schema["properties"]["plan"] = {"enum": ["monthly", "yearly"]}
     chosen = '{"name": "fee", "arguments": {"plan": "monthly"}}'
     assert step_with("", [fee], "The yearly fee?").read(chosen).arguments == {"plan": "yearly"}
+
+
+def test_an_earlier_turns_numbers_do_not_excuse_an_invented_quantity():
+    menu = menu_of(INSTRUCTIONS, [tool("fee", "weeks"), tool("browse_url", "url", "query")])
+    earlier = Turn("Is 310 on?", [Call("datastore_get", {"key": "310"}, "2 places")])
+    asking = NextStep(menu.actions, [earlier, Turn("How much are classes?")], INSTRUCTIONS, set())
+    assert asking.read('{"name": "fee", "arguments": {"weeks": 2}}').name == "browse_url"

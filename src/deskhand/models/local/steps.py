@@ -23,6 +23,7 @@ class NextStep:
         """`outputs` are the tools that end a run. If there are any, it cannot end in words."""
         self._turn = turns[-1]
         self._all = actions
+        self._turns = turns
         self._outputs = outputs
         said = (text for turn in turns for text in (turn.message, *(c.result for c in turn.calls)))
         self._conversation = "\n".join(said)
@@ -129,12 +130,16 @@ class NextStep:
     def _drop_inventions(self, action: Action, arguments: dict[str, Any]) -> bool:
         """Leave out the numbers and codes that nobody gave. False if the tool needs one of them."""
         known = f"{self._conversation} {self._instructions}"
-        has_numbers = bool(re.search(r"\d", self._conversation))
+        results = " ".join(call.result for call in self._turn.calls)
+        stated = " ".join([*(turn.message for turn in self._turns), results])
+        # A turn that made a call has used its numbers up.
+        unused = [turn.message for turn in self._turns[-2:-1] if not turn.calls]
+        has_numbers = bool(re.search(r"\d", " ".join([*unused, self._turn.message, results])))
         for name, given in list(arguments.items()):
             needed = name in action.parameters.get("required", [])
             if type(given) in (int, float):
                 # A quantity that is needed may have been converted from another unit.
-                said = re.search(rf"(?<!\d){given:.15g}(?!\d)", self._conversation)
+                said = re.search(rf"(?<!\d){given:.15g}(?!\d)", stated)
                 invented = not said and not (needed and has_numbers)
             else:
                 named = identifiers(given) if isinstance(given, str) else {}
