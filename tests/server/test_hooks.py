@@ -45,6 +45,7 @@ def test_a_ping_or_a_wrong_proof_starts_nothing(served):
     assert run_count(served) == before
     assert post(f"/hooks/shop/tokened?token={HOOK_SECRET}", content=body).status_code == 202
     assert HOOK_SECRET not in served.log
+    assert "${HOOK_THAT_IS_NOT_SET}" in served.log
 
 
 @pytest.mark.parametrize("files", [None, {"photo": b"\xff"}])
@@ -52,3 +53,9 @@ def test_a_form_becomes_the_input(served, files):
     form = {"id": "чай", "tag": ["a", "b"]}
     answer = served.client().post("/hooks/shop/open", data=form, files=files)
     assert settled(served.client("admin"), answer.json()["id"], "succeeded")["output"] == form
+
+
+def test_a_form_of_very_many_parts_is_refused(served):
+    answer = served.client().post("/hooks/shop/open", files=[("id", (None, "1"))] * 5000)
+    assert answer.status_code == 400
+    assert "Too many fields" in answer.text

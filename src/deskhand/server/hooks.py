@@ -3,8 +3,6 @@
 import base64
 import hmac
 import json
-from email.parser import BytesParser
-from email.policy import HTTP
 from typing import Any
 from urllib.parse import parse_qsl
 
@@ -20,9 +18,7 @@ from deskhand.project import Project
 from deskhand.server.api.runs import Accepted
 from deskhand.server.rates import Rates
 from deskhand.server.responses import Json
-from deskhand.server.routing import ERRORS
-
-_FORM = "application/x-www-form-urlencoded"
+from deskhand.server.routing import ERRORS, FORM
 
 
 def router(project: Project) -> APIRouter:
@@ -36,13 +32,13 @@ def router(project: Project) -> APIRouter:
         body, content_type = await request.body(), request.headers.get("content-type", "")
         if hook.secret or hook.token:
             proof = _proof(hook, request)
-            if not proof and hook.answer_pings and _FORM in content_type.lower():
+            if not proof and hook.answer_pings and FORM in content_type.lower():
                 return Json({"id": None, "message": "An unsigned ping. Nothing was started."})
             if not _is_genuine(hook, project.environment, proof, body):
                 raise Unauthorized("The signature or token is missing or wrong.")
         else:
             rates.spend(process, limits.PUBLIC_WEBHOOK_PER_MINUTE)
-        given = _parsed(body, content_type)
+        given = await _parsed(request, body, content_type.lower())
         key = _dedupe_key(hook, given) or request.headers.get("idempotency-key") or None
         id = await project.runs.enqueue(process, given, idempotency_key=key, trigger="webhook")
         return Json({"id": id}, 202)
@@ -58,13 +54,9 @@ def _proof(hook: Webhook, request: Request) -> str:
 
 
 def _is_genuine(hook: Webhook, environment: Environment, proof: str, body: bytes) -> bool:
-    try:
-        secret = environment.fill(hook.secret or hook.token or "").encode()
-    except InvalidProject:
-        secret = b""
-    if not secret:
+    if not (secret := environment.fill(hook.secret or hook.token or "").encode()):
         # Anyone could sign with an empty secret.
-        raise InvalidProject("The webhook's secret is not set on the server.")
+        raise InvalidProject("A webhook's secret is empty. Set it in the environment or in .env.")
     if not hook.secret:
         return hmac.compare_digest(proof.encode(errors="replace"), secret)
     digest = hmac.digest(secret, body, "sha256")
@@ -73,31 +65,20 @@ def _is_genuine(hook: Webhook, environment: Environment, proof: str, body: bytes
     return as_hex or hmac.compare_digest(given, base64.b64encode(digest))
 
 
-def _parsed(body: bytes, content_type: str) -> Any:
-    kind = content_type.lower()
+async def _parsed(request: Request, body: bytes, kind: str) -> Any:
+    if kind.startswith("multipart/form-data"):
+        # Its files are left out.
+        async with request.form() as form:
+            return _fields([(name, v) for name, v in form.multi_items() if isinstance(v, str)])
     try:
-        if kind.startswith("multipart/form-data"):
-            return _fields(_parts(body, content_type))
         # curl calls everything a form unless it is told otherwise.
-        if _FORM in kind and not body.lstrip().startswith((b"{", b"[")):
+        if FORM in kind and not body.lstrip().startswith((b"{", b"[")):
             return _fields(parse_qsl(body.decode(), keep_blank_values=True, errors="strict"))
         return json.loads(body) if body.strip() else {}
-    except (ValueError, LookupError, RecursionError) as error:
+    except (ValueError, RecursionError) as error:
         raise InvalidJson(
             f"The body is neither JSON nor a form in UTF-8: {error!s:.200}."
         ) from None
-
-
-def _parts(body: bytes, content_type: str) -> list[tuple[str, str]]:
-    """A form's fields. Its files are left out."""
-    header = f"Content-Type: {content_type}\r\n\r\n".encode("latin-1")
-    return [
-        (str(name), content.decode(part.get_content_charset() or "utf-8"))
-        for part in BytesParser(policy=HTTP).parsebytes(header + body).walk()
-        if (name := part.get_param("name", header="content-disposition"))
-        and not part.get_filename()
-        and isinstance(content := part.get_payload(decode=True), bytes)
-    ]
 
 
 def _fields(pairs: list[tuple[str, str]]) -> dict[str, Any]:

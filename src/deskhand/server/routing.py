@@ -7,6 +7,7 @@ from weakref import WeakKeyDictionary
 from fastapi import APIRouter, Header, Request, Response
 from fastapi.routing import APIRoute
 from pydantic import BaseModel, ConfigDict
+from starlette.datastructures import MutableHeaders
 
 from deskhand import limits
 from deskhand.errors import Forbidden, Unauthorized
@@ -17,6 +18,8 @@ from deskhand.server.rates import Rates
 ADMIN: tuple[Role, ...] = ("admin",)
 STAFF: tuple[Role, ...] = ("admin", "manager")
 EVERYONE: tuple[Role, ...] = ("admin", "manager", "chat")
+
+FORM = "application/x-www-form-urlencoded"
 
 IdempotencyKey = Annotated[
     str | None, Header(description="A repeat with the same key gives the first result.")
@@ -74,6 +77,11 @@ def token_of(request: Request) -> Token:
     return token
 
 
+def is_from_staff(request: Request) -> bool:
+    token: Token | None = request.scope.get("token")
+    return token is not None and token.role in STAFF and not token.customer
+
+
 def person_of(request: Request) -> str:
     """The caller, as history names it."""
     token = token_of(request)
@@ -85,6 +93,14 @@ def customer_for(request: Request, named: str | None) -> str | None:
     if bound and named not in (None, bound):
         raise Forbidden("This token is bound to another customer. Leave the customer out.")
     return bound or named
+
+
+def _with_form_as_json(request: Request) -> Request:
+    """curl and urllib call every body a form unless they are told otherwise."""
+    if not request.headers.get("content-type", "").startswith(FORM):
+        return request
+    MutableHeaders(scope=request.scope)["content-type"] = "application/json"
+    return Request(request.scope, request.receive)
 
 
 def api_router(
@@ -113,7 +129,7 @@ def api_router(
 
             async def guarded(request: Request) -> Response:
                 await authorize(project, request, roles, for_customers=for_customers)
-                return await handle(request)
+                return await handle(_with_form_as_json(request))
 
             return guarded
 
