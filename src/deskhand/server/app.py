@@ -1,5 +1,6 @@
 """The HTTP application of one project."""
 
+import logging
 from importlib.metadata import version
 
 from fastapi import FastAPI, Request, Response
@@ -14,7 +15,10 @@ from deskhand.server.api import admin, agents, records, runs
 from deskhand.server.channels import telegram, widget
 from deskhand.server.observing import Metrics, Observer
 from deskhand.server.responses import refusal
+from deskhand.server.routing import is_from_staff
 from deskhand.server.turns import Turns
+
+log = logging.getLogger(__name__)
 
 
 def create_app(project: Project) -> FastAPI:
@@ -66,6 +70,13 @@ def create_app(project: Project) -> FastAPI:
 
 async def _render(request: Request, error: Exception) -> Response:
     path = request.scope["path"]
+    if isinstance(error, errors.StorageUnavailable | errors.InvalidProject) and not is_from_staff(
+        request
+    ):
+        # The cause may name the database's address, its user, or a setting.
+        log.warning("A request could not be served: %s", error.message)
+        cause = "The server's database or settings are at fault; its log says how. Try again later."
+        return refusal(errors.Recorded({"code": error.code, "message": cause}), path)
     if isinstance(error, errors.DeskhandError):
         return refusal(error, path)
     if isinstance(error, RequestValidationError):

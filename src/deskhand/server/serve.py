@@ -53,7 +53,8 @@ async def serve(project: Project, listener: socket.socket) -> None:
         access_log=False,
         server_header=False,
         timeout_keep_alive=75,
-        timeout_graceful_shutdown=limits.SHUTDOWN_SECONDS,
+        # A little longer than turns get, so that the caller of one that was cut short is told.
+        timeout_graceful_shutdown=limits.SHUTDOWN_SECONDS + 2,
     )
     # Now, and not in the middle of the first turn, when it would stall every other request.
     importlib.import_module("deskhand.agents.turn")

@@ -8,7 +8,7 @@ from starlette.responses import StreamingResponse
 from deskhand import limits
 from deskhand.agents import Event, Reply
 from deskhand.agents.replies import OnEvent
-from deskhand.errors import DeskhandError, RateLimited
+from deskhand.errors import DeskhandError, RateLimited, TimedOut
 
 Chat = Callable[[OnEvent | None], Awaitable[Reply]]
 Happening = Event | Reply | DeskhandError
@@ -32,7 +32,8 @@ class Turns:
         return task
 
     async def take(self, chat: Chat) -> Reply:
-        return await asyncio.shield(self._begin(chat, None))
+        await asyncio.wait([task := self._begin(chat, None)])
+        return _reply_of(task)
 
     async def stream(self, chat: Chat) -> AsyncIterator[Happening]:
         """The events, and last the reply. What is refused before the first event is raised."""
@@ -40,14 +41,14 @@ class Turns:
         task = self._begin(chat, queue.put_nowait)
         task.add_done_callback(lambda _: queue.put_nowait(None))
         if (first := await queue.get()) is None:
-            task.result()
+            _reply_of(task)
 
         async def rest(event: Event | None) -> AsyncIterator[Happening]:
             while event is not None:
                 yield event
                 event = await queue.get()
             try:
-                yield task.result()
+                yield _reply_of(task)
             except DeskhandError as error:
                 yield error
 
@@ -59,6 +60,15 @@ class Turns:
             for task in unfinished:
                 task.cancel()
             await asyncio.gather(*unfinished, return_exceptions=True)
+
+
+def _reply_of(task: asyncio.Task[Reply]) -> Reply:
+    if task.cancelled():
+        raise TimedOut(
+            "The server stopped before the turn ended, and its tools may have acted. "
+            "A message that had an Idempotency-Key is safe to send again."
+        )
+    return task.result()
 
 
 def event_stream(events: AsyncIterator[bytes]) -> StreamingResponse:
