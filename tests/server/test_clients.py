@@ -88,6 +88,17 @@ async def test_the_mcp_client_calls_an_agents_tools(ordered, mode):
     assert refusal.is_error
 
 
+def test_mcp_takes_a_customer_in_utf8_and_refuses_a_long_body(served):
+    api, address = served.client("manager"), "/mcp/shop/support"
+    api.put("/api/projects/shop/collections/orders/records/8", json={"value": 8, "customer": "Аня"})
+    headers = {"Accept": "application/json", "Content-Type": "application/json"}
+    params = {"name": GET.name, "arguments": {"collection": "orders", "key": "8"}}
+    call = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params}
+    answer = api.post(address, json=call, headers={**headers, "X-Customer": "Аня".encode()})
+    assert json.loads(answer.json()["result"]["content"][0]["text"])["found"]
+    assert api.post(address, content=iter([b" " * 600_000] * 2), headers=headers).status_code == 413
+
+
 def test_schemathesis_finds_no_server_error(tmp_path, model, database_url):
     folder = write_project(tmp_path, shop_files(model))
     with Server(folder, DESKHAND_DATABASE_URL=database_url) as server:

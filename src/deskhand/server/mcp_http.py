@@ -4,7 +4,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Header, Request, Response
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
-from starlette.types import Receive, Scope, Send
+from starlette.types import Message, Receive, Scope, Send
 
 from deskhand.errors import InvalidArguments
 from deskhand.project import Project
@@ -16,13 +16,25 @@ from deskhand.server.routing import STAFF, api_router, customer_for
 class _Exchange(Response):
     """Leaves the request, and the answer to it, to the SDK."""
 
-    def __init__(self, manager: StreamableHTTPSessionManager) -> None:
+    def __init__(self, manager: StreamableHTTPSessionManager, body: bytes) -> None:
         super().__init__()
         self._manager = manager
+        self._unread: list[Message] = [{"type": "http.request", "body": body}]
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        async def body_first() -> Message:
+            return self._unread.pop() if self._unread else await receive()
+
         async with self._manager.run():
-            await self._manager.handle_request(scope, receive, send)
+            await self._manager.handle_request(scope, body_first, send)
+
+
+def _as_sent(header: str) -> str:
+    """Headers are read as Latin-1, which would turn an id in UTF-8 into another customer's."""
+    try:
+        return header.encode("latin-1").decode()
+    except UnicodeError:
+        return header
 
 
 def router(project: Project) -> APIRouter:
@@ -35,11 +47,12 @@ def router(project: Project) -> APIRouter:
         customer: str | None = None,
         x_customer: Annotated[str | None, Header()] = None,
     ) -> Response:
-        toolbox = await project.toolbox(
-            agent, customer=customer_for(request, customer or x_customer)
-        )
+        named = customer or (x_customer and _as_sent(x_customer))
+        toolbox = await project.toolbox(agent, customer=customer_for(request, named))
         server = mcp_server(f"{project.name}/{agent}", toolbox)
-        return _Exchange(StreamableHTTPSessionManager(server, stateless=True, json_response=True))
+        manager = StreamableHTTPSessionManager(server, stateless=True, json_response=True)
+        # Read here, since the SDK would take a body over the limit for a failure of its own.
+        return _Exchange(manager, await request.body())
 
     @router.api_route("/{agent}", methods=["GET", "DELETE"], include_in_schema=False)
     async def no_session(request: Request) -> Response:
