@@ -66,6 +66,7 @@ def test_one_customer_cannot_reach_anothers_conversation_memory_or_records(serve
     assert theirs.post(
         messages, json={**asked, "conversation": ann["conversation"]}
     ).is_client_error
+    assert theirs.post(messages, json={**asked, "conversation": "widget:ann"}).status_code == 403
     for address, body in [(messages, asked), ("/v1/chat/completions", completion)]:
         scripted.will(Call("datastore_get", {"collection": "orders", "key": "7"}), echo_result)
         assert "no record" in theirs.post(address, json=body).text

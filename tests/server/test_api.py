@@ -142,3 +142,26 @@ def test_an_edit_is_served_only_between_publishing_and_rolling_back(served):
     assert is_served()
     admin.post(f"{API}/publications/1/rollback")
     assert not is_served()
+
+
+def test_json_that_curl_calls_a_form_is_read(served):
+    form = {"Content-Type": "application/x-www-form-urlencoded"}
+    address = f"{API}/collections/c/records/curl"
+    answer = served.client("admin").put(address, content='{"value": "a&b"}', headers=form)
+    assert answer.json()["value"] == "a&b"
+
+
+def test_a_last_page_has_no_cursor_even_when_it_is_full(served):
+    api = served.client("manager")
+    for id in ("p1", "p2", "p2"):
+        api.post(MESSAGES, json={"text": "Hi", "customer": "paged", "conversation": id})
+        api.post(f"{API}/processes/unset/runs", headers={"Idempotency-Key": id})
+    for address, wanted in [
+        ("conversations", {"customer": "paged"}),
+        ("conversations/p2", {}),
+        ("runs", {"process": "unset"}),
+    ]:
+        asked = {**wanted, "limit": 1}
+        cursor = api.get(f"{API}/{address}", params=asked).json()["cursor"]
+        last = api.get(f"{API}/{address}", params={**asked, "cursor": cursor})
+        assert cursor and last.json()["cursor"] is None

@@ -1,14 +1,16 @@
 """Talking to agents, and what is kept of it."""
 
 from collections.abc import AsyncIterator
+from functools import partial
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Request, Response
 from pydantic import BaseModel
 
+from deskhand import limits
 from deskhand.agents import Reply, TextDelta, ToolStarted
 from deskhand.agents.replies import OnEvent
-from deskhand.errors import DeskhandError
+from deskhand.errors import DeskhandError, Forbidden
 from deskhand.ids import checked_id
 from deskhand.project import Project
 from deskhand.records import Author
@@ -22,10 +24,14 @@ from deskhand.server.routing import (
     api_router,
     customer_for,
     person_of,
+    token_of,
 )
 from deskhand.server.turns import Happening, Turns, event_stream
 
 Count = Annotated[int, Query(ge=0, le=10**9)]
+Limit = Annotated[int, Query(ge=1, le=limits.PAGE_RECORDS)]
+
+_OF_CHANNELS = ("widget:", "telegram:")
 
 
 class MessageIn(Body):
@@ -78,6 +84,9 @@ def message_router(project: Project, turns: Turns) -> APIRouter:
     ) -> Response:
         """With `stream`, or `Accept: text/event-stream`, the answer is server-sent events."""
         customer = customer_for(request, body.customer)
+        # Their names can be guessed, and one that is taken is lost to its rightful customer.
+        if token_of(request).customer and (body.conversation or "").startswith(_OF_CHANNELS):
+            raise Forbidden("A customer's token cannot name a channel's conversation.")
 
         async def chat(on_event: OnEvent | None) -> Reply:
             return await project.chat(
@@ -105,16 +114,14 @@ def conversation_router(project: Project) -> APIRouter:
         limit: int = 50,
         cursor: str | None = None,
     ) -> Response:
-        found = await project.transcripts.latest(
-            agent=agent, customer=customer, limit=limit, before=cursor
-        )
-        return Json(
-            {"conversations": found, "cursor": found[-1]["id"] if len(found) == limit else None}
-        )
+        latest = partial(project.transcripts.latest, agent=agent, customer=customer)
+        found = await latest(limit=limit, before=cursor)
+        more = len(found) == limit and await latest(limit=1, before=found[-1]["id"])
+        return Json({"conversations": found, "cursor": found[-1]["id"] if more else None})
 
     @router.get("/conversations/{id:path}")
-    async def get_conversation(id: str, cursor: Count = 0) -> Response:
-        found = await project.transcripts.get(id, after=cursor)
+    async def get_conversation(id: str, limit: Limit = 100, cursor: Count = 0) -> Response:
+        found = await project.transcripts.get(id, after=cursor, limit=limit)
         last = found["turns"][-1]["number"] if found["turns"] else found["turn_count"]
         return Json({**found, "cursor": last if last < found["turn_count"] else None})
 

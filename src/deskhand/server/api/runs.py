@@ -1,5 +1,6 @@
 """Processes, their runs and approvals."""
 
+from functools import partial
 from typing import Any
 
 from fastapi import APIRouter, Request, Response
@@ -55,11 +56,11 @@ def router(project: Project) -> APIRouter:
         cursor: str | None = None,
     ) -> Response:
         """Approvals are the runs whose `waiting` has a `question`."""
-        found = await runs.latest(
-            process=optional_id("process", process), status=status, limit=limit, before=cursor
-        )
+        latest = partial(runs.latest, process=optional_id("process", process), status=status)
+        found = await latest(limit=limit, before=cursor)
+        more = len(found) == limit and await latest(limit=1, before=found[-1].id)
         listed = [run.to_json() for run in found]
-        return Json({"runs": listed, "cursor": found[-1].id if len(found) == limit else None})
+        return Json({"runs": listed, "cursor": found[-1].id if more else None})
 
     @router.get("/runs/{id}", response_model=RunOut)
     async def get_run(id: str) -> Response:
