@@ -1,10 +1,13 @@
 """Each search service against a loopback server that answers as the real one does."""
 
 import json
+import time
 from urllib.parse import parse_qs, urlsplit
 
+import httpx2
 import pytest
 
+from deskhand import limits
 from deskhand.web import SeenUrls
 from tests.support.projects import refused
 from tests.support.site import Reply, Site
@@ -70,6 +73,7 @@ async def test_results_are_read_into_the_cache_and_a_failed_page_keeps_its_snipp
     sent = json.loads(request.body)["query"] if request.body else parse_qs(address.query)["q"][0]
     assert (address.path, sent) == (path, "чай & price")
     assert "hunter2" in request.headers[header]
+    assert request.headers["User-Agent"] == "Deskhand"
     await web.browse(good, "other", seen=seen)
     assert site.paths.count("/tea") == 1
     with refused("not_cached"):
@@ -151,3 +155,11 @@ async def test_the_keyless_library(make_web, service, site, monkeypatch):
     service.replies.append(None)
     with refused("search_failed"):
         await web.search("tea")
+
+
+async def test_a_slow_service_has_the_whole_time_of_a_search(searching, service, monkeypatch):
+    monkeypatch.setattr(limits, "SEARCH_SECONDS", 0.2)
+    monkeypatch.setitem(httpx2.AsyncClient.__init__.__kwdefaults__, "timeout", 0.01)
+    monkeypatch.setattr(service, "answer", lambda request: time.sleep(0.5))
+    with refused("search_failed", "did not answer in"):
+        await searching("tavily").search("tea")

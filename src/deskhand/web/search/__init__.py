@@ -41,4 +41,4 @@ async def find(
 
 def _plain(text: str) -> str:
     """Services mark the query's words with HTML."""
-    return " ".join(clean("", html.unescape(_TAG.sub("", text[:5000])))[1].split())
+    return " ".join(clean("", html.unescape(_TAG.sub("", text[:4000])))[1].split())

@@ -32,7 +32,9 @@ async def search(
     name = settings.name
     try:
         request = _request(settings, environment, query, count)
-        async with httpx2.AsyncClient(verify=await asyncio.to_thread(tls_context)) as client:
+        # The search as a whole has a time limit. The client's own would end it after 5 s.
+        tls = await asyncio.to_thread(tls_context)
+        async with httpx2.AsyncClient(verify=tls, timeout=None) as client:
             response, answer = await _send(client, request)
             # The cheapest plans allow one request a second, which two turns soon pass.
             if response.status_code == 429 and (wait := _wait(response)) <= _LONGEST_WAIT_SECONDS:
@@ -69,7 +71,7 @@ def _request(
         raise SearchFailed(
             f"The search service {name} needs a key. The operator can set {variable}."
         )
-    headers = {"Accept": "application/json"}
+    headers = {"Accept": "application/json", "User-Agent": "Deskhand"}
     if key:
         headers |= (
             {"X-Subscription-Token": key} if name == "brave" else {"Authorization": f"Bearer {key}"}
