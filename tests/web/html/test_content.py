@@ -62,6 +62,20 @@ def test_a_page_hidden_until_its_scripts_run_is_read_but_a_hidden_notice_is_not(
     assert html_to_markdown(page.format("<p>Ошибка"), URL) == ""
 
 
+def test_a_list_of_links_amid_the_text_stays_under_its_heading():
+    links = "<ul><li><a href=/a>Уход</a><li><a href=/b>Гарантия</a></ul>"
+    markdown = convert(f"<h1>Чай</h1>{PROSE}<h2>Ссылки</h2>{links}<h2>Итог</h2>{PROSE}")
+    assert f"## Ссылки\n\n- [Уход]({URL}a)" in markdown
+
+
+def test_a_thread_keeps_its_short_replies():
+    replies = [PROSE[:400] if n % 3 else f"Спасибо {n}" for n in range(10)]
+    posts = "".join(
+        f"<div><div><a href=/u>Аня</a> 12.03</div><div>{r}</div></div>" for r in replies
+    )
+    assert convert(f"<h1>Какой чай?</h1>{posts}").count("Спасибо") == 4
+
+
 PIECES = ["<div>", "</div>", "<p>", "<ul><li>", "<a href=/>", "</a>", "<nav>", "</nav>", "<h1>"]
 PIECES += ["</h1>", "<table><td>", "<b>", "<br>", "<img>", " ", "$5", "Some words here. " * 25]
 

@@ -1,6 +1,6 @@
 """What is kept whatever the forest says, because a reader who came for it cannot do without it."""
 
-from itertools import accumulate
+from itertools import accumulate, pairwise
 
 from deskhand.web.html.layout import FURNITURE, Layout
 from deskhand.web.html.marks import Mark
@@ -9,6 +9,7 @@ from deskhand.web.html.tree import HEADINGS, words
 
 _SHORT_PAGE_CHARS = 1500
 _LINE_CHARS = 120
+_REPLY_CHARS = 80
 _OFFER_CHARS = 400
 _NAMED_OFFERS = 5
 _CARD_CHARS = 600
@@ -20,7 +21,16 @@ _NOT_TEXT = FURNITURE | Mark.CONTROL | Mark.NAMED_APPEAL | Mark.NAMED_CREDIT | M
 
 def with_essentials(layout: Layout, chosen: set[Part]) -> set[Part]:
     kept = set(chosen)
-    for rule in (_short_page, _offer, _specifications, _items, _gaps, _title, _headings):
+    for rule in (
+        _short_page,
+        _offer,
+        _specifications,
+        _items,
+        _gaps,
+        _short_replies,
+        _title,
+        _headings,
+    ):
         kept.update(rule(layout, kept))
     return kept
 
@@ -108,7 +118,23 @@ def _gaps(layout: Layout, kept: set[Part]) -> list[Part]:
         blocks = [child for child in part.children if not child.children]
         if 2 * sum([block.chars for block in blocks if block in kept]) > part.chars:
             found += [b for b in blocks if b.element.tag != "div" and _is_plain(b)]
+            # A list of links under a heading is part of the text if the text goes on below it.
+            last = max([block.start for block in blocks if block in kept])
+            found += [
+                block
+                for above, block in pairwise(blocks)
+                if above.element.tag in HEADINGS
+                and block.element.tag in ("ul", "ol")
+                and block.start < last
+                and not block.marks & FURNITURE
+            ]
     return found
+
+
+def _short_replies(layout: Layout, kept: set[Part]) -> list[Part]:
+    """A post of a few words, written by the same line of the template as long ones that stay."""
+    paths = {p.path for b in kept if b.card and b.chars > _REPLY_CHARS for p in (b, b.outer)}
+    return [b for b in layout.blocks if b.card and b.path in paths and _is_reply(b)]
 
 
 def _headings(layout: Layout, kept: set[Part]) -> list[Part]:
@@ -130,6 +156,10 @@ def _headings(layout: Layout, kept: set[Part]) -> list[Part]:
 
 def _is_plain(block: Part) -> bool:
     return not block.marks & _NOT_TEXT and block.link_share < 0.5
+
+
+def _is_reply(block: Part) -> bool:
+    return block.chars <= _REPLY_CHARS and _is_plain(block)
 
 
 def _is_another_item(block: Part, title: Part) -> bool:

@@ -28,6 +28,7 @@ _PICTURE = re.compile(r"\.(?:avif|gif|jpe?g|png|webp)(?:$|\?)", re.IGNORECASE)
 _LIST_ITEM = re.compile(r"(?:-|1\.) ")
 _NUMBER = re.compile(r"\d{1,8}")
 _SET_APART = words("button label option select")
+_EMPTY_WRAPPERS = words("div i span")
 _CARD_CHARS = 300
 _PRICE_CHARS = 30
 _DEEPEST_INDENT = 12
@@ -63,6 +64,10 @@ class _Writer:
 
     def element(self, element: Element, style: Style) -> None:
         tag = element.tag
+        if not element.children and tag in _EMPTY_WRAPPERS:
+            if tag == "div":
+                self._boundary()
+            return
         style = _with_strike(element, style)
         if inline := _INLINE_WRITERS.get(tag):
             inline(self, element, style)

@@ -31,6 +31,7 @@ _HIDING_STYLE = re.compile(
     r"(?<![\w-])(?:display\s*:\s*none|visibility\s*:\s*(?:hidden|collapse))", re.IGNORECASE
 )
 _HIDING_CLASSES = words("hidden hide d-none is-hidden")
+_MAY_HIDE = words("aria-hidden hidden style")
 _SHOWN_WHEN_WIDE = re.compile(r"(?:\b(?:sm|md|lg|xl):|\bd-(?:sm|md|lg|xl)-)(?!hidden|none)")
 _PANEL_CLASS = re.compile(r"accordion|collaps|tab-?pan|tabs?[-_]+content|faq|answer", re.IGNORECASE)
 # A shorter <noscript> only asks for scripts to be turned on. A longer one is the page.
@@ -67,12 +68,15 @@ class Element:
                 pending += child.children[::-1]
 
     def text(self) -> str:
+        if len(self.children) == 1:
+            only = self.children[0]
+            return only if isinstance(only, str) else only.text()
         return "".join([c if isinstance(c, str) else c.text() for c in self.children])
 
     def measure(self) -> None:
         """Count the text, given children that are already measured."""
         chars = link_chars = 0
-        images = int(self.tag == "img")
+        images = 1 if self.tag == "img" else 0
         has_blocks = False
         for child in self.children:
             if isinstance(child, str):
@@ -137,7 +141,7 @@ def visible_tree(document: LexborHTMLParser, *, with_frame: bool = False) -> Ele
             node = node.first_child
         else:
             stack.append((parent, node.next, None))
-            parent, node, depth = Element(tag, attributes), node.first_child, depth + 1
+            parent, node, depth = Element(tag, attributes, []), node.first_child, depth + 1
     body.measure()
     return body
 
@@ -181,6 +185,8 @@ def _is_hidden(node: LexborNode, tag: str, attributes: Attributes) -> bool:
     if not attributes:
         return False
     classes = attributes.get("class") or ""
+    if _MAY_HIDE.isdisjoint(attributes) and "hid" not in classes and "d-none" not in classes:
+        return False
     hidden = (
         "hidden" in attributes
         or attributes.get("aria-hidden") == "true"
