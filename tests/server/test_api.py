@@ -165,3 +165,13 @@ def test_a_last_page_has_no_cursor_even_when_it_is_full(served):
         cursor = api.get(f"{API}/{address}", params=asked).json()["cursor"]
         last = api.get(f"{API}/{address}", params={**asked, "cursor": cursor})
         assert cursor and last.json()["cursor"] is None
+
+
+def test_a_reply_is_strict_json_whatever_the_model_wrote(served, scripted):
+    scripted.will(Call("datastore_get", '{"collection": "orders", "key": NaN}'))
+    reply = served.client("chat").post(MESSAGES, json={"text": "Hi"}).json()
+    assert reply["tool_calls"][0]["arguments"]["key"] == "NaN"
+
+
+def test_a_monitor_may_ask_with_head(served):
+    assert [served.client().head(to).status_code for to in ("/healthz", "/readyz")] == [200, 200]

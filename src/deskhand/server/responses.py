@@ -26,8 +26,12 @@ _STATUS_OF = {code: status for status, codes in _STATUSES.items() for code in co
 
 
 def dumps(content: Any) -> bytes:
+    try:
+        text = json.dumps(content, ensure_ascii=False, separators=(",", ":"), allow_nan=False)
+    except ValueError:
+        # A model may write NaN in a tool's arguments, and a strict client could not read it.
+        return dumps(json.loads(json.dumps(content), parse_constant=str))
     # Only JSON strings can hold half of a surrogate pair, and this writes it as their escape.
-    text = json.dumps(content, ensure_ascii=False, separators=(",", ":"))
     return text.encode(errors="backslashreplace")
 
 

@@ -15,10 +15,12 @@ from deskhand.server.routing import ERRORS, STAFF, api_router
 def health_router(project: Project) -> APIRouter:
     router = APIRouter(tags=["Status"])
 
+    @router.head("/healthz", include_in_schema=False)
     @router.get("/healthz")
     async def is_alive() -> Response:
         return Json({"status": "ok"})
 
+    @router.head("/readyz", include_in_schema=False)
     @router.get("/readyz", responses=ERRORS)
     async def is_ready() -> Response:
         """Whether the database answers, and the live publication loads."""
@@ -37,7 +39,7 @@ def metrics_router(project: Project, metrics: Metrics) -> APIRouter:
 
     @router.get("/metrics", response_class=Response)
     async def get_metrics() -> Response:
-        # The server's own figures matter most when the database is away.
+        # The server's own figures are still of use when these cannot be had.
         with contextlib.suppress(DeskhandError):
             for status, count in (await project.runs.unfinished()).items():
                 metrics.runs.labels(status).set(count)
