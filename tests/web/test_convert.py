@@ -69,6 +69,7 @@ def test_any_bytes_decode_to_storable_text(body, charset):
     [
         (b"<p>a  b</p>\r\nc", "text/plain", "<p>a  b</p>\nc"),
         (b"code,fee\r\n042,1\r\n", "text/csv", "| code | fee |\n| --- | --- |\n| 042 | 1 |"),
+        (b'a,b\n"Pot,5\nCup,6\n', "text/csv", "| a | b |\n| --- | --- |\n| Pot | 5 |\n| Cup | 6 |"),
         (b"<rss><title>Tea</title></rss>", "application/rss+xml", "<rss><title>Tea</title></rss>"),
         (b"\x1b[32mTea\x1b[0m \x1b[1m90\x1b[0m", "text/plain", "Tea 90"),
         (b"fee = 1", "application/toml", "fee = 1"),

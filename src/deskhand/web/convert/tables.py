@@ -20,9 +20,19 @@ def delimited_rows(text: str) -> list[list[str]]:
     """The rows of a file whose delimiter is whichever splits them most evenly."""
     csv.field_size_limit(limits.FETCH_BYTES)
     if stated := _STATED_DELIMITER.match(text):
-        return list(_split(text[stated.end() :], stated[1]))
+        return _all_rows(text[stated.end() :], stated[1])
     start = text[:_SNIFFED_CHARS]
-    return list(_split(text, max(_DELIMITERS, key=lambda each: _evenness(start, each))))
+    return _all_rows(text, max(_DELIMITERS, key=lambda each: _evenness(start, each)))
+
+
+def _all_rows(text: str, delimiter: str) -> list[list[str]]:
+    """A quote that is never closed would make one cell of all that follows, so it is dropped."""
+    *rows, last = _split(f"{text}\n\0", delimiter)
+    if not last[-1].endswith("\n\0"):
+        return rows
+    swallowed = io.StringIO(last[-1].removesuffix("\n\0"), newline="")
+    rest = csv.reader(swallowed, delimiter=delimiter, quoting=csv.QUOTE_NONE)
+    return [*rows, last[:-1] + next(rest, []), *rest]
 
 
 def _split(text: str, delimiter: str) -> Iterable[list[str]]:
