@@ -120,7 +120,7 @@ async def test_a_stopping_replica_hands_its_turn_over(open_shop, working, model,
             await accept(one, "a")
             await eventually(lambda: model.requests)
         async with working(two, listening=False):
-            assert (await reply_to(one, "a"))[0] == "Taken over."
+            assert (await reply_to(two, "a"))[0] == "Taken over."
     never.set()
 
 
@@ -136,3 +136,11 @@ async def test_old_and_erased_messages_go(open_shop, clock):
         await shop.erase_customer("anna")
         assert await shop.inbox.thread("widget:anna") == []
         assert len(await shop.inbox.thread("widget:boris")) == 1
+
+
+async def test_nobody_is_left_waiting_on_a_server_that_has_stopped(open_shop, working):
+    async with open_shop() as shop:
+        async with working(shop, listening=False):
+            await eventually(lambda: shop.inbox.backlog.worker)
+        await accept(shop, "late")
+        assert await reply_to(shop, "late") == (None, [])

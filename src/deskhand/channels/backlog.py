@@ -46,6 +46,8 @@ class Backlog:
         """Set when this process may have something new to take."""
         self.worker: str | None = None
         """This process, while it answers. What it accepts is its own from the start."""
+        self.stopped = False
+        """This process has stopped answering, so nobody should wait here for a reply."""
 
     async def take(self, worker: str, busy: Collection[str], most: int) -> list[Message]:
         """The first unfinished message of each conversation, unless another worker has it."""

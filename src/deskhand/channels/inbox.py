@@ -160,8 +160,9 @@ class Inbox:
 
     @asynccontextmanager
     async def watch(self, id: str) -> AsyncIterator[AsyncIterator[str]]:
-        """What the model writes, if this process has the turn. It ends once the reply is stored.
+        """What the model writes, if this process has the turn.
 
+        It ends once the reply is stored, or this process has stopped answering.
         The pieces are a preview: after a tool call or a failure, the stored reply differs.
         """
         async with aclosing(self._pieces(id)) as pieces:
@@ -176,7 +177,7 @@ class Inbox:
                 given += len(fresh)
                 for piece in fresh:
                     yield piece
-            elif answered:
+            elif answered or self.backlog.stopped:
                 return
             await wait_at_most(change, _LOOK_EVERY_SECONDS)
 

@@ -62,7 +62,7 @@ async def work(project: Project) -> None:
     async def purge() -> None:
         await asyncio.sleep(0 if await backlog.purge() else 60)
 
-    backlog.worker = heartbeat.id
+    backlog.worker, backlog.stopped = heartbeat.id, False
     try:
         await asyncio.gather(*map(keep_doing, (take_next, take_over, purge)))
     finally:
@@ -70,6 +70,7 @@ async def work(project: Project) -> None:
         if tasks := list(answering.values()):
             await asyncio.wait(tasks, timeout=_GRACE_SECONDS)
             await stop(*tasks)
+        backlog.stopped = True
         with contextlib.suppress(DeskhandError):
             await backlog.release(heartbeat.id)
 

@@ -222,4 +222,5 @@ class _Widget:
         async with self._project.inbox.watch(id) as pieces:
             async for piece in pieces:
                 yield event({"text": piece})
-        yield event({"done": True})
+        if not self._project.inbox.backlog.stopped:
+            yield event({"done": True})
