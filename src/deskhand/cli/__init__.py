@@ -1,5 +1,6 @@
 """The `deskhand` command. Each command imports what it needs itself, to start quickly."""
 
+import gc
 import io
 import sys
 from pathlib import Path
@@ -66,4 +67,10 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
-    app(prog_name="deskhand")
+    # By default the collector runs so often that it slows both start-up and a busy server.
+    gc.set_threshold(50_000)
+    try:
+        app(prog_name="deskhand")
+    finally:
+        # Nor need it go through every loaded module on the way out.
+        gc.freeze()
