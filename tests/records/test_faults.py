@@ -56,9 +56,13 @@ async def test_a_kill_loses_no_acknowledged_write(tmp_path, database_url, monkey
 async def test_a_stopped_postgresql_is_an_error_and_a_restart_heals(tmp_path, postgres):
     with Cluster(postgres.binaries) as cluster:
         env = {"DESKHAND_DATABASE_URL": cluster.new_database()}
-        async with Project.open(write_project(tmp_path, {}), env=env) as shop:
+        files = {"agents/a.yaml": "instructions: Help.\ndata: {read: [codes]}"}
+        async with Project.open(write_project(tmp_path, files), env=env) as shop:
             await shop.records.claim("codes", "k", 1)
             cluster.stop()
+            told = await shop.call("a", "datastore_get", {"collection": "codes", "key": "k"})
+            assert told.value["error"]["code"] == "storage_unavailable"
+            assert str(cluster.port) not in told.text
             with refused("storage_unavailable"):
                 await shop.records.get("codes", "k")
             with refused("storage_unavailable"):

@@ -40,6 +40,14 @@ class Toolbox:
         """Never raises: an error is a result, so that it cannot end a turn."""
         try:
             return ToolResult(await self._run(name, arguments, call_id))
+        except errors.StorageUnavailable as error:
+            # The cause may name the database's address, and a model repeats what it is told.
+            log.warning("%s", error.message)
+            away = errors.StorageUnavailable(
+                "The records cannot be reached now, and a write may or may not have been saved. "
+                "Try again later."
+            )
+            return ToolResult(away.to_json(), is_error=True)
         except errors.DeskhandError as error:
             return ToolResult(error.to_json(), is_error=True)
         except Exception:
