@@ -174,12 +174,14 @@ class NextStep:
         if len(found) == len(named) == 1 and named[0] in key and key not in self._conversation:
             # What surrounds it must be a prefix that the instructions give.
             key = key if key.replace(named[0], "") in self._instructions else named[0]
-        quoted = any(f"{quote}{key}{quote}" in self._instructions for quote in "\"'`")
+        # Instructions quote a fixed key, but they quote the collection's name too.
+        is_collection = key == action.fixed["collection"]
+        quoted = not is_collection and any(f"{q}{key}{q}" in self._instructions for q in "\"'`")
         # Filed under a word of the message, one customer's details would replace another's.
         loose = action.writes and action.speaks_of(CONTACT_KINDS) and not re.search(r"[\d@]", key)
         if not quoted and loose and len(given := contacts(self._turn.message)) == 1:
             key = given[0]
-        if not quoted and not came_up(key, self._conversation):
+        if is_collection or not (quoted or came_up(key, self._conversation)):
             if len(named) != 1 or self._turn.calls:
                 return False
             key = named[0]
