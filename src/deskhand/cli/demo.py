@@ -62,7 +62,7 @@ async def _play(folder: Path, once: bool) -> None:
             typer.echo(
                 f"\nEdit {folder / 'agents' / 'support.yaml'}, then talk to it with:\n"
                 f"  {command} chat {AGENT} --customer {CUSTOMER}\n"
-                f"A refund waits for you to approve it. Find it with:\n  {command} runs"
+                f"If you ask for a refund, it waits for approval in:\n  {command} runs"
             )
             if not once:
                 typer.echo(f"\nNow you are {CUSTOMER}. Try order 1002, or someone else's, 1003.")
