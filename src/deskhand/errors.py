@@ -178,6 +178,12 @@ class NotYourRecord(DeskhandError):
     code = "not_your_record"
 
 
+class InvalidFile(DeskhandError):
+    """A file to import or to restore is damaged, ambiguous or of another kind."""
+
+    code = "invalid_file"
+
+
 # The web
 
 

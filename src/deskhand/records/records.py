@@ -103,6 +103,13 @@ class Records:
         write = self._write("set", collection, key, value, ttl, customer, operation_id, if_version)
         return _record(write, await self._store.write(write))
 
+    async def edit(
+        self, collection: str, key: str, value: Any, *, if_version: int, ttl: Ttl = None
+    ) -> Record:
+        """Replace the value of the version that was read. Without a `ttl` the expiry stays."""
+        write = self._write("edit", collection, key, value, ttl, None, None, if_version)
+        return _record(write, await self._store.write(write))
+
     async def claim(
         self,
         collection: str,

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 from deskhand.records.access import Access, Author
 from deskhand.records.rows import Stored
 
-Operation = Literal["set", "claim", "merge", "increment", "delete"]
+Operation = Literal["set", "edit", "claim", "merge", "increment", "delete"]
 
 
 @dataclass(slots=True)
