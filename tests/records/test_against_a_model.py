@@ -97,6 +97,8 @@ async def play(database, project, script):
             await records.sweep()
         live, usage = model.live(), await records.usage()
         assert (usage.records, usage.bytes) == (len(live), model.size(live))
+        assert await records.collections() == ({"c": len(live)} if live else {})
+        assert await records.count("c") == len(live)
         assert (await records.list_keys("c")).keys == sorted(live)
         for key, held in live.items():
             record = await records.get("c", key)

@@ -5,12 +5,13 @@ atomic, the quota exact and versions ordered on both databases, and lets the rul
 The lock is taken once a batch, not once a write.
 """
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
 from deskhand.config.data import DataSettings
 from deskhand.db import Row, Transaction
-from deskhand.records import history, rows
+from deskhand.records import counts, history, rows
 from deskhand.records.access import Author
 from deskhand.records.events import Outbox
 from deskhand.records.rows import Address, Stored
@@ -36,6 +37,7 @@ class Ledger:
         self.outbox = Outbox(project, row[4])
         self._live: dict[Address, Stored] = {}
         self._changed: dict[Address, Stored | None] = {}
+        self._growth: defaultdict[str, int] = defaultdict(int)
         self._history = history.Writer(project, self.settings.history.changes)
 
     async def load(self, addresses: Iterable[Address]) -> None:
@@ -78,6 +80,7 @@ class Ledger:
         old = self._live.get(address)
         self.last_version = new.version
         self.records += old is None
+        self._growth[address[0]] += old is None
         self.bytes += new.bytes - (old.bytes if old else 0)
         self._live[address] = self._changed[address] = new
         self._history.add(address, new, operation, author, acting_for, new.value)
@@ -90,6 +93,7 @@ class Ledger:
     def _remove(self, address: Address) -> Stored:
         old = self._live.pop(address)
         self.records -= 1
+        self._growth[address[0]] -= 1
         self.bytes -= old.bytes
         self._changed[address] = None
         self._history.end_life(address, old)
@@ -103,6 +107,8 @@ class Ledger:
         removed = [(self.project, *address) for address, new in changed if not new]
         await self.transaction.execute_bulk(rows.SAVE, saved)
         await self.transaction.execute_bulk(rows.REMOVE, removed)
+        await counts.add(self.transaction, self.project, self._growth)
+        self._growth.clear()
         await self._history.flush(self.transaction)
         await self.outbox.flush(self.transaction)
         await self.transaction.execute(

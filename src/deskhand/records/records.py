@@ -11,7 +11,7 @@ from deskhand.config.data import DataSettings
 from deskhand.config.units import format_duration, parse_lifetime
 from deskhand.errors import CollectionNotAllowed, InvalidArguments
 from deskhand.ids import checked_id, optional_id
-from deskhand.records import history, upkeep
+from deskhand.records import counts, history, upkeep
 from deskhand.records.access import Access, Author
 from deskhand.records.listing import Listing
 from deskhand.records.names import collection_name, key_range, stored_key
@@ -67,7 +67,12 @@ class Records:
         match: Literal["all", "any"] = "all",
         prefix: str = "",
     ) -> int:
-        return await (await self._listing(collection, prefix)).count(Filter(where, match))
+        listing, matching = await self._listing(collection, prefix), Filter(where, match)
+        if prefix or matching.conditions or self._access.own_only:
+            return await listing.count(matching)
+        store = self._store
+        counted = await counts.by_collection(store.database, store.project, store.clock())
+        return counted.get(collection_name(collection), 0)
 
     async def query(
         self,
@@ -190,23 +195,12 @@ class Records:
     async def collections(self) -> dict[str, int]:
         """Each collection that holds live records, with how many."""
         store = self._whole_store()
-        found = await store.database.scan(
-            "SELECT collection, count(*) FROM records WHERE project = ? AND expires_at + 0 > ?"
-            " GROUP BY collection ORDER BY collection",
-            *(store.project, store.clock()),
-        )
-        return {row[0]: row[1] for row in found}
+        return await counts.by_collection(store.database, store.project, store.clock())
 
     async def usage(self) -> Usage:
         """What counts against the quota."""
         store = self._whole_store()
-        found = await store.database.scan(
-            "SELECT l.records - gone.n, l.bytes - gone.size FROM record_ledgers l,"
-            " (SELECT count(*) AS n, coalesce(sum(bytes), 0) AS size FROM records"
-            " WHERE project = ? AND expires_at <= ?) AS gone WHERE l.project = ?",
-            *(store.project, store.clock(), store.project),
-        )
-        return Usage(*map(int, found[0]))
+        return await counts.usage(store.database, store.project, store.clock())
 
     async def sweep(self) -> int:
         """Free the space of what has expired, in small batches. Says how many records went."""

@@ -29,6 +29,12 @@ def upgrade() -> None:
         sa.Column("settings", sa.Text, nullable=False),
     )
     op.create_table(
+        "record_counts",
+        sa.Column("project", sa.BigInteger, primary_key=True),
+        sa.Column("collection", ByteOrderedText, primary_key=True),
+        sa.Column("records", sa.BigInteger, nullable=False),
+    )
+    op.create_table(
         "records",
         sa.Column("project", sa.BigInteger, primary_key=True),
         sa.Column("collection", ByteOrderedText, primary_key=True),

@@ -1,0 +1,45 @@
+"""How many records there are, from counters that change in the same transaction as the records.
+
+A counter includes what has expired until that is swept, so each read takes it off.
+"""
+
+from collections.abc import Mapping
+
+from deskhand.db import Bulk, Database, Transaction
+from deskhand.records.results import Usage
+
+_ADD = Bulk(
+    "INSERT INTO record_counts (project, collection, records) SELECT * FROM {rows} WHERE true"
+    " ON CONFLICT (project, collection)"
+    " DO UPDATE SET records = record_counts.records + excluded.records",
+    project="bigint",
+    collection="text",
+    records="bigint",
+)
+_EXPIRED = "records WHERE project = ? AND expires_at <= ?"
+
+
+async def add(transaction: Transaction, project: int, growth: Mapping[str, int]) -> None:
+    changed = [(project, collection, by) for collection, by in growth.items() if by]
+    await transaction.execute_bulk(_ADD, changed)
+
+
+async def by_collection(database: Database, project: int, now: float) -> dict[str, int]:
+    found = await database.scan(
+        "SELECT collection, sum(records) FROM"
+        " (SELECT collection, records FROM record_counts WHERE project = ?"
+        f" UNION ALL SELECT collection, -1 FROM {_EXPIRED}) AS counted"
+        " GROUP BY collection HAVING sum(records) > 0 ORDER BY collection",
+        *(project, project, now),
+    )
+    return {collection: int(records) for collection, records in found}
+
+
+async def usage(database: Database, project: int, now: float) -> Usage:
+    [(records, size)] = await database.scan(
+        "SELECT l.records - gone.n, l.bytes - gone.size FROM record_ledgers l,"
+        f" (SELECT count(*) AS n, coalesce(sum(bytes), 0) AS size FROM {_EXPIRED}) AS gone"
+        " WHERE l.project = ?",
+        *(project, now, project),
+    )
+    return Usage(int(records), int(size))
