@@ -20,6 +20,8 @@ from deskhand.errors import StorageUnavailable
 
 T = TypeVar("T")
 
+SPEED_PRAGMAS = ("cache_size=-32768",)
+
 
 def _is_busy(error: sqlite3.Error) -> bool:
     code = getattr(error, "sqlite_errorcode", 0) & 0xFF
@@ -82,7 +84,8 @@ class SqliteDatabase(Database):
             self._writer.execute(f"PRAGMA {pragma}").fetchall()
         self._reader.execute("PRAGMA query_only=ON")
         for connection in (self._reader, self._writer):
-            connection.execute("PRAGMA cache_size=-32768")
+            for pragma in SPEED_PRAGMAS:
+                connection.execute(f"PRAGMA {pragma}").fetchall()
 
     def _fault(self, error: sqlite3.Error) -> StorageUnavailable:
         advice = (

@@ -1,0 +1,27 @@
+"""python -m benchmarks.store [--only PART] [--database KIND]
+
+The part `beside` needs LangGraph: uv sync --inexact --group bench
+"""
+
+import argparse
+import asyncio
+
+from benchmarks.store import beside, growth, overhead, table
+from benchmarks.store.databases import NAMES, Databases
+
+PARTS = {"beside": beside, "growth": growth, "overhead": overhead}
+
+
+def main():
+    parser = argparse.ArgumentParser(usage=__doc__)
+    parser.add_argument("--only", choices=PARTS, help="one part, and not all")
+    parser.add_argument("--database", choices=NAMES, help="one kind, and not both")
+    asked = parser.parse_args()
+    for part in [PARTS[asked.only]] if asked.only else PARTS.values():
+        table.head(part.TITLE, "Database", *part.COLUMNS)
+        for kind in [asked.database] if asked.database else NAMES:
+            with Databases(kind) as databases:
+                asyncio.run(part.measure(databases))
+
+
+main()
