@@ -33,6 +33,8 @@ if TYPE_CHECKING:
 
 _LOOK_SECONDS = 0.2
 
+_ASKING = """status = 'waiting' AND waiting LIKE '%"question":%'"""
+
 
 class Runs:
     def __init__(
@@ -194,6 +196,14 @@ class Runs:
             *(parameter for given in conditions.values() for parameter in given),
             limit,
         )
+
+    async def approvals(self, limit: int = 50) -> list[Run]:
+        """The runs that wait for a person's yes or no, oldest first."""
+        return await self._table.where(f"{_ASKING} ORDER BY created_at LIMIT ?", limit)
+
+    async def count_approvals(self) -> int:
+        sql = f"SELECT count(*) FROM runs WHERE project = ? AND {_ASKING}"
+        return int((await self._table.database.scan(sql, self._table.project))[0][0])
 
     async def unfinished(self) -> dict[str, int]:
         """How many are queued, running and waiting."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import AsyncExitStack
-from functools import cached_property, partial
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -61,6 +61,7 @@ class Hosts:
         self._mcp_sources: list[tuple[Mapping[str, McpServer], McpSources]] = []
         self._browsers: list[tuple[tuple[BrowserSettings, Web], Browsers]] = []
         self._by_snapshot: dict[str, Host] = {}
+        self._draft: Host | None = None
         self.memory = Memory(store.database, store.project, store.clock)
         self.inbox = Inbox(store.database, store.project, store.clock, self._channel_settings)
         self.telegram = Telegram(store.database, store.project, store.clock, environment)
@@ -84,11 +85,13 @@ class Hosts:
     async def _channel_settings(self) -> ChannelSettings:
         return (await self.current()).definition.settings.channels
 
-    @cached_property
+    @property
     def draft(self) -> Host:
-        return self._host(
-            self._versions.draft, self._versions.save_draft, attachments.in_folder(self._folder)
-        )
+        draft = self._versions.draft
+        if self._draft is None or self._draft.definition is not draft.definition:
+            save = partial(self._versions.save, draft)
+            self._draft = self._host(draft.definition, save, attachments.in_folder(self._folder))
+        return self._draft
 
     async def of(self, snapshot: str) -> Host:
         async def named() -> str:

@@ -7,6 +7,7 @@ import time
 import uuid
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -30,10 +31,12 @@ from deskhand.records import Author, Records, Store, upkeep
 if TYPE_CHECKING:
     from pydantic_ai import AbstractToolset
 
+    from deskhand.accounts import Accounts
     from deskhand.channels import Inbox
     from deskhand.channels.telegram import Telegram
     from deskhand.processes import Run
     from deskhand.processes.runs import Runs
+    from deskhand.project.editor import Editor
     from deskhand.project.hosts import Hosts
     from deskhand.tools.memory import Memory
     from deskhand.tools.toolbox import Toolbox, ToolResult
@@ -133,9 +136,21 @@ class Project:
         self._stack.push_async_callback(hosts.close)
         return hosts
 
-    async def definition(self) -> Definition:
-        """The settings, agents and processes on which a turn or a run would begin now."""
-        return (await self._hosts.current()).definition
+    @cached_property
+    def accounts(self) -> "Accounts":
+        from deskhand.accounts import Accounts
+
+        return Accounts(self._store.database, self._store.project, self._store.clock)
+
+    @cached_property
+    def editor(self) -> "Editor":
+        from deskhand.project.editor import Editor
+
+        return Editor(self._folder, self._versions, self._store)
+
+    async def definition(self, *, of: "Run | None" = None) -> Definition:
+        """The settings, agents and processes of a run, or those on which one would begin now."""
+        return (await (self._hosts.of(of.snapshot) if of else self._hosts.current())).definition
 
     async def web(self) -> "Web":
         return (await self._hosts.current()).kit.web
@@ -166,6 +181,7 @@ class Project:
         on_event: OnEvent | None = None,
         idempotency_key: str | None = None,
         history: Sequence[tuple[str, str]] | None = None,
+        draft: bool = False,
     ) -> Reply:
         """Take one turn. With `on_event`, the reply and the tool calls are streamed to it.
 
@@ -173,6 +189,7 @@ class Project:
         A repeated `idempotency_key` gives the conversation's first reply to it; if that turn was
         cut short, it is taken again, and its writes take effect once.
         `history`, as pairs of `user` or `assistant` and a text, stands in for the stored one.
+        `draft` uses the folder as it is now, whatever is published.
         """
         from deskhand.agents.turn import Turn
         from deskhand.tools.kit import Caller
@@ -184,17 +201,26 @@ class Project:
         conversation = optional_id("conversation", conversation) or new.hex
         caller = Caller(agent, customer, Author(agent=agent, conversation=conversation))
         async with self._conversations.in_order(conversation):
-            publication = await self._versions.in_use()
+            if draft:
+                self._versions.reread_draft()
+            publication = None if draft else await self._versions.in_use()
             host = await self._hosts.of_publication(publication)
             turn = Turn(caller, text, self.environment, host.models, host.kit)
             asked = Asked(conversation, key, publication.number if publication else None, history)
             return await turn.in_conversation(self._conversations, asked, on_event)
 
-    async def toolbox(self, agent: str, *, customer: str | None = None) -> "Toolbox":
-        """An agent's tools, to be called with no model and no conversation."""
+    async def toolbox(
+        self, agent: str, *, customer: str | None = None, under: Definition | None = None
+    ) -> "Toolbox":
+        """An agent's tools, to be called with no model and no conversation.
+
+        `under` is a variant of the draft, to see which tools it would give.
+        """
         from deskhand.tools.kit import Caller
 
         caller = Caller(agent, optional_id("customer", customer), Author(agent=agent))
+        if under:
+            return await replace(self._hosts.draft.kit, definition=under).toolbox(caller)
         return await (await self._hosts.current()).kit.toolbox(caller)
 
     async def call(

@@ -18,6 +18,7 @@ DATA_DIFFERS = (
     "The 'data:' section in deskhand.yaml differs from the one in force. "
     "It takes effect when you publish."
 )
+_NO_FOLDER = "This is a replica, with no folder and so no draft. Publish from the folder."
 _NOTE_CHARS = 1000
 
 
@@ -31,22 +32,28 @@ class Versions:
         self.falls_back_on_draft = False
         self._folder = folder
         self._draft = draft
-        self._draft_snapshot: str | None = None
 
     @property
-    def draft(self) -> Definition:
-        """As it was when the project was opened. Only what uses it needs it to be valid."""
-        return self._draft_or_refuse().definition
+    def has_draft(self) -> bool:
+        return self._draft is not None
 
-    def _draft_or_refuse(self) -> validation.Draft:
+    @property
+    def draft(self) -> validation.Draft:
+        """As it was when it was last read. Only what uses it needs it to be valid."""
         if self._draft is None:
-            raise InvalidArguments(
-                "This is a replica, with no folder and so no draft. Publish from the folder."
-            )
+            raise InvalidArguments(_NO_FOLDER)
         return self._draft
 
+    def reread_draft(self) -> validation.Draft:
+        """Raises the folder's mistakes, and then the last valid draft stays in use."""
+        known, fresh = self.draft, validation.Draft(self._folder)
+        if fresh.files != known.files and fresh.definition:
+            self._draft = fresh
+        return self.draft
+
     def _read_folder(self) -> dict[str, bytes]:
-        self._draft_or_refuse()
+        if self._draft is None:
+            raise InvalidArguments(_NO_FOLDER)
         return read_folder(self._folder)
 
     async def in_use(self) -> Publication | None:
@@ -63,15 +70,13 @@ class Versions:
     async def _with_attachments(self, files: dict[str, bytes]) -> dict[str, bytes]:
         return files | await asyncio.to_thread(read_attachments, self._folder)
 
-    async def save_draft(self) -> str:
-        if self._draft_snapshot is None:
-            self._draft_snapshot = await self.snapshots.save(
-                await self._with_attachments(self._draft_or_refuse().files)
-            )
-        return self._draft_snapshot
+    async def save(self, draft: validation.Draft) -> str:
+        if draft.snapshot is None:
+            draft.snapshot = await self.snapshots.save(await self._with_attachments(draft.files))
+        return draft.snapshot
 
     async def follow_draft_data(self) -> None:
-        if not await self.publications.follow_data(self.draft.settings.data):
+        if not await self.publications.follow_data(self.draft.definition.settings.data):
             log.warning(DATA_DIFFERS)
 
     async def follow_draft_until_published(self) -> bool:
@@ -80,7 +85,7 @@ class Versions:
         if await self.publications.live():
             return False
         await self.follow_draft_data()
-        await self.publications.follow_triggers(await self.save_draft(), self.draft)
+        await self.publications.follow_triggers(await self.save(self.draft), self.draft.definition)
         return True
 
     async def publish(self, note: str, author: str | None, only_first: bool = False) -> Publication:

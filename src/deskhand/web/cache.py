@@ -78,7 +78,8 @@ class Cache:
         )
         return (_copy(rows[0]), rows[0][-1]) if rows else None
 
-    async def save_page(self, page: Page) -> None:
+    async def save_page(self, page: Page, address: str) -> None:
+        """The address is only for people to know it by."""
         copy, route = page.copy, json.dumps(page.copy.route)
         size = _size(page.text, copy.title, copy.links, route)
         async with self._writing(copy.key) as transaction:
@@ -90,9 +91,9 @@ class Cache:
                 await self._forget(transaction, copy.key)
             await transaction.execute(
                 "INSERT INTO web_pages (project, key, read_at, size, digest, obeyed_robots, route, "
-                "title, links, text) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                "address, title, links, text) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
                 *(self._project, copy.key, copy.read_at, size, copy.digest, copy.obeyed_robots),
-                *(route, copy.title, copy.links, page.text),
+                *(route, address, copy.title, copy.links, page.text),
             )
 
     async def save_summary(self, copy: Copy, query: str, summary: str, now: float) -> None:
@@ -114,6 +115,15 @@ class Cache:
                 *page,
                 *(asked, now, _size(summary), summary),
             )
+
+    async def purge(self, key: str | None = None) -> None:
+        """One page with its summaries, or all of them."""
+        async with self._writing("") as transaction:
+            if key is not None:
+                await self._forget(transaction, key)
+                return
+            for table in ("web_summaries", "web_pages"):
+                await transaction.execute(f"DELETE FROM {table} WHERE project = ?", self._project)
 
     @asynccontextmanager
     async def _writing(self, key: str) -> AsyncIterator["Transaction"]:

@@ -18,8 +18,10 @@ from deskhand.web.address import Address, parse_address
 from deskhand.web.cache import Cache, Copy, Page, query_key
 from deskhand.web.flights import Flights
 from deskhand.web.guard import Guard
+from deskhand.web.inventory import Inventory
 from deskhand.web.paging import present
 from deskhand.web.seen import SeenUrls, link_marks
+from deskhand.web.tally import Tally
 from deskhand.web.workers import on_text
 
 if TYPE_CHECKING:
@@ -30,6 +32,8 @@ if TYPE_CHECKING:
     from deskhand.web.search import Hit
 
 _DEFAULT_MAX_CHARS = "20000"
+_SHOWN_ADDRESS_CHARS = 500
+_LIKELY_SECRET = re.compile(r"=[^&#]{16,}")
 
 log = logging.getLogger(__name__)
 
@@ -51,7 +55,9 @@ class Web:
         self.settings = settings
         self._environment = environment
         self._clock = clock
-        self._cache = Cache(database, project_id, settings.cache_size)
+        self.cache = Cache(database, project_id, settings.cache_size)
+        self.inventory = Inventory(database, project_id)
+        self.tally = Tally(database, project_id, clock)
         self._fetches: Flights[Page] = Flights()
         self._summaries: Flights[str] = Flights()
 
@@ -97,10 +103,11 @@ class Web:
     async def _summarized(
         self, address: Address, query: str, max_age: float, obey_robots: bool, seen: SeenUrls | None
     ) -> str:
-        known = await self._cache.summary(address.key, query)
+        known = await self.cache.summary(address.key, query)
         if known and self._is_fresh(known[0], max_age):
             copy, summary = known
             self._check_route(copy)
+            self.tally.count("summary")
         else:
             copy, summary = await self._read(address, query, max_age, obey_robots)
         if seen is not None:
@@ -130,6 +137,7 @@ class Web:
     async def close(self) -> None:
         await self._fetches.close()
         await self._summaries.close()
+        await self.tally.close()
 
     @cached_property
     def guard(self) -> Guard:
@@ -164,7 +172,7 @@ class Web:
         return address
 
     async def _stored(self, address: Address) -> Page:
-        page = await self._cache.page(address.key)
+        page = await self.cache.page(address.key)
         if page is None:
             raise NotCached(f"{address!s:.300} has not been read yet. Read it with browse_url.")
         self._check_route(page.copy)
@@ -192,10 +200,12 @@ class Web:
     async def _read(
         self, address: Address, query: str, max_age: float, obey_robots: bool
     ) -> tuple[Copy, str]:
-        stored = await self._cache.page(address.key)
+        stored = await self.cache.page(address.key)
         if stored and self._is_fresh(stored.copy, max_age):
             page = stored
+            self.tally.count("page")
         else:
+            self.tally.count("fetch")
             try:
                 page = await self._fetches.share(
                     (address.key, obey_robots), lambda: self._fetch(address, stored, obey_robots)
@@ -212,7 +222,7 @@ class Web:
 
     async def _fetch(self, address: Address, outdated: Page | None, obey_robots: bool) -> Page:
         # Another call's fetch may have ended while this one was looking in the cache.
-        latest = await self._cache.page(address.key)
+        latest = await self.cache.page(address.key)
         if latest and latest != outdated and self._may_serve(latest.copy):
             return latest
         reading = await self._readers.read(address, obey_robots=obey_robots)
@@ -226,17 +236,18 @@ class Web:
             links=await on_text(link_marks, reading.text),
         )
         page = Page(copy, reading.text)
-        await self._cache.save_page(page)
+        shown = _LIKELY_SECRET.sub("=…", self._environment.without_secrets(str(address)))
+        await self.cache.save_page(page, shown[:_SHOWN_ADDRESS_CHARS])
         return page
 
     async def _summary(self, page: Page, query: str) -> str:
-        known = await self._cache.summary(page.copy.key, query)
+        known = await self.cache.summary(page.copy.key, query)
         if known and known[0].digest == page.copy.digest:
             return known[1]
         # Extracting also cuts a model's summary down, if that came out too long.
         text = await self._by_model(page.text, query) or page.text
         summary = await on_text(summarize, text, query, limits.SUMMARY_CHARS)
-        await self._cache.save_summary(page.copy, query, summary, self._clock())
+        await self.cache.save_summary(page.copy, query, summary, self._clock())
         return summary
 
     async def _by_model(self, text: str, query: str) -> str:

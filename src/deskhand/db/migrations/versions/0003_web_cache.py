@@ -17,6 +17,7 @@ def upgrade() -> None:
         sa.Column("digest", sa.Text, nullable=False),
         sa.Column("obeyed_robots", sa.Boolean, nullable=False),
         sa.Column("route", sa.Text, nullable=False),
+        sa.Column("address", sa.Text, nullable=False),
         sa.Column("title", sa.Text, nullable=False),
         sa.Column("links", sa.Text, nullable=False),
         # Last, so that SQLite reads the other columns without walking through it.

@@ -1,4 +1,4 @@
-"""The tables of `deskhand.accounts`, and the web cache's counters."""
+"""The tables of `deskhand.accounts`, the web cache's counters, and a way to waiting runs."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -36,6 +36,14 @@ def upgrade() -> None:
         sa.Column("source", sa.Text, primary_key=True),
         sa.Column("attempts", sa.BigInteger, nullable=False),
         sa.Column("expires_at", sa.Double, nullable=False),
+    )
+    waiting = sa.text("status = 'waiting'")
+    op.create_index(
+        "runs_waiting",
+        "runs",
+        ["project", "created_at"],
+        sqlite_where=waiting,
+        postgresql_where=waiting,
     )
     op.create_table(
         "web_counts",

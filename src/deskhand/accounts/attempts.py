@@ -1,0 +1,51 @@
+"""The limit on wrong passwords. It is kept in the database, so that replicas share it."""
+
+import math
+from collections.abc import Callable
+from hashlib import sha256
+
+from deskhand import limits
+from deskhand.db import Database
+from deskhand.errors import RateLimited
+
+
+def _allowances(name: str, address: str) -> dict[str, int]:
+    """A name's is the larger, so that one stranger cannot lock its owner out."""
+    return {
+        f"address:{address:.100}": limits.SIGN_IN_ATTEMPTS_PER_ADDRESS,
+        # Hashed, since people sometimes type a password where the name goes.
+        f"name:{sha256(name.encode()).hexdigest()}": limits.SIGN_IN_ATTEMPTS_PER_NAME,
+    }
+
+
+class Attempts:
+    def __init__(self, database: Database, project: int, clock: Callable[[], float]) -> None:
+        self._database = database
+        self._project = project
+        self._clock = clock
+
+    async def spend(self, name: str, address: str) -> None:
+        """Before the password is checked, or guesses sent together would all get through."""
+        now = self._clock()
+        await self._database.execute(
+            "DELETE FROM account_attempts WHERE project = ? AND expires_at <= ?", self._project, now
+        )
+        for source, allowed in _allowances(name, address).items():
+            [(attempts, until)] = await self._database.execute(
+                "INSERT INTO account_attempts (project, source, attempts, expires_at)"
+                " VALUES (?, ?, 1, ?) ON CONFLICT (project, source)"
+                " DO UPDATE SET attempts = account_attempts.attempts + 1"
+                " RETURNING attempts, expires_at",
+                *(self._project, source, now + limits.SIGN_IN_WINDOW_SECONDS),
+            )
+            if attempts > allowed:
+                minutes = math.ceil((until - now) / 60)
+                raise RateLimited(f"Too many attempts. Try again in {minutes} min.", until - now)
+
+    async def refund(self, name: str, address: str) -> None:
+        """Only the one that was right: a reset would let any account's owner guess at others."""
+        await self._database.execute(
+            "UPDATE account_attempts SET attempts = attempts - 1"
+            " WHERE project = ? AND source IN (?, ?)",
+            *(self._project, *_allowances(name, address)),
+        )

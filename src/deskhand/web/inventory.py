@@ -1,0 +1,61 @@
+"""What the web cache holds, for a person to look through."""
+
+from typing import TYPE_CHECKING, NamedTuple
+
+from deskhand.errors import NotFound
+
+if TYPE_CHECKING:
+    from deskhand.db import Database
+
+_SELECT = (
+    "SELECT key, address, title, read_at, size, (SELECT count(*) FROM web_summaries s"
+    " WHERE s.project = p.project AND s.page = p.key) FROM web_pages p WHERE project = ?"
+)
+
+
+class Held(NamedTuple):
+    key: str
+    address: str
+    title: str
+    read_at: float
+    size: int
+    summaries: int
+
+
+class Inventory:
+    def __init__(self, database: "Database", project: int) -> None:
+        self._database = database
+        self._project = project
+
+    async def totals(self) -> tuple[int, int]:
+        """How many pages, and their bytes with those of their summaries."""
+        [(pages, size)] = await self._database.scan(
+            "SELECT count(*), coalesce(sum(size), 0) + (SELECT coalesce(sum(size), 0)"
+            " FROM web_summaries WHERE project = ?) FROM web_pages WHERE project = ?",
+            *(self._project, self._project),
+        )
+        return pages, int(size)
+
+    async def pages(self, containing: str, limit: int, skip: int) -> list[Held]:
+        """The last read first. `containing` is looked for in the address and the title."""
+        literal = containing.replace("!", "!!").replace("%", "!%").replace("_", "!_")
+        found = await self._database.scan(
+            f"{_SELECT} AND lower(address || ' ' || title) LIKE lower(?) ESCAPE '!'"
+            " ORDER BY read_at DESC, key LIMIT ? OFFSET ?",
+            *(self._project, f"%{literal}%", limit, skip),
+        )
+        return [Held(*row) for row in found]
+
+    async def page(self, key: str) -> Held:
+        if found := await self._database.fetch(f"{_SELECT} AND key = ?", self._project, key):
+            return Held(*found[0])
+        raise NotFound("That page is no longer in the cache.")
+
+    async def summaries(self, key: str) -> list[tuple[float, str]]:
+        """When each was made, and its text. The questions are not kept, only their hashes."""
+        found = await self._database.fetch(
+            "SELECT made_at, summary FROM web_summaries WHERE project = ? AND page = ?"
+            " ORDER BY made_at DESC",
+            *(self._project, key),
+        )
+        return [(made_at, summary) for made_at, summary in found]
