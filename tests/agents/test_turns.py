@@ -1,6 +1,7 @@
 import asyncio
 import json
 from contextlib import asynccontextmanager
+from dataclasses import replace
 
 import pytest
 from pydantic_ai import Agent
@@ -69,6 +70,40 @@ async def test_malformed_calls_are_results_and_never_end_the_turn(open_shop, mod
     assert all("collection: missing; key: missing" in error["message"] for error in errors[:2])
 
 
+@pytest.mark.parametrize("streamed", [False, True])
+async def test_an_unknown_tool_gives_an_error_like_any_other(open_shop, model, streamed):
+    model.will(Call("datastore_drop", {}), echo_result)
+    events = []
+    async with open_shop() as shop:
+        reply = await shop.chat("support", "Drop it", on_event=events.append if streamed else None)
+    error = json.loads(reply.text)["error"]
+    assert error["code"] == "not_found"
+    assert "datastore_drop" in error["message"] and "datastore_get" in error["message"]
+    assert reply.tool_calls == [ToolCall("datastore_drop", {}, reply.text)]
+    assert events[1:2] == (reply.tool_calls if streamed else [])
+
+
+async def test_calls_that_share_an_id_each_get_their_result(open_shop, model):
+    model.will([replace(GET, id="call_0"), replace(CLAIM, id="call_0")], "Done.")
+    async with open_shop() as shop:
+        reply = await shop.chat("support", "Both", customer="c1")
+    assert reply.text == "Done."
+    assert [next(iter(json.loads(call.result))) for call in reply.tool_calls] == [
+        "found",
+        "claimed",
+    ]
+
+
+async def test_calls_past_the_limit_are_refused_and_the_model_still_answers(open_shop, model):
+    model.will([GET, GET, CLAIM, GET], "It has been shipped.")
+    async with open_shop(limits={"tool_calls": 2}) as shop:
+        reply = await shop.chat("support", "1001?", customer="c1")
+        assert await shop.records.get("used", "TEA10") is None
+    assert (reply.text, reply.error) == ("It has been shipped.", None)
+    codes = [json.loads(text).get("error", {}).get("code") for text in model.texts("tool")]
+    assert codes == [None, None, "turn_limit", "turn_limit"]
+
+
 async def test_a_later_turn_sees_the_earlier_call_and_loses_its_own_claim(
     open_shop, model, database_url
 ):
@@ -103,7 +138,7 @@ async def test_trimming_keeps_a_timed_out_call_with_its_result(open_shop, model,
     [
         (500, {}, "model_unavailable"),
         (GET, {"requests": 3}, "turn_limit"),
-        ([GET, GET, GET], {"tool_calls": 2}, "turn_limit"),
+        ([GET, GET, GET], {"tool_calls": 2, "requests": 10**6}, "turn_limit"),
         (Slow(60, "Late."), {"time": "3s"}, "timeout"),
     ],
 )

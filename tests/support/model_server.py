@@ -12,6 +12,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 class Call:
     name: str
     arguments: dict | str
+    id: str | None = None
 
 
 @dataclass
@@ -134,4 +135,9 @@ class _Handler(BaseHTTPRequestHandler):
 def _wire_call(index, call):
     arguments = call.arguments if isinstance(call.arguments, str) else json.dumps(call.arguments)
     function = {"name": call.name, "arguments": arguments}
-    return {"index": index, "id": uuid.uuid4().hex, "type": "function", "function": function}
+    return {
+        "index": index,
+        "id": call.id or uuid.uuid4().hex,
+        "type": "function",
+        "function": function,
+    }

@@ -8,7 +8,7 @@ from pydantic_ai import ModelMessage, ModelResponse, ModelSettings
 from pydantic_ai.models import Model, ModelRequestParameters
 from pydantic_ai.models.wrapper import WrapperModel
 
-from deskhand.agents.history import encodable
+from deskhand.agents.repairs import repaired
 from deskhand.agents.replay import ReplaySafeToolbox
 from deskhand.errors import DeskhandError, Recorded
 from deskhand.tools.toolbox import Toolbox, ToolResult
@@ -41,7 +41,7 @@ class CheckpointedModel(WrapperModel):
                 )
             except Exception as failure:
                 return self._explain(failure).to_json()
-            return {"response": _RESPONSE.dump_json(encodable(answer)).decode()}
+            return {"response": _RESPONSE.dump_json(repaired(answer)).decode()}
 
         kept = await self._checkpoint("model", ask)
         if "error" in kept:

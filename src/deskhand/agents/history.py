@@ -16,6 +16,7 @@ from pydantic_ai import (
 )
 
 from deskhand.agents.messages import whole_characters
+from deskhand.agents.repairs import in_our_shape
 from deskhand.agents.replies import ToolCall
 from deskhand.errors import TimedOut
 
@@ -26,15 +27,6 @@ def dump(messages: Sequence[ModelMessage]) -> str:
     # Instructions are sent afresh with each turn, and may have had a secret filled in.
     bare = [replace(m, instructions=None) if isinstance(m, ModelRequest) else m for m in messages]
     return ModelMessagesTypeAdapter.dump_json(bare).decode()
-
-
-def encodable(response: ModelResponse) -> ModelResponse:
-    """A model can write half of a surrogate pair, which could be neither stored nor sent back."""
-    for part in response.parts:
-        for name in ("content", "args"):
-            if isinstance(text := getattr(part, name, None), str):
-                setattr(part, name, whole_characters(text))
-    return response
 
 
 def load(turns_newest_first: Sequence[str], most_chars: int) -> list[ModelMessage]:
@@ -104,7 +96,7 @@ def tool_calls(messages: Sequence[ModelMessage]) -> list[ToolCall]:
 
 
 def finished_call(call: ToolCallPart, result: ToolReturnPart) -> ToolCall:
-    return ToolCall(call.tool_name, call.args_as_dict(), result.model_response_str())
+    return ToolCall(call.tool_name, call.args_as_dict(), in_our_shape(result).model_response_str())
 
 
 def _results(messages: Sequence[ModelMessage]) -> dict[int, ToolReturnPart]:

@@ -1,15 +1,28 @@
 """A toolbox as a Pydantic AI toolset."""
 
+import json
+import math
 from collections.abc import Awaitable, Callable
 from typing import Any
 
-from pydantic_ai import AbstractToolset, RunContext, ToolDefinition, ToolsetTool, WrapperToolset
+from pydantic_ai import (
+    AbstractToolset,
+    RunContext,
+    ToolDefinition,
+    ToolsetTool,
+    UsageLimitExceeded,
+    WrapperToolset,
+)
 
-from deskhand.errors import InvalidArguments
+from deskhand.errors import InvalidArguments, TurnLimit
 from deskhand.tools.toolbox import Toolbox, parse_arguments
 
 # Where Pydantic AI, too, keeps arguments that are not a JSON object.
 _UNREADABLE = "INVALID_JSON"
+_SURPLUS = TurnLimit(
+    "This call was not made, since the turn has used up its tool calls. Make no more: answer "
+    "with what you have, and say what is left undone."
+)
 
 
 class _LetThrough:
@@ -27,8 +40,12 @@ class _LetThrough:
 
 
 class ToolboxToolset(AbstractToolset[Any]):
-    def __init__(self, toolbox: Toolbox) -> None:
+    """Calls past `most_calls` are refused. If the model then goes on calling, its run ends."""
+
+    def __init__(self, toolbox: Toolbox, most_calls: float = math.inf) -> None:
         self._toolbox = toolbox
+        self._calls_left = most_calls
+        self._refused_in_step: int | None = None
 
     @property
     def id(self) -> str:
@@ -56,6 +73,12 @@ class ToolboxToolset(AbstractToolset[Any]):
     async def call_tool(
         self, name: str, tool_args: dict[str, Any], ctx: RunContext[Any], tool: ToolsetTool[Any]
     ) -> str:
+        self._calls_left -= 1
+        if self._calls_left < 0:
+            if self._refused_in_step not in (None, ctx.run_step):
+                raise UsageLimitExceeded("The model went on calling tools.")
+            self._refused_in_step = ctx.run_step
+            return json.dumps(_SURPLUS.to_json())
         # Errors are returned, not raised: ToolFailed would wrap our error object in another.
         return (await self._toolbox.call(name, tool_args.get(_UNREADABLE, tool_args))).text
 

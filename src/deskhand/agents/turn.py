@@ -15,7 +15,6 @@ from pydantic_ai import (
     UsageLimits,
     capture_run_messages,
 )
-from pydantic_ai.capabilities import AbstractCapability
 from pydantic_ai.models import Model
 from pydantic_ai.tool_manager import ToolManager
 
@@ -24,6 +23,7 @@ from deskhand.agents import history
 from deskhand.agents.checkpoints import Checkpoint, CheckpointedModel, CheckpointedToolbox
 from deskhand.agents.conversations import Asked, Conversations
 from deskhand.agents.events import Reporter
+from deskhand.agents.repairs import Repairs
 from deskhand.agents.replay import ReplaySafeToolbox
 from deskhand.agents.replies import OnEvent, Reply
 from deskhand.agents.structured import Structured
@@ -39,11 +39,13 @@ from deskhand.web import SeenUrls
 log = logging.getLogger(__name__)
 
 
-class _Encodable(AbstractCapability[None]):
-    async def after_model_request(
-        self, ctx: object, *, request_context: object, response: ModelResponse
-    ) -> ModelResponse:
-        return history.encodable(response)
+def _as_first_given(
+    conversation: str, messages: str, code: str | None, input_tokens: int, output_tokens: int
+) -> Reply:
+    _, text, calls = history.told(messages)
+    cause = "The turn with this idempotency key failed. Use a new key to try again."
+    error = errors.Recorded({"code": code, "message": cause}) if code else None
+    return Reply(text, conversation, calls, error, input_tokens, output_tokens)
 
 
 @dataclass(frozen=True)
@@ -68,11 +70,7 @@ class Turn:
         limits, id, key = self._agent.limits, asked.conversation, asked.idempotency_key
         async with conversations.hold(id, self.caller.agent, self.caller.customer) as held:
             if key and (taken := await conversations.turn_with_key(held, key)):
-                _, answer, calls = history.told(taken[0])
-                failed = taken[1] and errors.Recorded(
-                    {"code": taken[1], "message": "It had failed."}
-                )
-                return Reply(answer, id, calls, failed, *taken[2:])
+                return _as_first_given(id, *taken)
             seen = SeenUrls.from_json(held.seen_urls)
             if asked.history is None:
                 turns = await conversations.latest_turns(held, limits.history_turns)
@@ -161,8 +159,8 @@ class Turn:
             name=self.caller.agent,
             instructions=self._instructions,
             output_type=structured.output_type if structured else str,
-            toolsets=[ToolboxToolset(toolbox)],
-            capabilities=[_Encodable()],
+            toolsets=[ToolboxToolset(toolbox, limits.tool_calls)],
+            capabilities=[Repairs()],
             # A call to an unknown tool counts as a retry, and only the limits may end a turn.
             retries=limits.requests,
         )
@@ -172,9 +170,7 @@ class Turn:
             return await agent.run(
                 self.text,
                 message_history=earlier,
-                usage_limits=UsageLimits(
-                    request_limit=limits.requests, tool_calls_limit=limits.tool_calls
-                ),
+                usage_limits=UsageLimits(request_limit=limits.requests),
                 event_stream_handler=on_event and Reporter(on_event),
             )
 
