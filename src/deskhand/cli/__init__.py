@@ -8,7 +8,18 @@ from typing import Annotated
 
 import typer
 
-from deskhand.cli import chat, context, data, demo, project, publications, runs, serve, tools
+from deskhand.cli import (
+    chat,
+    context,
+    data,
+    demo,
+    project,
+    publications,
+    runs,
+    serve,
+    tools,
+    transfer,
+)
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -57,6 +68,8 @@ for command in (
     project.rename,
 ):
     app.command()(command)
+data.app.command("import")(transfer.import_records)
+data.app.command("export")(transfer.export_records)
 app.add_typer(data.app, name="data")
 app.add_typer(runs.app, name="runs")
 app.add_typer(publications.app, name="publications")

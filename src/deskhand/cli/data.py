@@ -43,7 +43,7 @@ def _person() -> "Author":
     return Author(person=context.person())
 
 
-def _with_records(command: Callable[["Records"], Awaitable[T]]) -> T:
+def with_records(command: Callable[["Records"], Awaitable[T]]) -> T:
     return context.in_project(lambda project: command(project.records.acting_as(_person())))
 
 
@@ -76,7 +76,7 @@ def get(
     as_json: AlwaysJson = False,
 ) -> None:
     """Print a record's value as JSON. Exits 1 if there is none."""
-    record = _with_records(lambda records: records.get(collection, key))
+    record = with_records(lambda records: records.get(collection, key))
     if record is None:
         context.notice(f"There is no record {key!r} in {collection!r}.")
         raise typer.Exit(1)
@@ -94,7 +94,7 @@ def set_record(
     as_json: AlwaysJson = False,
 ) -> None:
     """Create or overwrite a record."""
-    record = _with_records(
+    record = with_records(
         lambda records: records.set(
             collection, key, parsed_json(value), ttl=ttl, customer=customer, if_version=if_version
         )
@@ -113,7 +113,7 @@ def claim(
     as_json: AlwaysJson = False,
 ) -> None:
     """Save a record only if its key is free. Exits 1 if it is taken."""
-    result = _with_records(
+    result = with_records(
         lambda records: records.claim(
             collection, key, parsed_json(value), ttl=ttl, customer=customer
         )
@@ -127,7 +127,7 @@ def merge(
     collection: str, key: str, fields: Value, ttl: Ttl = None, if_version: Version = None
 ) -> None:
     """Change some fields of a record, and print its new value."""
-    record = _with_records(
+    record = with_records(
         lambda records: records.merge(
             collection, key, parsed_json(fields), ttl=ttl, if_version=if_version
         )
@@ -144,7 +144,7 @@ def increment(
     ttl: Ttl = None,
 ) -> None:
     """Add to a number. A missing key counts as 0."""
-    result = _with_records(
+    result = with_records(
         lambda records: records.increment(
             collection, key, parsed_json(by), maximum=parsed_json(maximum or "null"), ttl=ttl
         )
@@ -161,7 +161,7 @@ def delete(
     as_json: AlwaysJson = False,
 ) -> None:
     """Delete a record, and say whether there was one."""
-    deleted = _with_records(lambda records: records.delete(collection, key, if_version=if_version))
+    deleted = with_records(lambda records: records.delete(collection, key, if_version=if_version))
     context.show_json({"deleted": deleted})
 
 
@@ -175,11 +175,11 @@ def list_keys(
 ) -> None:
     """List a collection's keys; with no collection, the collections and their counts."""
     if collection is None:
-        counts = _with_records(lambda records: records.collections())
+        counts = with_records(lambda records: records.collections())
         lines = [f"{name}\t{count}" for name, count in counts.items()]
         context.show(counts, lines, as_json=as_json)
         return
-    page = _with_records(lambda r: r.list_keys(collection, prefix, limit=limit, cursor=cursor))
+    page = with_records(lambda r: r.list_keys(collection, prefix, limit=limit, cursor=cursor))
     result = {"keys": page.keys, "truncated": page.truncated, "cursor": page.cursor}
     context.show(result, page.keys, as_json=as_json)
     _more(None if as_json else page.cursor)
@@ -198,7 +198,7 @@ def query(
     as_json: AsJson = False,
 ) -> None:
     """Find records by their fields."""
-    page = _with_records(
+    page = with_records(
         lambda records: records.query(
             collection,
             _conditions(where),
@@ -226,7 +226,7 @@ def count(
 ) -> None:
     """Count a collection's records."""
     print(
-        _with_records(
+        with_records(
             lambda records: records.count(
                 collection, _conditions(where), match="any" if any_of else "all", prefix=prefix
             )
@@ -237,7 +237,7 @@ def count(
 @app.command()
 def history(collection: str, key: str, as_json: AsJson = False) -> None:
     """Show who changed a record and when, newest first."""
-    changes = _with_records(lambda records: records.history(collection, key))
+    changes = with_records(lambda records: records.history(collection, key))
     lines = [
         f"{change.time:%Y-%m-%d %H:%M:%S}Z\tv{change.version}\t{change.operation}\t"
         f"{', '.join(f'{kind} {name}' for kind, name in change.author.to_json().items()) or '-'}\t"
@@ -255,13 +255,13 @@ def usage() -> None:
         quota = (await records.settings()).quota
         return {**asdict(await records.usage()), "quota": quota.model_dump()}
 
-    context.show_json(_with_records(measure))
+    context.show_json(with_records(measure))
 
 
 @app.command()
 def sweep() -> None:
     """Free the space of expired records now."""
-    context.show_json({"swept": _with_records(lambda records: records.sweep())})
+    context.show_json({"swept": with_records(lambda records: records.sweep())})
 
 
 @app.command()

@@ -13,6 +13,7 @@ from deskhand.errors import CollectionNotAllowed, InvalidArguments
 from deskhand.ids import checked_id, optional_id
 from deskhand.records import counts, history, upkeep
 from deskhand.records.access import Access, Author
+from deskhand.records.bulk import BulkSet
 from deskhand.records.listing import Listing
 from deskhand.records.names import collection_name, key_range, stored_key
 from deskhand.records.query import ConditionLike, Filter
@@ -184,6 +185,13 @@ class Records:
         """Says whether there was a record."""
         write = self._write("delete", collection, key, None, None, None, operation_id, if_version)
         return (await self._store.write(write)).succeeded
+
+    def bulk_set(self, collection: str, *, ttl: Ttl = None) -> BulkSet:
+        """For imports: many sets in one transaction, which start no record triggers."""
+        self._store.check_on()
+        collection = collection_name(collection)
+        self._access.check_write(collection)
+        return BulkSet(self._store, collection, self._access, self._author, _seconds(ttl))
 
     async def history(self, collection: str, key: str) -> list[Change]:
         """The key's latest changes, newest first."""

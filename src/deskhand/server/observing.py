@@ -14,7 +14,6 @@ from deskhand.server.responses import refusal
 
 log = logging.getLogger("deskhand.requests")
 
-_TOO_LARGE = "The request's body is over 1 MB. Send less."
 _SECONDS = (0.005, 0.025, 0.1, 0.5, 2.5, 10, 30, 120)
 _METHODS = ("GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS")
 
@@ -48,6 +47,15 @@ class Metrics:
             log.warning("A turn failed. %s", reply.error.message)
 
 
+def _most_bytes(scope: Scope) -> int:
+    """An import's handler knows who is calling before it reads. A process or an agent that happens
+    to be named "import" gets no more than the others."""
+    path = scope["path"]
+    is_import = scope["method"] == "POST" and path.endswith("/import")
+    ends_in_a_name = path.startswith(("/hooks/", "/mcp/"))
+    return limits.IMPORT_BYTES if is_import and not ends_in_a_name else limits.REQUEST_BYTES
+
+
 class Observer:
     def __init__(self, app: ASGIApp, metrics: Metrics) -> None:
         self._app = app
@@ -57,13 +65,15 @@ class Observer:
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
         began, status, received = time.perf_counter(), 500, 0
+        most_bytes = _most_bytes(scope)
+        too_large = f"The request's body is over {most_bytes // 2**20} MB. Send less."
 
         async def limited() -> Message:
             nonlocal received
             message = await receive()
             received += len(message.get("body", b""))
-            if received > limits.REQUEST_BYTES:
-                raise HTTPException(413, _TOO_LARGE)
+            if received > most_bytes:
+                raise HTTPException(413, too_large)
             return message
 
         async def noted(message: Message) -> None:
@@ -75,8 +85,8 @@ class Observer:
             stated = next(
                 (value for name, value in scope["headers"] if name == b"content-length"), 0
             )
-            if int(stated) > limits.REQUEST_BYTES:
-                return await refusal(ContentTooLarge(_TOO_LARGE), scope["path"])(
+            if int(stated) > most_bytes:
+                return await refusal(ContentTooLarge(too_large), scope["path"])(
                     scope, receive, noted
                 )
             return await self._app(scope, limited, noted)

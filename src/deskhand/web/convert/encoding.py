@@ -29,13 +29,16 @@ _GUESSES = (
 
 
 def decode(body: bytes, content_type: str = "", *, is_html: bool = False) -> str:
+    return codec_of(body, content_type, is_html=is_html).decode(body, "replace")[0]
+
+
+def codec_of(body: bytes, content_type: str = "", *, is_html: bool = False) -> codecs.CodecInfo:
     for mark, name in _MARKS.items():
         if body.startswith(mark):
-            return body.decode(name, "replace")
+            return codecs.lookup(name)
     in_header = _CHARSET.search(content_type)
     codec = _codec(in_header[1]) if in_header else None
-    codec = codec or _declared(body, is_html) or _guess(body)
-    return codec.decode(body, "replace")[0]
+    return codec or _declared(body, is_html) or _guess(body)
 
 
 def _codec(label: str) -> codecs.CodecInfo | None:

@@ -11,23 +11,27 @@ from deskhand import limits
 from deskhand.errors import ContentTooLarge
 
 _DELIMITERS = ",;\t|"
-_STATED_DELIMITER = re.compile(r'"?sep=(.)"?[ \t]*(?:\r\n?|\n)', re.IGNORECASE)
-_SNIFFED_CHARS = 64 * 1024
+STATED_DELIMITER = re.compile(r'"?sep=(.)"?[ \t]*(?:\r\n?|\n)', re.IGNORECASE)
+SNIFFED_CHARS = 64 * 1024
 _SNIFFED_ROWS = 200
+
+csv.field_size_limit(limits.FETCH_BYTES)
 
 
 def delimited_rows(text: str) -> list[list[str]]:
-    """The rows of a file whose delimiter is whichever splits them most evenly."""
-    csv.field_size_limit(limits.FETCH_BYTES)
-    if stated := _STATED_DELIMITER.match(text):
+    if stated := STATED_DELIMITER.match(text):
         return _all_rows(text[stated.end() :], stated[1])
-    start = text[:_SNIFFED_CHARS]
-    return _all_rows(text, max(_DELIMITERS, key=lambda each: _evenness(start, each)))
+    return _all_rows(text, likely_delimiters(text[:SNIFFED_CHARS])[0])
+
+
+def likely_delimiters(start: str) -> list[str]:
+    """First comes whichever splits the rows most evenly."""
+    return sorted(_DELIMITERS, key=lambda each: _evenness(start, each), reverse=True)
 
 
 def _all_rows(text: str, delimiter: str) -> list[list[str]]:
     """A quote that is never closed would make one cell of all that follows, so it is dropped."""
-    *rows, last = _split(f"{text}\n\0", delimiter)
+    *rows, last = split_rows(f"{text}\n\0", delimiter)
     if not last[-1].endswith("\n\0"):
         return rows
     swallowed = io.StringIO(last[-1].removesuffix("\n\0"), newline="")
@@ -35,13 +39,13 @@ def _all_rows(text: str, delimiter: str) -> list[list[str]]:
     return [*rows, last[:-1] + next(rest, []), *rest]
 
 
-def _split(text: str, delimiter: str) -> Iterable[list[str]]:
+def split_rows(text: str, delimiter: str) -> Iterable[list[str]]:
     return csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
 
 
 def _evenness(text: str, delimiter: str) -> tuple[int, int]:
     """How many rows agree on a width, and that width. Decimal commas leave out the header."""
-    widths = Counter(map(len, islice(_split(text, delimiter), _SNIFFED_ROWS)))
+    widths = Counter(map(len, islice(split_rows(text, delimiter), _SNIFFED_ROWS)))
     return max(((rows, width) for width, rows in widths.items() if width > 1), default=(0, 0))
 
 

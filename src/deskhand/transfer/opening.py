@@ -1,0 +1,60 @@
+"""Tells a file's format by its content, and hands it to that format's reader."""
+
+import asyncio
+import re
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from deskhand import limits
+from deskhand.errors import ContentTooLarge, InvalidFile
+from deskhand.transfer import delimited, json_rows, spool, table, text, workbook
+from deskhand.transfer.formats import format_of
+from deskhand.transfer.source import Source
+
+_WORKBOOK_MARKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_JSON_START = re.compile(r'\s*(\[\s*[{\]]|\{\s*["}])')
+_OTHER_KIND = re.compile(r"\s*(%PDF-|<\?xml|<!doctype|<html|<table|\{\\rtf)", re.IGNORECASE)
+
+
+@asynccontextmanager
+async def opened(path: Path, name: str | None, source: Source) -> AsyncIterator[None]:
+    """Fills in the source. Reading its rows is slow, so do that in a thread."""
+    name = name or path.name
+    body = await asyncio.to_thread(_content, path, name)
+    if not body.startswith(_WORKBOOK_MARKS):
+        await asyncio.to_thread(_open_text, body, name, source)
+        yield
+        return
+    with TemporaryDirectory(prefix="deskhand-") as folder:
+        rows_path = Path(folder, "rows")
+        source.format = "xlsx"
+        source.notes += await workbook.unpack(body, source.key, rows_path)
+        with rows_path.open("rb") as rows:
+            table.read(spool.rows(rows), source)
+            yield
+
+
+def _content(path: Path, name: str) -> bytes:
+    try:
+        with path.open("rb") as file:
+            # A pipe has no size.
+            too_large = path.stat().st_size > limits.IMPORT_BYTES
+            body = b"" if too_large else file.read(limits.IMPORT_BYTES + 1)
+    except OSError as error:
+        raise InvalidFile(f"Cannot read {name}: {error.strerror}. Check the path.") from None
+    if too_large or len(body) > limits.IMPORT_BYTES:
+        raise ContentTooLarge(f"{name} is over {limits.IMPORT_BYTES // 2**20} MB. Split it up.")
+    return body
+
+
+def _open_text(body: bytes, name: str, source: Source) -> None:
+    content = text.Text(body, source.notes)
+    start, named = content.start(), format_of(name)
+    if "\0" in start or _OTHER_KIND.match(start):
+        raise InvalidFile(f"{name} is not a table. Save it as CSV, TSV, XLSX, JSON or JSON Lines.")
+    if named in ("json", "jsonl") or _JSON_START.match(start):
+        json_rows.read(content.whole(), source)
+    else:
+        delimited.read(content, source)

@@ -1,0 +1,72 @@
+"""What a file holds, shown before it is imported."""
+
+import asyncio
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from deskhand import limits
+from deskhand.transfer import layout
+from deskhand.transfer.source import Source, loosely
+
+_KEY_WORDS = ("key", "id", "sku", "code", "number", "no", "№", "артикул", "код", "номер", "รหัส")
+_JUDGED_ROWS = 1000
+_MOST_COLUMNS = 1000
+
+
+@dataclass(frozen=True)
+class Preview:
+    format: str
+    columns: list[str]
+    rows: list[dict[str, Any]]
+    """The first few, as the file has them. A row of JSON may lack some of the columns."""
+    total: int
+    key: str | None
+    """The column that looks most like a key."""
+    notes: list[str]
+
+
+async def preview(
+    path: str | os.PathLike[str], *, name: str | None = None, rows: int = 10
+) -> Preview:
+    """`name` is the user's name for the file, where `path` is a temporary one."""
+    from deskhand.transfer.opening import opened
+
+    source = Source()
+    async with opened(Path(path), name, source):
+        return await asyncio.to_thread(_look_through, source, rows)
+
+
+def _look_through(source: Source, shown: int) -> Preview:
+    columns, total = dict.fromkeys(source.columns), 0
+    first: list[dict[str, Any]] = []
+    for _, cells in source.rows:
+        total += 1
+        if len(columns) < _MOST_COLUMNS and not cells.keys() <= columns.keys():
+            columns |= dict.fromkeys(cells)
+        if total <= max(shown, _JUDGED_ROWS):
+            first.append(cells)
+    if layout.is_export(columns):
+        source.notes.append("This is an export: records keep their types, customer and expiry.")
+    key = _likely_key(list(columns), first)
+    return Preview(source.format, list(columns), first[:shown], total, key, source.notes)
+
+
+def _likely_key(columns: list[str], rows: list[dict[str, Any]]) -> str | None:
+    if layout.is_export(columns) and layout.KEY in columns:
+        return layout.KEY
+    fitting = (name for name in sorted(columns, key=_unlike_a_key) if _tells_apart(name, rows))
+    return next(fitting, None)
+
+
+def _unlike_a_key(column: str) -> int:
+    if loosely(column) in _KEY_WORDS:
+        return 0
+    return 2 if column.startswith("column ") else 1
+
+
+def _tells_apart(column: str, rows: list[dict[str, Any]]) -> bool:
+    cells = [row.get(column) for row in rows]
+    keys = {str(cell).strip() for cell in cells if type(cell) in (str, int)}
+    return len(keys) == len(rows) and all(0 < len(key) <= limits.KEY_BYTES for key in keys)

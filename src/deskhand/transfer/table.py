@@ -1,0 +1,119 @@
+"""Finds the header in a grid of cells, and names the cells below it."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import chain, islice
+from typing import Any
+
+from deskhand.errors import InvalidFile
+from deskhand.transfer import layout
+from deskhand.transfer.source import Row, Source, as_text, counted, find_column, loosely
+
+Line = tuple[int, Sequence[Any]]
+"""A row's number, as a spreadsheet shows it, and its cells."""
+
+TOP_ROWS = 50
+
+
+def read(lines: Iterator[Line], source: Source) -> None:
+    lines = (line for line in lines if any(map(_is_filled, line[1])))
+    top = list(islice(lines, TOP_ROWS))
+    if not top:
+        raise InvalidFile("The file is empty. It needs a header, and a row for each record.")
+    at = _header_index([cells for _, cells in top], source.key)
+    number, header = top[at]
+    if at:
+        source.notes.append(f"The header is in row {number}. What is above it was left out.")
+    columns = [as_text(cell).replace("\ufeff", "").strip() for cell in header]
+    while columns and not columns[-1]:
+        columns.pop()
+    columns = columns if layout.is_export(columns) else _respelled(columns, source)
+    source.columns = [name for name in columns if name]
+    if twice := [name for name, times in Counter(source.columns).items() if times > 1]:
+        raise InvalidFile(f"Row {number} names two columns {twice[0]!r:.80}. Rename one of them.")
+    source.rows = _rows(chain(top[at + 1 :], lines), header, columns, source.notes)
+
+
+def names(cells: Sequence[Any], column: str) -> bool:
+    return find_column(column, (cell for cell in cells if isinstance(cell, str))) is not None
+
+
+def header_among(rows: Sequence[Sequence[str]], key: str | None) -> Sequence[str]:
+    rows = [row for row in rows if any(map(_is_filled, row))]
+    return rows[_header_index(rows, key)] if rows else []
+
+
+def _is_filled(cell: Any) -> bool:
+    return not isinstance(cell, str) or bool(cell.strip())
+
+
+def _header_index(rows: Sequence[Sequence[Any]], key: str | None) -> int:
+    """The first row that names the key's column, or else the first too wide to be a title."""
+    if layout.is_export(list(map(as_text, rows[0]))):
+        return 0
+    filled = [sum(map(_is_filled, row)) for row in rows]
+    usual = max(Counter(filled).items(), key=lambda seen: (seen[1], seen[0]))[0]
+    is_list = 2 * sum(len(row) == 1 for row in rows) > len(rows) and usual == 1
+    wide = [at for at, cells in enumerate(filled) if is_list or cells > max(1, usual / 2)]
+    naming = [at for at, row in enumerate(rows) if key and names(row, key)]
+    return next(chain((at for at in naming if at in wide), naming, wide), 0)
+
+
+def _respelled(columns: list[str], source: Source) -> list[str]:
+    """A header in another case is spelled as the collection spells it, or as the key was."""
+    key = source.key or ""
+    in_file = find_column(key, columns) or key
+    styles = () if in_file == key or in_file.islower() else (str.lower, str.title)
+    style = next((style for style in styles if style(in_file) == key), None)
+
+    def spelling(name: str) -> str:
+        if known := find_column(name, source.known_fields):
+            return known
+        return (
+            style(name)
+            if style and name in (name.upper(), name.title(), name.capitalize())
+            else name
+        )
+
+    alike = Counter(map(loosely, columns))
+    spelled = [spelling(name) if name and alike[loosely(name)] == 1 else name for name in columns]
+    if changed := [f"{a!r} as {b!r}" for a, b in zip(columns, spelled, strict=True) if a != b]:
+        source.notes.append(f"Columns were saved under another spelling: {', '.join(changed)}.")
+    return spelled
+
+
+def _rows(
+    lines: Iterator[Line], header: Sequence[Any], columns: list[str], notes: list[str]
+) -> Iterator[Row]:
+    width, has_unnamed = len(columns), "" in columns
+    short: list[int] = []
+    repeats = 0
+    for number, cells in lines:
+        if cells == header and width > 1:
+            repeats += 1
+            continue
+        if len(cells) > width and any(map(_is_filled, cells[width:])):
+            raise InvalidFile(
+                f"Row {number} has more cells than the header's {width}. Name every column, and "
+                "put a cell that holds the delimiter in quotes."
+            )
+        if len(cells) < width:
+            short.append(number)
+            cells = [*cells, *[""] * (width - len(cells))]
+        named = zip(columns, cells, strict=False)
+        yield Row(f"Row {number}", _with_unnamed(named) if has_unnamed else dict(named))
+    if repeats:
+        notes.append(f"Left out as a repeat of the header: {counted(repeats, 'row')}.")
+    if short:
+        notes.append(
+            f"Shorter than the header, and filled up with empty cells: "
+            f"{counted(len(short), 'row')}, starting with row {short[0]}."
+        )
+
+
+def _with_unnamed(named: Iterator[tuple[str, Any]]) -> dict[str, Any]:
+    return {
+        name or f"column {number}": cell
+        for number, (name, cell) in enumerate(named, 1)
+        if name or _is_filled(cell)
+    }

@@ -1,0 +1,78 @@
+"""Reads a worksheet in a child process: a small file can make the parser take any memory."""
+
+import io
+import zipfile
+from collections.abc import Iterator
+from datetime import datetime, time, timedelta
+from itertools import islice
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from deskhand import limits
+from deskhand.errors import ContentTooLarge, InvalidFile, UnsupportedContent
+from deskhand.transfer import spool, table
+from deskhand.web.workers import in_worker
+
+if TYPE_CHECKING:
+    from python_calamine import CalamineSheet
+
+_UNPACKED_BYTES = 5 * limits.IMPORT_BYTES
+
+
+async def unpack(body: bytes, key: str | None, target: Path) -> list[str]:
+    """Spools the lines of the sheet that holds the table, and returns notes."""
+    try:
+        return await in_worker(_unpack, body, key, target)
+    except UnsupportedContent:
+        raise InvalidFile(
+            "The workbook is damaged, has a password, or has cells far outside its table. "
+            "Copy the table to a new one, or save it as CSV."
+        ) from None
+
+
+def _unpack(body: bytes, key: str | None, target: Path) -> list[str]:
+    from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+
+    if body.startswith(b"PK"):
+        with zipfile.ZipFile(io.BytesIO(body)) as archive:
+            if sum(entry.file_size for entry in archive.infolist()) > _UNPACKED_BYTES:
+                raise ContentTooLarge(
+                    f"The workbook unpacks to over {_UNPACKED_BYTES // 2**20} MB. Split it up."
+                )
+    book = CalamineWorkbook.from_filelike(io.BytesIO(body))
+    names = [
+        sheet.name
+        for sheet in book.sheets_metadata
+        if sheet.typ == SheetTypeEnum.WorkSheet and sheet.visible == SheetVisibleEnum.Visible
+    ]
+    sheets = [sheet for sheet in map(book.get_sheet_by_name, names) if sheet.height]
+    if not sheets:
+        raise InvalidFile("The workbook is empty. It needs a header, and a row for each record.")
+    sheet = max(sheets, key=lambda each: _likelihood(each, key))
+    notes = [f"Only the sheet {sheet.name!r} was read."] if len(sheets) > 1 else []
+    with target.open("wb") as file:
+        spool.write(file, _lines(sheet))
+    return notes
+
+
+def _likelihood(sheet: "CalamineSheet", key: str | None) -> tuple[bool, bool]:
+    top = islice(sheet.iter_rows(), table.TOP_ROWS)
+    has_key = key is not None and any(table.names(row, key) for row in top)
+    return has_key, sheet.height > 1 and sheet.width > 1
+
+
+def _lines(sheet: "CalamineSheet") -> Iterator[table.Line]:
+    for number, row in enumerate(sheet.iter_rows(), 1):
+        yield number, [cell if type(cell) is str else _json_value(cell) for cell in row]
+
+
+def _json_value(cell: object) -> Any:
+    if isinstance(cell, float):
+        # A spreadsheet shows 15 digits, which hides the noise of binary fractions.
+        return int(cell) if cell.is_integer() else float(f"{cell:.15g}")
+    if isinstance(cell, datetime) and cell.time() == time():
+        return str(cell.date())
+    if isinstance(cell, timedelta):
+        minutes, seconds = divmod(round(cell.total_seconds()), 60)
+        return f"{minutes // 60}:{minutes % 60:02}:{seconds:02}"
+    return cell if isinstance(cell, int) else str(cell)
