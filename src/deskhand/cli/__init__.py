@@ -9,6 +9,7 @@ from typing import Annotated
 import typer
 
 from deskhand.cli import (
+    backup,
     chat,
     context,
     data,
@@ -65,6 +66,8 @@ for command in (
     publications.publish,
     publications.rollback,
     serve.serve,
+    backup.backup,
+    backup.restore,
     project.rename,
 ):
     app.command()(command)

@@ -32,18 +32,27 @@ async def connect(url: str) -> Database:
     )
 
 
-async def is_current(database: Database) -> bool:
-    """Whether the schema is this release's. Asked without Alembic, which is slow to import."""
+def known_schemas() -> list[str]:
+    """Oldest first. Listed without Alembic, which is slow to import."""
+    return sorted(path.name[:4] for path in _VERSIONS.glob("[0-9]*.py"))
+
+
+async def schema_of(database: Database) -> str | None:
+    """None before the tables are made. A newer release's is refused."""
     if not await database.has_table("deskhand_schema"):
-        return False
+        return None
     rows = await database.fetch("SELECT version_num FROM deskhand_schema")
-    known = sorted(path.name[:4] for path in _VERSIONS.glob("[0-9]*.py"))
+    known = known_schemas()
     if rows and rows[0][0] not in known:
         raise StorageUnavailable(
             f"The database was written by a newer Deskhand (schema {rows[0][0]}; this one knows "
-            f"up to {known[-1]}). Upgrade Deskhand to open it."
+            f"up to {known[-1]}), and was left as it is. Upgrade Deskhand to open it."
         )
-    return bool(rows) and rows[0][0] == known[-1]
+    return rows[0][0] if rows else None
+
+
+async def is_current(database: Database) -> bool:
+    return await schema_of(database) == known_schemas()[-1]
 
 
 async def open_database(url: str) -> Database:

@@ -2,6 +2,7 @@
 
 import contextlib
 import logging
+import secrets
 from pathlib import Path
 
 from deskhand.config.definition import read_folder
@@ -63,7 +64,7 @@ async def identify(database: Database, folder: Path, name: str) -> int:
             raise InvalidProject(name_changed(old, name))
         log.warning("The name changed from %r: this is now the stored project %r.", old, name)
     project = project or await _create(database, name)
-    _note_name(folder, name)
+    note_name(folder, name)
     return project
 
 
@@ -80,15 +81,17 @@ async def accept_new_name(folder: Path, *, keep_data: bool) -> tuple[str, str]:
             await database.execute("UPDATE projects SET name = ? WHERE name = ?", name, old)
         else:
             await _create(database, name)
-    _note_name(folder, name)
+    note_name(folder, name)
     return old, name
 
 
 async def _create(database: Database, name: str) -> int:
+    # The ids of runs are made from the project's, so a restore must keep it, in whichever database.
+    # It is random in order to be free there.
     created = await database.execute(
-        "INSERT INTO projects (name) VALUES (?)"
+        "INSERT INTO projects (id, name) VALUES (?, ?)"
         " ON CONFLICT (name) DO UPDATE SET name = excluded.name RETURNING id",
-        name,
+        *(1 + secrets.randbelow(2**31 - 1), name),
     )
     return int(created[0][0])
 
@@ -100,7 +103,7 @@ def _noted_name(folder: Path) -> str | None:
         return None
 
 
-def _note_name(folder: Path, name: str) -> None:
+def note_name(folder: Path, name: str) -> None:
     if _noted_name(folder) != name:
         state = folder / STATE_FOLDER
         # A read-only folder works too, with its database elsewhere.
