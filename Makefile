@@ -4,7 +4,7 @@ UV_VERSION := 0.13.15
 UV := .tools/bin/uv
 BIN := .venv/bin
 
-.PHONY: demo test lint install
+.PHONY: demo test lint install check-install
 
 demo: install
 	$(BIN)/deskhand demo $(ARGS)
@@ -17,6 +17,9 @@ lint: install
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+check-install: $(UV)
+	$(PYTHON) -m scripts.check_install --uv $(UV) $(ARGS)
 
 install: $(UV)
 	$(UV) sync --quiet --locked --all-extras --python $(PYTHON)
