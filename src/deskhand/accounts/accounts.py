@@ -4,6 +4,7 @@ import secrets
 import unicodedata
 from collections.abc import Callable
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from hashlib import sha256
 from typing import Literal, get_args
 
@@ -33,6 +34,10 @@ class Account:
     created_at: float
     has_password: bool
     """False until its link is used."""
+
+    def to_json(self) -> dict[str, object]:
+        created_at = datetime.fromtimestamp(self.created_at, UTC).isoformat()
+        return vars(self) | {"created_at": created_at}
 
 
 def _account(row: Row) -> Account:

@@ -9,6 +9,7 @@ from typing import Annotated
 import typer
 
 from deskhand.cli import (
+    accounts,
     backup,
     chat,
     context,
@@ -77,6 +78,7 @@ app.add_typer(data.app, name="data")
 app.add_typer(runs.app, name="runs")
 app.add_typer(publications.app, name="publications")
 app.add_typer(serve.app, name="token")
+app.add_typer(accounts.app, name="account")
 
 
 def main() -> None:

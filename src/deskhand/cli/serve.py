@@ -2,7 +2,7 @@
 
 from collections.abc import Awaitable, Callable
 from contextlib import AbstractAsyncContextManager
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, TypeVar
 
 import typer
 
@@ -11,6 +11,8 @@ from deskhand.cli.context import AsJson
 
 if TYPE_CHECKING:
     from deskhand.project import Project
+
+T = TypeVar("T")
 
 app = typer.Typer(no_args_is_help=True, help="Create, list and revoke tokens for the HTTP API.")
 
@@ -33,8 +35,8 @@ def serve(
     port: Annotated[int, typer.Option(metavar="N")] = 8000,
     name: Name = None,
 ) -> None:
-    """Serve the live publication over HTTP, with its channels, triggers and runs."""
-    from deskhand.server.serve import listen, serve
+    """Serve the live publication over HTTP, with the console, channels, triggers and runs."""
+    from deskhand.server.serve import console_link, listen, serve
 
     async def open_and_serve() -> None:
         with listen(host, port) as listener:
@@ -43,13 +45,14 @@ def serve(
                     context.notice("Nothing was published, so the folder is now publication 1.")
                 elif name is None:
                     await project.warn_of_unpublished_changes()
+                context.notice(f"The console is at {await console_link(project, listener)}")
                 await context.until_stopped(serve(project, listener))
 
     context.run(open_and_serve())
 
 
-def _with_project(name: str | None, command: Callable[["Project"], Awaitable[Any]]) -> Any:
-    async def opened() -> Any:
+def with_project(name: str | None, command: Callable[["Project"], Awaitable[T]]) -> T:
+    async def opened() -> T:
         async with _opened(name) as project:
             return await command(project)
 
@@ -73,7 +76,7 @@ def create(
 
     if role not in ROLES:
         raise typer.BadParameter(f"Choose from: {', '.join(ROLES)}.", param_hint="--role")
-    secret, _ = _with_project(
+    secret, _ = with_project(
         name, lambda p: p.tokens.create(role, customer=customer, name=label, per_minute=per_minute)
     )
     print(secret)
@@ -82,7 +85,7 @@ def create(
 @app.command("list")
 def list_tokens(name: Name = None, as_json: AsJson = False) -> None:
     """List the tokens, without their secrets."""
-    found = [token.to_json() for token in _with_project(name, lambda p: p.tokens.all())]
+    found = [token.to_json() for token in with_project(name, lambda p: p.tokens.all())]
     lines = [
         f"{each['id']}  {each['role']:8}{each['created_at'][:10]}  {each['name'] or '-'}"
         + (f"  for customer {each['customer']}" if each["customer"] else "")
@@ -96,5 +99,5 @@ def revoke(
     id: Annotated[str, typer.Argument(help="Its id, or the token itself.")], name: Name = None
 ) -> None:
     """Make a token stop working, at once and on every replica."""
-    _with_project(name, lambda project: project.tokens.revoke(id))
+    with_project(name, lambda project: project.tokens.revoke(id))
     context.show_json({"revoked": True})

@@ -10,7 +10,7 @@ from starlette.requests import ClientDisconnect
 
 from deskhand import errors
 from deskhand.project import Project
-from deskhand.server import hooks, mcp_http, openai, status
+from deskhand.server import console, hooks, mcp_http, openai, status
 from deskhand.server.api import admin, agents, records, runs
 from deskhand.server.channels import telegram, widget
 from deskhand.server.observing import Metrics, Observer
@@ -61,6 +61,7 @@ def create_app(project: Project) -> FastAPI:
         widget.router(project),
         status.health_router(project),
         status.metrics_router(project, metrics),
+        console.router(project, turns),
     ):
         app.include_router(router)
     schemes = app.openapi()["components"].setdefault("securitySchemes", {})

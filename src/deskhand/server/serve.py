@@ -6,7 +6,7 @@ import gc
 import importlib
 import logging
 import socket
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import uvicorn
 
@@ -15,6 +15,7 @@ from deskhand.errors import InvalidArguments
 from deskhand.project import Project
 from deskhand.server.app import create_app
 from deskhand.server.channels import answering, telegram
+from deskhand.server.console import HOME, welcome_address
 
 log = logging.getLogger(__name__)
 
@@ -40,7 +41,21 @@ def listen(host: str, port: int) -> socket.socket:
     return listener
 
 
-async def serve(project: Project, listener: socket.socket) -> None:
+def _url_of(listener: socket.socket) -> str:
+    host, port = listener.getsockname()[:2]
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+
+
+async def console_link(project: Project, listener: socket.socket) -> str:
+    """While there is no admin, a one-time link that makes one."""
+    url = _url_of(listener).replace("//0.0.0.0:", "//127.0.0.1:").replace("//[::]:", "//[::1]:")
+    link = await project.accounts.first_link()
+    return url + (welcome_address(link) if link else HOME)
+
+
+async def serve(
+    project: Project, listener: socket.socket, on_ready: Callable[[], None] = lambda: None
+) -> None:
     """Until it is cancelled. Requests under way are then given time to finish."""
     await project.definition()
     await project.runs.heartbeat()
@@ -64,8 +79,8 @@ async def serve(project: Project, listener: socket.socket) -> None:
     serving = asyncio.create_task(server.serve([listener]))
     jobs = (project.work(), answering.work(project), telegram.work(project))
     background = [asyncio.create_task(job) for job in jobs]
-    host, port = listener.getsockname()[:2]
-    log.info("Serving %s at http://%s:%d", project.name, f"[{host}]" if ":" in host else host, port)
+    log.info("Serving %s at %s", project.name, _url_of(listener))
+    on_ready()
     try:
         done, _ = await asyncio.wait([serving, *background], return_when=asyncio.FIRST_COMPLETED)
         done.pop().result()

@@ -1,0 +1,15 @@
+"""The console's addresses. Keys and ids go in the query, since they may hold `/` or be `..`."""
+
+from urllib.parse import quote, urlencode
+
+HOME = "/console"
+
+
+def address(*parts: object, **query: object) -> str:
+    path = "".join(f"/{quote(str(part), safe='')}" for part in parts)
+    given = {name: value for name, value in query.items() if value not in (None, "", [])}
+    return f"{HOME}{path}?{urlencode(given, doseq=True)}".removesuffix("?")
+
+
+def welcome_address(link: str) -> str:
+    return address("welcome", link=link)

@@ -1,0 +1,71 @@
+"""An agent's settings as a form, and a filled form as changes to its file."""
+
+import re
+from dataclasses import dataclass, fields
+from typing import Any
+
+from deskhand.config.agent import AgentSettings
+from deskhand.config.rewriting import Changes
+from deskhand.server.console.visit import Visit
+
+TOOLS = {
+    "browse_url": "Read web pages",
+    "recall_web": "Look again at pages already read",
+    "web_search": "Search the web",
+    "read_file": "Read the project's files",
+    "browser_use": "Use a browser",
+}
+_TEXTS = ("instructions", "model", "fallback_reply")
+_CHOICES = ("tools", "functions", "processes", "mcp")
+_ACCESS_LISTS = ("read", "write", "own_only")
+
+
+@dataclass(frozen=True)
+class AgentForm:
+    instructions: str
+    model: str
+    fallback_reply: str
+    enabled: bool
+    read: list[str]
+    write: list[str]
+    own_only: list[str]
+    memory: bool
+    tools: list[str]
+    functions: list[str]
+    processes: list[str]
+    mcp: list[str]
+
+    @classmethod
+    def of(cls, agent: AgentSettings) -> "AgentForm":
+        return cls(
+            instructions=agent.instructions,
+            model=agent.model if isinstance(agent.model, str) else "",
+            fallback_reply=agent.fallback_reply,
+            enabled=bool(agent.data and agent.data.enabled),
+            memory=agent.memory,
+            **{name: getattr(agent.data, name, []) for name in _ACCESS_LISTS},
+            **{name: getattr(agent, name) for name in _CHOICES},
+        )
+
+    @classmethod
+    def sent_in(cls, visit: Visit) -> "AgentForm":
+        sent: dict[str, Any] = {name: visit.sent(name).strip() for name in _TEXTS}
+        sent |= {name: bool(visit.sent(name)) for name in ("enabled", "memory")}
+        for name in (*_CHOICES, *_ACCESS_LISTS):
+            names = re.findall(r"[^\s,]+", " ".join(visit.all_sent(name)))
+            sent[name] = list(dict.fromkeys(names))
+        return cls(**sent)
+
+    def changes_from(self, agent: AgentSettings) -> Changes:
+        """Only what differs, so that the rest of the file stays as it was written."""
+        stored, changes = AgentForm.of(agent), dict[tuple[str, ...], Any]()
+        for name in (each.name for each in fields(self)):
+            old, new = getattr(stored, name), getattr(self, name)
+            if (set(old) != set(new)) if isinstance(new, list) else old != new:
+                of_data = name in ("enabled", *_ACCESS_LISTS)
+                changes[("data", name) if of_data else (name,)] = new
+        if changes.get(("model",)) == "":
+            changes[("model",)] = None
+        if agent.data is None and any(place[0] == "data" for place in changes):
+            changes["data", "enabled"] = self.enabled
+        return changes

@@ -1,0 +1,134 @@
+"""A process as nested boxes, with what one run did in each."""
+
+import re
+from collections import defaultdict
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from deskhand.config.definition import Definition
+from deskhand.config.nodes import Node
+from deskhand.config.process import ProcessSettings
+from deskhand.processes import Run
+from deskhand.server.console.formats import as_text
+
+_PASS = re.compile(r"\[(\d+)\]")
+_TITLES = {"if": "If", "for_each": "For each", "http": "HTTP", "stop": "End"}
+
+
+@dataclass(frozen=True)
+class Step:
+    """One time that a node ran."""
+
+    passes: list[int]
+    """Of the loops that it is in, from 1."""
+    input: Any
+    result: Any
+    error: dict[str, Any] | None
+    started_at: datetime
+    seconds: float
+
+
+@dataclass(frozen=True)
+class Box:
+    path: str
+    kind: str
+    title: str
+    id: str | None
+    summary: str
+    written: Any
+    branches: dict[str, list["Box"]]
+    steps: list[Step]
+    state: str
+    """`done`, `failed`, `waiting`, `stopped` or `unreached`. Empty with no run."""
+
+
+class Diagram:
+    def __init__(
+        self, definition: Definition, run: Run | None, entries: list[dict[str, Any]]
+    ) -> None:
+        self._definition = definition
+        self._run = run
+        self._steps: defaultdict[str, list[Step]] = defaultdict(list)
+        for entry in entries:
+            self._steps[_PASS.sub("", entry["path"])].append(_step(entry))
+
+    def of(self, process: str, path: str = "") -> list[Box]:
+        settings = self._definition.process(process)
+        boxes = self._boxes(settings.nodes, path)
+        if settings.output is not None:
+            boxes.append(self._box(Node.model_validate({"stop": settings.output}), f"{path}output"))
+        return boxes
+
+    def _boxes(self, nodes: list[Node], path: str) -> list[Box]:
+        return [self._box(node, f"{path}{index}") for index, node in enumerate(nodes)]
+
+    def _box(self, node: Node, path: str) -> Box:
+        branches = {
+            name: self._boxes(nodes, f"{path}.{name}.")
+            for name, nodes in node.branches.items()
+            if nodes
+        }
+        steps = self._steps.get(path, [])
+        state = self._state(node, steps)
+        # Only as far as the run went, since a process may call itself.
+        if node.process and any(each.startswith(f"{path}/") for each in self._steps):
+            branches[node.process.name] = inner = self.of(node.process.name, f"{path}/")
+            state = _state_within(inner)
+        title = _TITLES.get(node.kind, node.kind.capitalize())
+        summary = _summary(node.kind, node.written)
+        return Box(path, node.kind, title, node.id, summary, node.written, branches, steps, state)
+
+    def _state(self, node: Node, steps: list[Step]) -> str:
+        if self._run is None:
+            return ""
+        if not steps:
+            return "unreached"
+        if steps[-1].error:
+            return "failed"
+        if node.kind in ("approval", "wait") and steps[-1].result is None:
+            return "stopped" if self._run.finished_at else "waiting"
+        return "done"
+
+
+def _state_within(boxes: list[Box]) -> str:
+    """That of the last box that was reached."""
+    last = next((box for box in reversed(boxes) if box.state != "unreached"), None)
+    if last is None:
+        return "done"
+    states = [last.state, *map(_state_within, last.branches.values())]
+    return next((state for state in states if state != "done"), "done")
+
+
+def _step(entry: dict[str, Any]) -> Step:
+    began, ended = (datetime.fromisoformat(entry[end]) for end in ("started_at", "finished_at"))
+    passes = [int(index) + 1 for index in _PASS.findall(entry["path"])]
+    outcome = entry.get("input"), entry.get("result"), entry.get("error")
+    return Step(passes, *outcome, began, (ended - began).total_seconds())
+
+
+def _summary(kind: str, written: Any) -> str:
+    telling = {
+        "data": ("op", "collection", "key"),
+        "http": ("method", "url"),
+        "send": ("channel", "text"),
+        "approval": ("question",),
+        "web": ("tool",),
+        **dict.fromkeys(("agent", "function", "process"), ("name",)),
+    }
+    if kind == "stop" and isinstance(written, dict):
+        return " · ".join(f"{name}: {as_text(value)}" for name, value in written.items())
+    if kind not in telling:
+        return as_text(written)
+    return " · ".join(as_text(written[key]) for key in telling[kind] if written.get(key))
+
+
+def triggers(process: ProcessSettings) -> list[str]:
+    found, trigger = [], process.trigger
+    if trigger.webhook:
+        found.append("A webhook")
+    if trigger.schedule:
+        found.append(f"The schedule {trigger.schedule.cron} ({trigger.schedule.timezone})")
+    if trigger.record:
+        found.append(f"A record in {trigger.record.collection} is {' or '.join(trigger.record.on)}")
+    return found or ["A person or an agent"]

@@ -1,0 +1,104 @@
+"""A JSON value as the rows of a form, and back. What nobody touches comes back exactly."""
+
+import json
+import re
+from dataclasses import dataclass, field
+from typing import Any
+
+from deskhand.errors import InvalidArguments, InvalidJson
+from deskhand.ids import CONTROL_CHARACTER
+from deskhand.records import parse_json
+from deskhand.server.console.visit import Visit
+
+_MOST_ROWS = 200
+_INDENTED_CHARS = 100_000
+# A browser would alter these on their way through a text box.
+_NOT_FOR_A_BOX = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+_KIND_OF_TYPE = {"string": "text", "integer": "number", "number": "number"}
+
+
+@dataclass(frozen=True)
+class Row:
+    name: str
+    kind: str = "text"
+    """`text`, `number` or `json`."""
+    text: str = ""
+    hint: str = ""
+
+    @classmethod
+    def of(cls, name: str, value: Any) -> "Row":
+        if isinstance(value, str) and not _NOT_FOR_A_BOX.search(value):
+            return cls(name, "text", value)
+        return cls(name, "number" if type(value) in (int, float) else "json", _json(value))
+
+    def value(self) -> Any:
+        if self.kind == "text":
+            return self.text
+        try:
+            value = parse_json(self.text)
+        except InvalidJson as error:
+            if self.kind != "number":
+                raise InvalidJson(f"{self.name}: {error.message}") from None
+            value = None
+        if self.kind == "number" and type(value) not in (int, float):
+            raise InvalidArguments(
+                f"{self.name}: {self.text!r:.80} is not a number. "
+                "Write it like 12.5, or change the field's type to Text."
+            )
+        return value
+
+
+@dataclass(frozen=True)
+class Fields:
+    rows: list[Row] = field(default_factory=list)
+    whole: str | None = None
+    """The value as JSON, where rows would not do."""
+
+    @classmethod
+    def of(cls, value: Any, *, as_json: bool = False) -> "Fields":
+        fits = isinstance(value, dict) and len(value) <= _MOST_ROWS and all(map(_fits, value))
+        if as_json or not fits:
+            return cls(whole=_json(value, indent=2))
+        return cls([Row.of(name, item) for name, item in value.items()])
+
+    @classmethod
+    def for_schema(cls, schema: Any) -> "Fields":
+        properties = schema.get("properties") if isinstance(schema, dict) else None
+        if not isinstance(properties, dict):
+            return cls(whole="{}")
+        rows = []
+        for name, about in properties.items():
+            described = about if isinstance(about, dict) else {}
+            types = described.get("type", "string")
+            kind = _KIND_OF_TYPE.get(types[0] if isinstance(types, list) else types, "json")
+            rows.append(Row(name, kind, "", described.get("description", "")))
+        return cls(rows)
+
+    @classmethod
+    def sent_in(cls, visit: Visit) -> "Fields":
+        if "json" in visit.form:
+            return cls(whole=visit.sent("json"))
+        columns = map(visit.all_sent, ("field", "kind", "text"))
+        return cls([Row(*row) for row in zip(*columns, strict=False) if row[0] or row[2]])
+
+    def value(self, *, skip_empty: bool = False) -> Any:
+        if self.whole is not None:
+            return parse_json(self.whole)
+        value: dict[str, Any] = {}
+        for row in self.rows:
+            if not row.name:
+                raise InvalidArguments(f"The field that holds {row.text!r:.80} needs a name.")
+            if row.name in value:
+                raise InvalidArguments(f"Two fields are named {row.name!r}. Rename or remove one.")
+            if row.text or not skip_empty:
+                value[row.name] = row.value()
+        return value
+
+
+def _fits(name: str) -> bool:
+    return bool(name) and not CONTROL_CHARACTER.search(name)
+
+
+def _json(value: Any, indent: int | None = None) -> str:
+    text = json.dumps(value, ensure_ascii=False, indent=indent)
+    return text if len(text) <= _INDENTED_CHARS else json.dumps(value, ensure_ascii=False)

@@ -1,0 +1,32 @@
+"""Links to the pages before and after. A cursor only leads on, so the way back rides along."""
+
+from dataclasses import dataclass
+from urllib.parse import urlencode
+
+from deskhand.server.console.visit import Visit
+
+PAGE_ROWS = 50
+_REMEMBERED_PAGES = 10
+
+
+@dataclass(frozen=True)
+class Pager:
+    previous: str | None
+    next: str | None
+
+
+def changed_address(visit: Visit, **changes: str | list[str]) -> str:
+    """This page's, from its start, with some parameters replaced."""
+    dropped = {"cursor", "back", *changes}
+    pairs = [pair for pair in visit.request.query_params.multi_items() if pair[0] not in dropped]
+    query = urlencode([*pairs, *((name, new) for name, new in changes.items() if new)], doseq=True)
+    return f"?{query}"
+
+
+def pager(visit: Visit, next_cursor: str | None) -> Pager:
+    cursor, back = visit.asked("cursor"), visit.request.query_params.getlist("back")
+    trail = [*back, cursor][-_REMEMBERED_PAGES:] if cursor else []
+    return Pager(
+        changed_address(visit, cursor="".join(back[-1:]), back=back[:-1]) if cursor else None,
+        changed_address(visit, cursor=next_cursor, back=trail) if next_cursor else None,
+    )

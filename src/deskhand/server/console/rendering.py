@@ -1,0 +1,64 @@
+"""Templates and static files. Everything that a template prints is escaped."""
+
+import mimetypes
+from functools import cache, partial
+from hashlib import sha256
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from starlette.responses import Response
+
+from deskhand.errors import NotFound
+from deskhand.server.console import formats
+from deskhand.server.console.addresses import address
+
+if TYPE_CHECKING:
+    from jinja2 import Environment
+
+_HERE = Path(__file__).parent
+# Windows takes these from its registry, where they are often wrong.
+_MEDIA_TYPES = mimetypes.MimeTypes()
+
+
+def render(template: str, **context: Any) -> bytes:
+    # What a model wrote may hold half of a surrogate pair.
+    return _templates().get_template(template).render(context).encode(errors="backslashreplace")
+
+
+@cache
+def _templates() -> "Environment":
+    from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+    templates = Environment(
+        loader=FileSystemLoader(_HERE / "templates"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        auto_reload=False,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.filters |= formats.FILTERS
+    templates.globals |= {
+        "address": address,
+        "static": partial(address, "static", _static_version()),
+    }
+    return templates
+
+
+@cache
+def _static_files() -> dict[str, bytes]:
+    return {path.name: path.read_bytes() for path in sorted((_HERE / "static").iterdir())}
+
+
+@cache
+def _static_version() -> str:
+    return sha256(b"".join(_static_files().values())).hexdigest()[:10]
+
+
+async def static_file(version: str, name: str) -> Response:
+    if name not in _static_files():
+        raise NotFound("There is no such file.")
+    # While replicas are being upgraded, one may be asked for another's version.
+    keep = "max-age=31536000, immutable" if version == _static_version() else "no-store"
+    media_type = _MEDIA_TYPES.guess_type(name)[0]
+    return Response(_static_files()[name], 200, {"Cache-Control": keep}, media_type)

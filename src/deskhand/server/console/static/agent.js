@@ -1,0 +1,104 @@
+// An agent's page: the collection pickers, the list of tools, and the test chat.
+
+import { element, events, post, rendered } from "./server.js";
+
+export function setUpAgent(form) {
+  const tools = form.querySelector("#tools");
+  let asking;
+
+  async function showTools() {
+    asking?.abort();
+    const { signal } = (asking = new AbortController());
+    try {
+      const response = await post(form.dataset.tools, new FormData(form), signal);
+      tools.replaceChildren(rendered(await response.text()));
+    } catch (error) {
+      if (!signal.aborted) tools.replaceChildren(element("p", "banner bad", error.message));
+    }
+  }
+
+  for (const field of form.querySelectorAll(".picker > input")) {
+    field.addEventListener("keydown", (event) => {
+      if (event.key !== "Enter" || event.isComposing) return;
+      event.preventDefault();
+      makeChips(field);
+      showTools();
+    });
+    field.addEventListener("change", () => makeChips(field));
+  }
+  form.addEventListener("change", showTools);
+}
+
+function makeChips(field) {
+  const template = field.parentElement.querySelector("template");
+  for (const name of field.value.match(/[^\s,]+/g) ?? []) {
+    const known = [...field.parentElement.querySelectorAll(".chip input")].find((box) => box.value === name);
+    if (known) {
+      known.checked = true;
+      continue;
+    }
+    const chip = template.content.cloneNode(true);
+    chip.querySelector("input").value = chip.querySelector("span").textContent = name;
+    template.before(chip);
+  }
+  field.value = "";
+}
+
+export function setUpChat(form) {
+  const { text, customer, conversation } = form.elements;
+  const thread = form.querySelector(".thread");
+  const invitation = thread.firstElementChild;
+
+  function restart() {
+    conversation.value = "";
+    thread.replaceChildren(invitation);
+  }
+
+  form.querySelector("[data-restart]").addEventListener("click", restart);
+  customer.addEventListener("change", restart);
+  text.addEventListener("keydown", (event) => {
+    if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
+    event.preventDefault();
+    form.requestSubmit();
+  });
+  form.addEventListener("submit", async (event) => {
+    event.preventDefault();
+    if (form.ariaBusy) return;
+    const sent = new FormData(form);
+    form.ariaBusy = "true";
+    customer.readOnly = true;
+    invitation.remove();
+    thread.append(element("p", "said", text.value));
+    text.value = "";
+    try {
+      thread.scrollTop = thread.scrollHeight;
+      for await (const [name, data] of events(await post(form.action, sent))) {
+        show(thread, name, data);
+        if (name === "done") conversation.value = data.conversation;
+        thread.scrollTop = thread.scrollHeight;
+      }
+    } catch (error) {
+      thread.append(element("p", "banner bad", error.message));
+      text.value ||= sent.get("text");
+    }
+    form.ariaBusy = null;
+    customer.readOnly = false;
+    thread.scrollTop = thread.scrollHeight;
+  });
+}
+
+function show(thread, name, data) {
+  const reply = () =>
+    thread.querySelector(".reply:last-child") ?? thread.appendChild(element("p", "reply", ""));
+  if (name === "text") {
+    reply().append(data.text);
+  } else if (name === "done") {
+    reply().textContent = data.text;
+    if (data.failure) thread.append(element("p", "banner bad", data.failure));
+  } else {
+    const call = rendered(data.html).firstElementChild;
+    const started = [...thread.querySelectorAll(".pending")].find((each) => each.dataset.call === call.dataset.call);
+    if (name === "tool_call" && started) started.replaceWith(call);
+    else thread.append(call);
+  }
+}

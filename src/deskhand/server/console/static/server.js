@@ -1,0 +1,56 @@
+// Talking to the server, and showing what it renders.
+
+/** Gives the response, or throws an error whose message is fit to show. */
+export async function post(address, body, signal) {
+  const headers = { "X-CSRF-Token": document.querySelector("meta[name=csrf]").content };
+  if (body instanceof File) headers["Content-Type"] = "application/octet-stream";
+  const response = await fetch(address, { method: "POST", headers, body, signal }).catch(() => {
+    throw new Error("The server cannot be reached. Check the connection, then try again.");
+  });
+  if (response.ok) return response;
+  const refusal = await response.json().catch(() => null);
+  throw new Error(refusal?.error?.message ?? `The server answered ${response.status}. Try again.`);
+}
+
+/** The server-sent events of a response, as `[name, data]`, up to the one named `done`. */
+export async function* events(response) {
+  const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
+  let unread = "";
+  for (;;) {
+    const { value } = await reader.read().catch(() => ({}));
+    if (value === undefined) throw new Error("The connection was lost. The work may have been done.");
+    const blocks = (unread + value).split("\n\n");
+    unread = blocks.pop();
+    for (const block of blocks) {
+      const [, name, json] = block.match(/^event: (\w+)\ndata: (.*)$/s);
+      const data = JSON.parse(json);
+      if (name === "error") throw new Error(data.error.message);
+      yield [name, data];
+      if (name === "done") return;
+    }
+  }
+}
+
+/** Only for HTML from the server's templates, which have escaped all that people wrote. */
+export function rendered(html) {
+  const template = document.createElement("template");
+  template.innerHTML = html;
+  showLocalTimes(template.content);
+  return template.content;
+}
+
+export function element(tag, className, textContent) {
+  return Object.assign(document.createElement(tag), { className, textContent, dir: "auto" });
+}
+
+export function showLocalTimes(root) {
+  const parts = { day: "numeric", month: "short", hour: "numeric", minute: "2-digit" };
+  const thisYear = new Intl.DateTimeFormat([], parts);
+  const another = new Intl.DateTimeFormat([], { ...parts, year: "numeric" });
+  for (const time of root.querySelectorAll("time")) {
+    const moment = new Date(time.dateTime);
+    const format = moment.getFullYear() === new Date().getFullYear() ? thisYear : another;
+    time.textContent = format.format(moment);
+    time.title = moment.toString();
+  }
+}

@@ -1,0 +1,23 @@
+"""One file for each part of the console. A view parses, calls down and renders."""
+
+from deskhand.server.console.views import (
+    access,
+    agents,
+    cache,
+    chat,
+    conversations,
+    data,
+    processes,
+    publications,
+    record,
+    signing_in,
+    transfer,
+)
+
+ALL_PAGES = [
+    part.pages
+    for part in (
+        *(signing_in, data, record, transfer, conversations, processes),
+        *(agents, chat, publications, cache, access),
+    )
+]

@@ -1,0 +1,45 @@
+"""The test chat beside an agent's settings."""
+
+from collections.abc import AsyncIterator
+
+from starlette.responses import Response
+
+from deskhand.agents import Reply, TextDelta, ToolStarted
+from deskhand.agents.replies import OnEvent, ToolCall
+from deskhand.server.console.addresses import address
+from deskhand.server.console.rendering import render
+from deskhand.server.console.visit import Pages, Visit
+from deskhand.server.responses import event
+from deskhand.server.turns import Happening, event_stream
+
+pages = Pages("admin")
+
+
+@pages.post("/agents/{agent}/chat")
+async def chat(visit: Visit) -> Response:
+    async def take_turn(on_event: OnEvent | None) -> Reply:
+        return await visit.project.chat(
+            *(visit.asked("agent"), visit.sent("text")),
+            customer=visit.sent("customer").strip() or None,
+            conversation=visit.sent("conversation") or None,
+            on_event=on_event,
+            draft=visit.project.editor.has_folder,
+        )
+
+    return event_stream(_events(await visit.turns.stream(take_turn)))
+
+
+async def _events(happenings: AsyncIterator[Happening]) -> AsyncIterator[bytes]:
+    async for each in happenings:
+        if isinstance(each, TextDelta):
+            yield event({"text": each.text}, "text")
+        elif isinstance(each, ToolStarted | ToolCall):
+            call = {"result": None, **vars(each)}
+            kind = "tool_started" if call["result"] is None else "tool_call"
+            yield event({"html": render("tool_call.html", call=call).decode()}, kind)
+        elif isinstance(each, Reply):
+            transcript = address("conversation", id=each.conversation)
+            ending = {"text": each.text, "conversation": each.conversation, "address": transcript}
+            yield event(ending | {"failure": each.error and each.error.message}, "done")
+        else:
+            yield event(each.to_json(), "error")

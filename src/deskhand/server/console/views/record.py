@@ -1,0 +1,139 @@
+"""One record: making it, editing it, deleting it, and its history."""
+
+from typing import Any
+
+from starlette.responses import Response
+
+from deskhand.errors import DeskhandError, NotFound, VersionConflict
+from deskhand.server.console.addresses import address
+from deskhand.server.console.conflicts import changed_fields, combined
+from deskhand.server.console.fields import Fields, Row
+from deskhand.server.console.views.data import collection_counts, columns_of
+from deskhand.server.console.visit import Pages, Visit, whole_number
+
+pages = Pages("staff")
+
+
+@pages.get("/new-record")
+async def new_record_form(visit: Visit) -> Response:
+    """It offers the fields that the collection's records have."""
+    collection = visit.asked("collection")
+    others = (await visit.records.query(collection, limit=10)).records if collection else []
+    values = {
+        k: v for each in others if isinstance(each.value, dict) for k, v in each.value.items()
+    }
+    rows = [Row(name, Row.of(name, values[name]).kind) for name in columns_of(others)]
+    fields = Fields(whole="{}") if visit.asked("json") else Fields(rows or [Row("")])
+    return await _new_record_page(visit, collection, fields)
+
+
+async def _new_record_page(
+    visit: Visit, collection: str, fields: Fields, error: DeskhandError | None = None
+) -> Response:
+    return await visit.show(
+        "new_record.html",
+        error=error,
+        collection=collection,
+        collections=await collection_counts(visit),
+        ttl=(await visit.records.settings()).ttl(collection) if collection else None,
+        fields=fields,
+    )
+
+
+@pages.post("/new-record")
+async def create(visit: Visit) -> Response:
+    collection, fields = visit.sent("collection").strip(), Fields.sent_in(visit)
+    try:
+        made = await visit.records.set(
+            *(collection, visit.sent("key"), fields.value(skip_empty=True)),
+            ttl=visit.sent("ttl").strip() or None,
+            customer=visit.sent("customer").strip() or None,
+            if_version=0,
+        )
+    except VersionConflict:
+        taken = VersionConflict(f"{collection} has a record with this key already. Choose another.")
+        return await _new_record_page(visit, collection, fields, taken)
+    except DeskhandError as error:
+        return await _new_record_page(visit, collection, fields, error)
+    return visit.go(address("data", made.collection, "record", key=made.key), "Record created.")
+
+
+@pages.get("/data/{collection}/record")
+async def record(visit: Visit) -> Response:
+    return await _record_page(visit)
+
+
+async def _record_page(visit: Visit, **editing: Any) -> Response:
+    """`editing` holds what was typed, when that has not been saved."""
+    collection, key = visit.asked("collection"), visit.asked("key")
+    found = await visit.records.get(collection, key)
+    history = await visit.records.history(collection, key)
+    if not (found or history or editing):
+        raise NotFound(f"There is no record {key!r} in {collection}. It may have expired.")
+    stored = {
+        "fields": found and Fields.of(found.value, as_json=bool(visit.asked("json"))),
+        "version": found.version if found else 0,
+        "meanwhile": {},
+    }
+    earlier = [change.value if change.has_value else None for change in history[1:]]
+    return await visit.show(
+        "record.html",
+        collection=collection,
+        key=found.key if found else key,
+        record=found,
+        rules=(await visit.records.settings()).rules(collection),
+        history=[
+            (change, changed_fields(before, change.value))
+            for change, before in zip(history, [*earlier, None], strict=False)
+        ],
+        **stored | editing,
+    )
+
+
+@pages.post("/data/{collection}/record")
+async def save(visit: Visit) -> Response:
+    collection, key, fields = visit.asked("collection"), visit.asked("key"), Fields.sent_in(visit)
+    version, ttl = whole_number("version", visit.sent("version")), visit.sent("ttl").strip() or None
+    try:
+        await visit.records.edit(collection, key, fields.value(), if_version=version, ttl=ttl)
+    except VersionConflict:
+        return await _conflict(visit, fields, version)
+    except DeskhandError as error:
+        return await _record_page(visit, error=error, fields=fields, version=version)
+    return visit.go(address("data", collection, "record", key=key), "Record saved.")
+
+
+async def _conflict(visit: Visit, fields: Fields, version: int) -> Response:
+    """The two changes are never joined unseen: the other one may make this one wrong."""
+    collection, key = visit.asked("collection"), visit.asked("key")
+    current = await visit.records.get(collection, key)
+    if current is None:
+        gone = "This record was deleted or expired while you were editing. Save again to remake it."
+        return await _record_page(visit, error=VersionConflict(gone), fields=fields, version=0)
+    history = await visit.records.history(collection, key)
+    opened = next((change.value for change in history if change.version == version), None)
+    both = combined(opened, fields.value(), current.value)
+    changed = changed_fields(opened or {}, current.value)
+    error = VersionConflict(
+        "This record changed while you were editing, so nothing was saved. "
+        "The form now holds your changes on top of the latest version. Check it, then save again."
+    )
+    return await _record_page(
+        visit,
+        error=error,
+        fields=Fields.of(both, as_json=fields.whole is not None),
+        version=current.version,
+        meanwhile={name: current.value.get(name, "(removed)") for name in changed},
+    )
+
+
+@pages.post("/data/{collection}/record/delete")
+async def delete(visit: Visit) -> Response:
+    collection, key = visit.asked("collection"), visit.asked("key")
+    try:
+        version = whole_number("version", visit.sent("version"))
+        await visit.records.delete(collection, key, if_version=version)
+    except VersionConflict:
+        changed = "This record changed after you opened it, so it was not deleted. Look again."
+        return await _record_page(visit, error=VersionConflict(changed))
+    return visit.go(address("data", collection), f"Deleted {key}.")

@@ -1,0 +1,124 @@
+"""Import and export.
+
+The browser sends the file once for the preview and again to import it. So nothing is kept in
+between, and the two may reach different replicas.
+"""
+
+import asyncio
+import tempfile
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+from starlette.responses import Response, StreamingResponse
+
+from deskhand import transfer
+from deskhand.errors import DeskhandError, InvalidArguments, suggestion
+from deskhand.server.console.rendering import render
+from deskhand.server.console.views.data import collection_counts
+from deskhand.server.console.visit import Pages, Visit
+from deskhand.server.responses import event
+from deskhand.server.turns import event_stream
+
+pages = Pages("staff")
+
+_PROGRESS_SECONDS = 0.2
+
+
+@pages.get("/import")
+async def import_form(visit: Visit) -> Response:
+    return await visit.show("import.html", collections=await collection_counts(visit))
+
+
+@asynccontextmanager
+async def _uploaded(visit: Visit) -> AsyncIterator[Path]:
+    with tempfile.TemporaryDirectory(prefix="deskhand-") as folder:
+        with (path := Path(folder, "upload")).open("wb") as file:
+            async for chunk in visit.request.stream():
+                await asyncio.to_thread(file.write, chunk)
+        yield path
+
+
+async def _import(visit: Visit, path: Path, key: str, **options: Any) -> transfer.Imported:
+    return await transfer.import_file(
+        *(visit.records, visit.asked("collection").strip(), path),
+        key=key,
+        customer_column=visit.asked("customer_column") or None,
+        ttl=visit.asked("ttl").strip() or None,
+        name=visit.asked("name"),
+        **options,
+    )
+
+
+@pages.post("/preview/import")
+async def preview(visit: Visit) -> Response:
+    async with _uploaded(visit) as path:
+        seen = await transfer.preview(path, name=visit.asked("name"), rows=5)
+        key = visit.asked("key") if visit.asked("key") in seen.columns else seen.key
+        outcome, error = None, None
+        try:
+            outcome = await _import(visit, path, key, dry_run=True) if key else None
+        except DeskhandError as refused:
+            error = refused
+    shown = {"seen": seen, "key": key, "outcome": outcome, "error": error}
+    return visit.fragment("import_preview.html", needs_owners=await _needs_owners(visit), **shown)
+
+
+async def _needs_owners(visit: Visit) -> bool:
+    """Whether some agent would show these records to nobody."""
+    agents = (await visit.project.definition()).agents.values()
+    guarded = {name for agent in agents if agent.data for name in agent.data.own_only}
+    return visit.asked("collection").strip() in guarded and not visit.asked("customer_column")
+
+
+@pages.post("/import")
+async def import_file(visit: Visit) -> Response:
+    async with AsyncExitStack() as stack:
+        path = await stack.enter_async_context(_uploaded(visit))
+        return event_stream(_progress(visit, path, stack.pop_all()))
+
+
+async def _progress(visit: Visit, path: Path, upload: AsyncExitStack) -> AsyncIterator[bytes]:
+    progress: dict[str, int] = {}
+
+    def note(done: int, total: int) -> None:
+        progress.update(done=done, total=total)
+
+    async def import_and_tidy() -> transfer.Imported:
+        async with upload:
+            return await _import(visit, path, visit.asked("key"), on_progress=note)
+
+    importing = asyncio.create_task(import_and_tidy())
+    try:
+        while not (await asyncio.wait([importing], timeout=_PROGRESS_SECONDS))[0]:
+            yield event(progress, "progress")
+        page = render("import_done.html", visit=visit, outcome=importing.result())
+        yield event({"html": page.decode()}, "done")
+    except DeskhandError as error:
+        yield event(error.to_json(), "error")
+    finally:
+        importing.cancel()
+
+
+@pages.get("/data/{collection}/export")
+async def export(visit: Visit) -> Response:
+    collection, format = visit.asked("collection"), visit.asked("format")
+    if format not in transfer.FORMATS:
+        raise InvalidArguments(
+            f"{format!r:.80} is no format. {suggestion(format, transfer.FORMATS)}"
+        )
+    chunks = transfer.export(visit.records, collection, format)
+    # Before the answer begins, so that a refusal is still a page.
+    first = await anext(chunks, b"")
+
+    async def whole() -> AsyncIterator[bytes]:
+        yield first
+        async for chunk in chunks:
+            yield chunk
+
+    saved_as = f"attachment; filename*=UTF-8''{quote(collection)}.{format}"
+    return StreamingResponse(
+        whole(), 200, {"Content-Disposition": saved_as}, transfer.FORMATS[format]
+    )
