@@ -80,9 +80,13 @@ class StorageUnavailable(DeskhandError):
 
 
 class NotFound(DeskhandError):
-    """No agent, tool or conversation has that name."""
+    """Nothing has that name or id."""
 
     code = "not_found"
+
+
+class NotDefined(NotFound):
+    """The project's files have no agent or process of that name."""
 
 
 class InternalError(DeskhandError):

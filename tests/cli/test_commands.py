@@ -64,7 +64,8 @@ def test_data_commands(shop):
 
 
 def test_call_prints_just_what_the_model_would_get(shop):
-    missing = deskhand(shop, "call", "support", "datastore_get", '{"collection":"orders","key":1}')
+    given = '{"collection": "orders", "key": 1}'
+    missing = deskhand(shop, "call", "support", "datastore_get", "-", input=given)
     wrong = deskhand(shop, "call", "support", "datastore_get")
     assert (missing.returncode, json.loads(missing.stdout)["found"]) == (0, False)
     assert (wrong.returncode, json.loads(wrong.stdout)["error"]["code"]) == (1, "invalid_arguments")

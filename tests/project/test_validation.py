@@ -65,6 +65,7 @@ def test_every_mistake_is_reported_at_once_with_its_line_and_nearest_name(tmp_pa
         ("tools: [browse_url\ninstructions: a\n\n", 1, "not valid YAML"),
         ("instructions: &a [*a]", 1, "aliases"),
         ("instructions: !!python/name:os.system x", 1, "not valid YAML"),
+        ("instructions: a\nlimits:\n  time: ${SLOW}", 3, "${SLOW} cannot stand here"),
         ("- a list", 1, "keys with values"),
         ("", 1, "'instructions' is missing"),
         ("# Чай\ninstructions: a".encode("cp1251"), 1, "UTF-8"),
@@ -87,6 +88,18 @@ def test_a_file_reads_the_same_however_it_was_saved(tmp_path, encoding):
     definition = load(read_folder(write_project(tmp_path, files)))
     assert definition.agents["чай"].instructions == "Чай\nชา"
     assert Environment.of_folder(tmp_path).fill("${SHOP_WORD}") == "чай $HOME"
+
+
+@pytest.mark.parametrize("name", ["Tea Shop", "shop.example.com", "Чайная 2", 2026])
+def test_a_projects_name_may_be_several_words(tmp_path, name):
+    files = read_folder(write_project(tmp_path, {"deskhand.yaml": {"name": name}}))
+    assert load(files).settings.name == str(name)
+
+
+@pytest.mark.parametrize("name", ["", "..", "shop ", "a/b", "{shop}", "a" * 65])
+def test_a_projects_name_must_fit_in_an_address(tmp_path, name):
+    [found] = mistakes(tmp_path, {"deskhand.yaml": {"name": name}})
+    assert "not a valid name" in found
 
 
 def test_an_unset_variable_is_named_when_it_is_used():

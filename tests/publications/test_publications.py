@@ -72,6 +72,7 @@ def test_the_commands_publish_roll_back_and_steer_runs_despite_a_broken_draft(tm
     write_file(process, "nodes: broken")
     assert deskhand(tmp_path, "publish").returncode == 2
     assert "+nodes: [fail: two]" in run("publications", "compare", "1", "2")
+    assert deskhand(tmp_path, "rollback", "3").returncode == 1
     run("rollback", "1")
     assert [each["live"] for each in json.loads(run("publications", "--json"))] == [False, True]
     waiting = json.loads(run("run", "pay", "--published"))

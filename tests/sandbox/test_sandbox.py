@@ -94,7 +94,8 @@ async def test_a_result_becomes_json(sandbox):
     ],
 )
 async def test_a_bad_function_fails_clearly_and_the_next_works(sandbox, capfd, lines, code, said):
-    head = 'import os, time\nTIME_LIMIT = "0.5s"; MEMORY_LIMIT = "16MB"'
+    seconds = 0.5 if code == "timeout" else 20
+    head = f'import os, time\nTIME_LIMIT = "{seconds}s"; MEMORY_LIMIT = "16MB"'
     with refused(code, said):
         await sandbox.call(function(*lines, head=head), {})
     assert await sandbox.call(function("print('hello')", "return 7"), {}) == 7

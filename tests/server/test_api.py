@@ -142,6 +142,34 @@ def test_an_edit_is_served_only_between_publishing_and_rolling_back(served):
     assert is_served()
     admin.post(f"{API}/publications/1/rollback")
     assert not is_served()
+    newest = admin.get(f"{API}/publications", params={"limit": 1}).json()
+    rest = admin.get(f"{API}/publications", params={"cursor": newest["cursor"]}).json()
+    assert [each["number"] for each in newest["publications"] + rest["publications"]] == [2, 1]
+    assert rest["cursor"] is None
+
+
+def test_if_match_takes_a_list_and_any_other_tag_is_a_conflict(served):
+    api, address = served.client("manager"), f"{API}/collections/c/records/tagged"
+
+    def put(etag):
+        return api.put(address, json={"value": 1}, headers={"If-Match": etag}).status_code
+
+    assert [put('"0"'), put("*")] == [412, 412]
+    etag = api.put(address, json={"value": 0}).headers["ETag"]
+    assert [put('"stale"'), put(f'"stale", {etag}'), put(etag), put("*")] == [412, 200, 412, 200]
+
+
+def test_a_key_with_a_line_break_is_named_as_the_cause(served):
+    answer = served.client("manager").get(f"{API}/collections/c/records/a%0Ab")
+    assert code_of(answer) == (400, "invalid_key")
+
+
+def test_only_staff_are_told_what_the_model_said_of_its_failure(served, scripted):
+    scripted.will(401, 401, 401)
+    for role, stream in [("manager", False), ("chat", False), ("chat", True)]:
+        answer = served.client(role).post(MESSAGES, json={"text": "Hi", "stream": stream}).text
+        assert "model_unavailable" in answer
+        assert ("Refused for" in answer) == (role == "manager")
 
 
 def test_json_that_curl_calls_a_form_is_read(served):

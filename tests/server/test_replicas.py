@@ -117,7 +117,10 @@ async def test_servers_outlast_a_restart_of_postgresql_and_hand_over_on_sigterm(
     async with httpx2.AsyncClient(timeout=60) as http:
         await deliver(http, one, 1)
         await eventually(lambda: api.get(record).is_success)
+        assert "deskhand_database_up 1" in api.get("/metrics").text
         installation.cluster.stop()
+        assert "deskhand_database_up 0" in api.get("/metrics").text
+        assert api.get("/metrics", headers={"Authorization": "Bearer dh_x"}).status_code == 503
         for answer in (api.get(record), api.get("/readyz"), await deliver(http, two, "lost")):
             assert answer.status_code == 503
             assert answer.json()["error"]["code"] == "storage_unavailable"

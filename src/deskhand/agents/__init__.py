@@ -1,5 +1,5 @@
 """Turns and their stored history. Pydantic AI is imported only when a turn is taken."""
 
-from deskhand.agents.replies import Event, Reply, TextDelta, ToolCall, ToolStarted
+from deskhand.agents.replies import Event, OnEvent, Reply, TextDelta, ToolCall, ToolStarted
 
-__all__ = ["Event", "Reply", "TextDelta", "ToolCall", "ToolStarted"]
+__all__ = ["Event", "OnEvent", "Reply", "TextDelta", "ToolCall", "ToolStarted"]

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Annotated, Any, NoReturn, TypeVar
 
 import typer
 
-from deskhand.errors import DeskhandError, InvalidJson, InvalidProject, NotFound
+from deskhand.errors import DeskhandError, InvalidJson, InvalidProject, NotDefined
 
 if TYPE_CHECKING:
     from deskhand.project import Project
@@ -87,17 +87,23 @@ def person() -> str:
         return "operator"
 
 
-def parsed_json(text: str) -> Any:
-    """An argument, or with `-`, standard input."""
+def json_text(argument: str) -> str:
+    """The argument, or with `-`, standard input."""
     from deskhand.config.files import decode_text
-    from deskhand.records.values import LONGEST_TEXT, parse_json
+    from deskhand.records.values import LONGEST_TEXT
 
-    if text == "-":
-        try:
-            text = decode_text(sys.stdin.buffer.read(LONGEST_TEXT + 1))
-        except UnicodeDecodeError:
-            raise InvalidJson("Standard input is not UTF-8 text. Save it as UTF-8.") from None
-    return parse_json(text)
+    if argument != "-":
+        return argument
+    try:
+        return decode_text(sys.stdin.buffer.read(LONGEST_TEXT + 1))
+    except UnicodeDecodeError:
+        raise InvalidJson("Standard input is not UTF-8 text. Save it as UTF-8.") from None
+
+
+def parsed_json(argument: str) -> Any:
+    from deskhand.records import parse_json
+
+    return parse_json(json_text(argument))
 
 
 def one_line(value: Any) -> str:
@@ -143,4 +149,4 @@ def report(error: DeskhandError, **where: str) -> None:
 
 def fail(error: DeskhandError) -> NoReturn:
     report(error)
-    raise typer.Exit(2 if isinstance(error, InvalidProject | NotFound) else 1)
+    raise typer.Exit(2 if isinstance(error, InvalidProject | NotDefined) else 1)

@@ -1,7 +1,7 @@
 """Running processes, and looking after their runs."""
 
 from collections.abc import Awaitable, Callable
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 import typer
 
@@ -12,6 +12,8 @@ from deskhand.errors import DeskhandError
 if TYPE_CHECKING:
     from deskhand.processes import Run
     from deskhand.processes.runs import Runs
+
+T = TypeVar("T")
 
 app = typer.Typer(help="List, show, approve, reject, cancel and retry runs.")
 
@@ -53,14 +55,14 @@ def _show_result(run: "Run") -> None:
 
 
 def worker(
+    # Accepted and unused: a worker follows the live publication in any case.
     published: Annotated[bool, typer.Option("--published", hidden=True)] = False,
 ) -> None:
     """Carry runs, schedules and record triggers, and take over the runs of dead processes."""
-
     context.in_project(lambda project: context.until_stopped(project.work()), published=True)
 
 
-def _with_runs(command: Callable[["Runs"], Awaitable[Any]]) -> Any:
+def _with_runs(command: Callable[["Runs"], Awaitable[T]]) -> T:
     # A run has its own snapshot, so a draft with mistakes does not get in its way.
     return context.in_project(lambda project: command(project.runs), published=True)
 
@@ -124,8 +126,7 @@ def _steer(id: str, change: Callable[["Runs"], Awaitable[object]]) -> "Run":
         await change(runs)
         return await runs.settle(id)
 
-    settled: Run = _with_runs(change_and_carry)
-    return settled
+    return _with_runs(change_and_carry)
 
 
 @app.command()

@@ -15,7 +15,9 @@ if TYPE_CHECKING:
 def call(
     agent: Agent,
     tool: Annotated[str, typer.Argument(help="Such as datastore_get.")],
-    arguments: Annotated[str, typer.Argument(metavar="[JSON]", help="An object.")] = "{}",
+    arguments: Annotated[
+        str, typer.Argument(metavar="[JSON]", help="- for standard input.")
+    ] = "{}",
     customer: Customer = None,
     published: Published = False,
 ) -> None:
@@ -26,7 +28,9 @@ def call(
     async def called() -> ToolResult:
         try:
             async with Project.open(context.folder(), published=published) as project:
-                return await project.call(agent, tool, arguments, customer=customer)
+                return await project.call(
+                    agent, tool, context.json_text(arguments), customer=customer
+                )
         except StorageUnavailable as error:
             return ToolResult(error.to_json(), is_error=True)
 

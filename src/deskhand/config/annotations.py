@@ -10,6 +10,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, WithJsonSchema
 
+from deskhand.config.arguments import whole_number
+
 
 def _not_a_flag(given: object) -> object:
     if isinstance(given, bool):
@@ -17,13 +19,8 @@ def _not_a_flag(given: object) -> object:
     return given
 
 
-def _whole(given: object) -> object:
-    """Some providers hand every number over as a float, and order 1001 is not "1001.0"."""
-    return int(given) if isinstance(given, float) and given.is_integer() else given
-
-
 _PLAIN: dict[str, Any] = {
-    "str": Annotated[str, BeforeValidator(_whole)],
+    "str": Annotated[str, BeforeValidator(whole_number)],
     "int": Annotated[int, BeforeValidator(_not_a_flag)],
     "float": Annotated[float, BeforeValidator(_not_a_flag)],
     "bool": bool,
@@ -90,7 +87,7 @@ def _one_of(choices: tuple[Any, ...]) -> Any:
 
     def meant(given: object) -> object:
         """A model writes "Express" for "express", and "2" for 2."""
-        spelled = str(_whole(given)).strip().casefold()
+        spelled = str(whole_number(given)).strip().casefold()
         alike = [choice for choice in choices if str(choice).casefold() == spelled]
         return alike[0] if len(alike) == 1 else given
 

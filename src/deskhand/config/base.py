@@ -1,8 +1,19 @@
 """What all settings models share."""
 
-from typing import Any
+import re
+from typing import Annotated, Any
 
-from pydantic import BaseModel, ConfigDict, model_validator
+from pydantic import AfterValidator, BaseModel, ConfigDict, model_validator
+
+
+def _url(url: str) -> str:
+    if not re.match(r"https?://[^\s/]|\$\{", url := url.strip(), re.IGNORECASE):
+        raise ValueError("Write the whole address, starting with https:// or http://.")
+    return url
+
+
+Url = Annotated[str, AfterValidator(_url)]
+"""One that begins with `${VAR}` is judged when it is used."""
 
 
 class Section(BaseModel):

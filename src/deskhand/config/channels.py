@@ -6,18 +6,12 @@ from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
-from deskhand.config.base import Section
+from deskhand.config.base import Section, Url
 from deskhand.config.environment import VARIABLE
 from deskhand.config.names import Name
 
 WEBHOOK_SECRET = re.compile(r"[A-Za-z0-9_-]{1,256}")
 _DEFAULT_PORTS = {"http": 80, "https": 443}
-
-
-def _address(url: str) -> str:
-    if not re.match(r"https?://[^\s/]|\$\{", url := url.strip(), re.IGNORECASE):
-        raise ValueError("Write the whole address, starting with https://.")
-    return url
 
 
 def _webhook_secret(secret: str) -> str:
@@ -42,20 +36,19 @@ def parse_origin(written: str) -> str:
     return origin
 
 
-_Address = Annotated[str, AfterValidator(_address)]
 _Origin = Annotated[str, AfterValidator(lambda o: o if VARIABLE.search(o) else parse_origin(o))]
 _Origins = Annotated[list[_Origin], BeforeValidator(lambda o: [o] if isinstance(o, str) else o)]
 
 
 class TelegramWebhook(Section):
-    url: _Address
+    url: Url
     secret: Annotated[str, AfterValidator(_webhook_secret)] = Field(repr=False)
 
 
 class TelegramSettings(Section):
     agent: Name
     token: str = Field(repr=False)
-    api_url: _Address = "https://api.telegram.org"
+    api_url: Url = "https://api.telegram.org"
     webhook: TelegramWebhook | None = None
 
 

@@ -13,7 +13,7 @@ from deskhand.config.files import decode, read_bytes
 from deskhand.config.names import parse_name
 from deskhand.config.process import ProcessSettings
 from deskhand.config.settings import ProjectSettings
-from deskhand.errors import InvalidProject, NotFound, Problem, suggestion
+from deskhand.errors import InvalidProject, NotDefined, Problem, suggestion
 
 SETTINGS_FILE = "deskhand.yaml"
 FILES_FOLDER = "files"
@@ -37,12 +37,12 @@ class Definition:
 
     def agent(self, name: str) -> AgentSettings:
         if name not in self.agents:
-            raise NotFound(f"There is no agent {name!r}. {suggestion(name, self.agents)}")
+            raise NotDefined(f"There is no agent {name!r}. {suggestion(name, self.agents)}")
         return self.agents[name]
 
     def process(self, name: str) -> ProcessSettings:
         if name not in self.processes:
-            raise NotFound(f"There is no process {name!r}. {suggestion(name, self.processes)}")
+            raise NotDefined(f"There is no process {name!r}. {suggestion(name, self.processes)}")
         return self.processes[name]
 
 

@@ -11,6 +11,7 @@ from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from ruamel.yaml.nodes import MappingNode, Node, SequenceNode
 
 from deskhand.config.base import Section
+from deskhand.config.environment import VARIABLE
 from deskhand.errors import InvalidProject, Problem, suggestion
 
 S = TypeVar("S", bound=Section)
@@ -110,6 +111,8 @@ class Document:
 
 def _cause(mistake: ErrorDetails) -> str:
     kind, given, details = mistake["type"], mistake["input"], mistake.get("ctx", {})
+    if isinstance(given, str) and VARIABLE.fullmatch(given):
+        return f"{given} cannot stand here: variables fill only free text. Write the value out."
     if kind == "literal_error":
         choices = str(details["expected"]).replace(" or ", ", ").replace("'", "").split(", ")
         return f"{given!r:.80} is not known. {suggestion(str(given), choices)}"

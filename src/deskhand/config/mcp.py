@@ -6,7 +6,7 @@ from typing import Annotated, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from deskhand.config.base import Section
+from deskhand.config.base import Section, Url
 
 _HEADER_NAME = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+")
 
@@ -14,12 +14,6 @@ _HEADER_NAME = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+")
 def _as_written(given: object) -> object:
     """YAML reads 8080 as a number and true as a flag, and a program wants both as text."""
     return json.dumps(given) if isinstance(given, int | float) else given
-
-
-def _address(url: str) -> str:
-    if not re.match(r"https?://[^\s/]|\$\{", url := url.strip(), re.IGNORECASE):
-        raise ValueError("Write the whole address, like https://crm.example.com/mcp.")
-    return url
 
 
 def _header_name(name: str) -> str:
@@ -33,7 +27,7 @@ _HeaderName = Annotated[str, AfterValidator(_header_name)]
 
 
 class McpServer(Section):
-    url: Annotated[str, AfterValidator(_address)] | None = Field(default=None, repr=False)
+    url: Url | None = Field(default=None, repr=False)
     headers: dict[_HeaderName, _Text] = Field(default_factory=dict, repr=False)
     command: str | None = Field(default=None, min_length=1)
     args: list[_Text] = Field(default_factory=list, repr=False)

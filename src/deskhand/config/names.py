@@ -1,4 +1,4 @@
-"""The one rule for the names of projects, agents, processes and collections."""
+"""The rules for the names of projects, agents, processes and collections."""
 
 import unicodedata
 from typing import Annotated
@@ -23,9 +23,25 @@ def _fits_a_name(char: str) -> bool:
     return char in "_-" or char.isdecimal() or unicodedata.category(char)[0] in "LM"
 
 
-def _from_yaml(given: object) -> str:
+def _project_name(name: object) -> str:
+    """It may also be several words, or a domain."""
+    if (
+        isinstance(name, str)
+        and len(name := unicodedata.normalize("NFC", name)) <= limits.NAME_CHARS
+    ):
+        words = name.replace(".", " ").split(" ")
+        if words[0] and words[-1] and all(map(_fits_a_name, "".join(words))):
+            return name
+    raise ValueError(
+        f"{name!r:.80} is not a valid name. Use 1 to {limits.NAME_CHARS} letters, digits, "
+        "'_' or '-', with spaces or dots only between them."
+    )
+
+
+def _as_text(given: object) -> object:
     """YAML reads a name like 2026 as a number."""
-    return parse_name(str(given) if type(given) is int else given)
+    return str(given) if type(given) is int else given
 
 
-Name = Annotated[str, BeforeValidator(_from_yaml)]
+Name = Annotated[str, BeforeValidator(parse_name), BeforeValidator(_as_text)]
+ProjectName = Annotated[str, BeforeValidator(_project_name), BeforeValidator(_as_text)]

@@ -8,7 +8,7 @@ from deskhand.config.channels import ChannelSettings
 from deskhand.config.data import DataSettings
 from deskhand.config.mcp import McpServer
 from deskhand.config.models import ModelSetting
-from deskhand.config.names import Name
+from deskhand.config.names import Name, ProjectName
 from deskhand.config.units import Lifetime, parse_duration
 from deskhand.config.web import WebSettings
 
@@ -18,7 +18,7 @@ class RunSettings(Section):
 
 
 class ProjectSettings(Section):
-    name: Name
+    name: ProjectName
     model: ModelSetting = "auto"
     data: DataSettings = Field(default_factory=DataSettings)
     web: WebSettings = Field(default_factory=WebSettings)

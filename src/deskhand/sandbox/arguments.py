@@ -1,18 +1,21 @@
 """A call's arguments, made into what the function's annotations promise it."""
 
 import contextlib
-import json
 from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
 from deskhand import limits
+from deskhand.config.arguments import encoded_arguments
 from deskhand.config.functions import Function
 from deskhand.errors import InvalidArguments
 
 
 def checked_arguments(function: Function, given: dict[str, Any]) -> dict[str, Any]:
-    _check_json(given)
+    if len(encoded_arguments(given)) > limits.FUNCTION_ARGUMENT_BYTES:
+        raise InvalidArguments(
+            f"The arguments are over {limits.FUNCTION_ARGUMENT_BYTES // 1024**2} MB. Send less."
+        )
     required = function.parameters["required"]
     checked = {}
     causes = [f"{name}: missing" for name in required if name not in given]
@@ -32,17 +35,6 @@ def checked_arguments(function: Function, given: dict[str, Any]) -> dict[str, An
             f"{'; '.join(causes[:10])}. Call {function.name} again with: {names}."
         )
     return checked
-
-
-def _check_json(given: dict[str, Any]) -> None:
-    try:
-        size = len(json.dumps(given, ensure_ascii=False, allow_nan=False).encode())
-    except (TypeError, ValueError, RecursionError) as error:
-        raise InvalidArguments(f"The arguments are not JSON: {error}.") from None
-    if size > limits.FUNCTION_ARGUMENT_BYTES:
-        raise InvalidArguments(
-            f"The arguments are over {limits.FUNCTION_ARGUMENT_BYTES // 1024**2} MB. Send less."
-        )
 
 
 def _converted(validator: TypeAdapter[Any], value: Any) -> Any:

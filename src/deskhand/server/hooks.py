@@ -3,6 +3,7 @@
 import base64
 import hmac
 import json
+import re
 from typing import Any
 from urllib.parse import parse_qsl
 
@@ -50,7 +51,7 @@ def _proof(hook: Webhook, request: Request) -> str:
     if hook.secret:
         return request.headers.get(hook.header or "X-Signature", "").strip()
     header = request.headers.get(hook.header or "X-Token") or request.headers.get("authorization")
-    return (header or request.query_params.get("token", "")).removeprefix("Bearer ").strip()
+    return re.sub(r"(?i)^bearer ", "", header or request.query_params.get("token", "")).strip()
 
 
 def _is_genuine(hook: Webhook, environment: Environment, proof: str, body: bytes) -> bool:

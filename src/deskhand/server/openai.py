@@ -8,12 +8,11 @@ from typing import Any
 from fastapi import APIRouter, Request, Response
 from pydantic import BaseModel, ConfigDict
 
-from deskhand.agents import Reply, TextDelta
-from deskhand.agents.replies import OnEvent
+from deskhand.agents import OnEvent, Reply, TextDelta
 from deskhand.errors import DeskhandError, InvalidArguments, Recorded
 from deskhand.project import Project
 from deskhand.server.responses import Json, error_body, event, refusal
-from deskhand.server.routing import EVERYONE, api_router, customer_for
+from deskhand.server.routing import EVERYONE, api_router, customer_for, told_to
 from deskhand.server.turns import Happening, Turns, event_stream
 
 
@@ -80,7 +79,7 @@ def _completion(model: str, reply: Reply) -> Response:
 
 
 async def _chunks(
-    asked: CompletionIn, happenings: AsyncIterator[Happening]
+    request: Request, asked: CompletionIn, happenings: AsyncIterator[Happening]
 ) -> AsyncIterator[bytes]:
     head = _head(asked.model, "chat.completion.chunk")
 
@@ -90,8 +89,9 @@ async def _chunks(
     yield chunk({"role": "assistant", "content": ""})
     said, gap = False, ""
     async for each in happenings:
-        failure = _failure(each) if isinstance(each, Reply) else each
-        if isinstance(failure, DeskhandError):
+        if isinstance(each, DeskhandError):
+            yield event(error_body(told_to(request, each), "/v1/"))
+        elif isinstance(each, Reply) and (failure := _failure(each)):
             yield event(error_body(failure, "/v1/"))
         elif isinstance(each, Reply):
             yield chunk({}, "stop")
@@ -137,7 +137,7 @@ def router(project: Project, turns: Turns) -> APIRouter:
             )
 
         if body.stream:
-            return event_stream(_chunks(body, await turns.stream(chat)))
+            return event_stream(_chunks(request, body, await turns.stream(chat)))
         return _completion(body.model, await turns.take(chat))
 
     return router

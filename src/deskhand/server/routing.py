@@ -1,16 +1,25 @@
 """Routes that need a token. The check comes before the body or any parameter is looked at."""
 
-from collections.abc import Callable, Collection, Coroutine
+from collections.abc import Awaitable, Callable, Collection, Coroutine
 from typing import Annotated, Any
 from weakref import WeakKeyDictionary
 
 from fastapi import APIRouter, Header, Request, Response
 from fastapi.routing import APIRoute
 from pydantic import BaseModel, ConfigDict
+from starlette.convertors import PathConvertor, register_url_convertor
 from starlette.datastructures import MutableHeaders
 
 from deskhand import limits
-from deskhand.errors import Forbidden, Unauthorized
+from deskhand.errors import (
+    DeskhandError,
+    Forbidden,
+    InvalidProject,
+    ModelUnavailable,
+    Recorded,
+    StorageUnavailable,
+    Unauthorized,
+)
 from deskhand.project import Project
 from deskhand.project.tokens import Role, Token
 from deskhand.server.rates import Rates
@@ -24,6 +33,8 @@ FORM = "application/x-www-form-urlencoded"
 IdempotencyKey = Annotated[
     str | None, Header(description="A repeat with the same key gives the first result.")
 ]
+
+FindToken = Callable[[str], Awaitable[Token | None]]
 
 _rates: WeakKeyDictionary[Project, Rates] = WeakKeyDictionary()
 
@@ -49,11 +60,25 @@ ERRORS: dict[int | str, dict[str, Any]] = {
 }
 
 
-async def authorize(
-    project: Project, request: Request, roles: Collection[Role], *, for_customers: bool
+class _Rest(PathConvertor):
+    """As `path`, but a line break gets to the route too, which says what is wrong with it."""
+
+    regex = "(?s:.*)"
+
+
+register_url_convertor("rest", _Rest())
+
+
+async def _authorize(
+    project: Project,
+    request: Request,
+    find: FindToken,
+    roles: Collection[Role],
+    *,
+    for_customers: bool,
 ) -> None:
     scheme, _, secret = request.headers.get("authorization", "").partition(" ")
-    token = await project.tokens.find(secret.strip()) if scheme.lower() == "bearer" else None
+    token = await find(secret.strip()) if scheme.lower() == "bearer" else None
     if token is None:
         raise Unauthorized(
             "Send a valid token as 'Authorization: Bearer TOKEN'. See 'deskhand token create'."
@@ -80,6 +105,15 @@ def token_of(request: Request) -> Token:
 def is_from_staff(request: Request) -> bool:
     token: Token | None = request.scope.get("token")
     return token is not None and token.role in STAFF and not token.customer
+
+
+def told_to(request: Request, error: DeskhandError) -> DeskhandError:
+    """These causes may name a setting, or the address of the database or of the model."""
+    private = (InvalidProject.code, ModelUnavailable.code, StorageUnavailable.code)
+    if error.code not in private or is_from_staff(request):
+        return error
+    cause = "The fault is on the server's side, and its log says what it is. Try again later."
+    return Recorded({"code": error.code, "message": cause})
 
 
 def person_of(request: Request) -> str:
@@ -110,8 +144,10 @@ def api_router(
     prefix: str = "/api/projects/{project}",
     tag: str | None = None,
     for_customers: bool = False,
+    find_token: FindToken | None = None,
 ) -> APIRouter:
     """`for_customers` lets in tokens that are bound to one. Its routes must use `customer_for`."""
+    find = find_token or project.tokens.find
 
     class GuardedRoute(APIRoute):
         def __init__(self, path: str, endpoint: Callable[..., Any], **options: Any) -> None:
@@ -128,7 +164,7 @@ def api_router(
             handle = super().get_route_handler()
 
             async def guarded(request: Request) -> Response:
-                await authorize(project, request, roles, for_customers=for_customers)
+                await _authorize(project, request, find, roles, for_customers=for_customers)
                 return await handle(_with_form_as_json(request))
 
             return guarded

@@ -1,12 +1,14 @@
 """Health, readiness and metrics."""
 
 import contextlib
+from hashlib import sha256
 
 from fastapi import APIRouter, Response
-from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, Gauge, generate_latest
 
-from deskhand.errors import DeskhandError, StorageUnavailable
+from deskhand.errors import DeskhandError, StorageUnavailable, TimedOut
 from deskhand.project import Project
+from deskhand.project.tokens import Token, Tokens
 from deskhand.server.observing import Metrics
 from deskhand.server.responses import Json
 from deskhand.server.routing import ERRORS, STAFF, api_router
@@ -34,18 +36,50 @@ def health_router(project: Project) -> APIRouter:
     return router
 
 
+class _Monitors:
+    """Tokens are in the database, and the figures matter most while that is away."""
+
+    def __init__(self, tokens: Tokens) -> None:
+        self._tokens = tokens
+        self._last_valid: dict[bytes, Token] = {}
+        self.database_answers = True
+
+    async def find(self, secret: str) -> Token | None:
+        digest = sha256(secret.encode()).digest()
+        try:
+            token = await self._tokens.find(secret)
+        except (StorageUnavailable, TimedOut):
+            self.database_answers = False
+            if digest in self._last_valid:
+                return self._last_valid[digest]
+            raise
+        self.database_answers = True
+        if token:
+            self._last_valid[digest] = token
+        else:
+            self._last_valid.pop(digest, None)
+        return token
+
+
 def metrics_router(project: Project, metrics: Metrics) -> APIRouter:
-    router = api_router(project, STAFF, prefix="", tag="Status")
+    monitors = _Monitors(project.tokens)
+    router = api_router(project, STAFF, prefix="", tag="Status", find_token=monitors.find)
+    up = Gauge("deskhand_database_up", "1 if it answers.", registry=metrics.registry)
+    up.set_function(lambda: monitors.database_answers)
+
+    async def count_stored() -> None:
+        for status, count in (await project.runs.unfinished()).items():
+            metrics.runs.labels(status).set(count)
+        usage = await project.records.usage()
+        metrics.stored.labels("records").set(usage.records)
+        metrics.stored.labels("bytes").set(usage.bytes)
 
     @router.get("/metrics", response_class=Response)
     async def get_metrics() -> Response:
         # The server's own figures are still of use when these cannot be had.
-        with contextlib.suppress(DeskhandError):
-            for status, count in (await project.runs.unfinished()).items():
-                metrics.runs.labels(status).set(count)
-            usage = await project.records.usage()
-            metrics.stored.labels("records").set(usage.records)
-            metrics.stored.labels("bytes").set(usage.bytes)
+        if monitors.database_answers:
+            with contextlib.suppress(DeskhandError):
+                await count_stored()
         return Response(generate_latest(metrics.registry), media_type=CONTENT_TYPE_PLAIN_0_0_4)
 
     return router

@@ -1,14 +1,16 @@
 """The turns that HTTP requests have begun. One goes on when its caller hangs up."""
 
 import asyncio
+import logging
 from collections.abc import AsyncIterator, Awaitable, Callable
 
 from starlette.responses import StreamingResponse
 
 from deskhand import limits
-from deskhand.agents import Event, Reply
-from deskhand.agents.replies import OnEvent
+from deskhand.agents import Event, OnEvent, Reply
 from deskhand.errors import DeskhandError, RateLimited, TimedOut
+
+log = logging.getLogger(__name__)
 
 Chat = Callable[[OnEvent | None], Awaitable[Reply]]
 Happening = Event | Reply | DeskhandError
@@ -50,6 +52,7 @@ class Turns:
             try:
                 yield _reply_of(task)
             except DeskhandError as error:
+                log.warning("A streamed turn was cut short. %s", error.message)
                 yield error
 
         return rest(first)

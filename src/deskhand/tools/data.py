@@ -8,18 +8,13 @@ from typing import Annotated, Any
 from pydantic import BeforeValidator, Field, WithJsonSchema
 
 from deskhand import limits
+from deskhand.config.arguments import whole_number
 from deskhand.config.data import DataAccess
 from deskhand.records import Record, Records, parse_json
 from deskhand.tools.tool import Arguments, Tool, tool
 
-
-def _whole(given: object) -> object:
-    """Some providers hand every number over as a float, and order 1001 is not "1001.0"."""
-    return int(given) if isinstance(given, float) and given.is_integer() else given
-
-
 _FENCED = re.compile(r"\s*```(?:json)?(.*)```\s*", re.DOTALL)
-_Key = Annotated[str, BeforeValidator(_whole)]
+_Key = Annotated[str, BeforeValidator(whole_number)]
 
 
 class _ReadArguments(Arguments):

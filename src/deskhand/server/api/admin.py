@@ -6,6 +6,7 @@ from fastapi import APIRouter, Request, Response
 
 from deskhand.project import Project
 from deskhand.project.tokens import Role
+from deskhand.server.api.paging import Limit
 from deskhand.server.responses import Json
 from deskhand.server.routing import ADMIN, Body, api_router, person_of
 
@@ -25,8 +26,10 @@ def router(project: Project) -> APIRouter:
     router = api_router(project, ADMIN, tag="Administration")
 
     @router.get("/publications")
-    async def list_publications() -> Response:
-        return Json({"publications": [each.to_json() for each in await project.publications()]})
+    async def list_publications(limit: Limit = 50, cursor: int | None = None) -> Response:
+        found = [p for p in await project.publications() if cursor is None or p.number < cursor]
+        onward = found[limit - 1].number if len(found) > limit else None
+        return Json({"publications": [each.to_json() for each in found[:limit]], "cursor": onward})
 
     @router.post("/publications", status_code=201)
     async def publish(request: Request, body: PublicationIn | None = None) -> Response:

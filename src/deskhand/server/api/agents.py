@@ -2,18 +2,18 @@
 
 from collections.abc import AsyncIterator
 from functools import partial
-from typing import Annotated, Any
+from operator import itemgetter
+from typing import Any
 
-from fastapi import APIRouter, Query, Request, Response
+from fastapi import APIRouter, Request, Response
 from pydantic import BaseModel
 
-from deskhand import limits
-from deskhand.agents import Reply, TextDelta, ToolStarted
-from deskhand.agents.replies import OnEvent
+from deskhand.agents import OnEvent, Reply, TextDelta, ToolStarted
 from deskhand.errors import DeskhandError, Forbidden
 from deskhand.ids import checked_id
 from deskhand.project import Project
 from deskhand.records import Author
+from deskhand.server.api.paging import Count, Limit, page
 from deskhand.server.responses import Json, event
 from deskhand.server.routing import (
     EVERYONE,
@@ -25,11 +25,9 @@ from deskhand.server.routing import (
     customer_for,
     person_of,
     token_of,
+    told_to,
 )
 from deskhand.server.turns import Happening, Turns, event_stream
-
-Count = Annotated[int, Query(ge=0, le=10**9)]
-Limit = Annotated[int, Query(ge=1, le=limits.PAGE_RECORDS)]
 
 _OF_CHANNELS = ("widget:", "telegram:")
 
@@ -54,18 +52,18 @@ class ReplyOut(BaseModel):
     error: ErrorDetail | None = None
 
 
-def _reply(reply: Reply) -> dict[str, Any]:
+def _reply(request: Request, reply: Reply) -> dict[str, Any]:
     calls = [vars(call) for call in reply.tool_calls]
-    failure = reply.error.to_json() if reply.error else {}
+    failure = told_to(request, reply.error).to_json() if reply.error else {}
     return {"text": reply.text, "conversation": reply.conversation, "tool_calls": calls, **failure}
 
 
-async def _events(happenings: AsyncIterator[Happening]) -> AsyncIterator[bytes]:
+async def _events(request: Request, happenings: AsyncIterator[Happening]) -> AsyncIterator[bytes]:
     async for each in happenings:
         if isinstance(each, Reply):
-            yield event(_reply(each), "done")
+            yield event(_reply(request, each), "done")
         elif isinstance(each, DeskhandError):
-            yield event(each.to_json(), "error")
+            yield event(told_to(request, each).to_json(), "error")
         else:
             names = {TextDelta: "text", ToolStarted: "tool_started"}
             yield event(vars(each), names.get(type(each), "tool_call"))
@@ -90,7 +88,8 @@ def message_router(project: Project, turns: Turns) -> APIRouter:
 
         async def chat(on_event: OnEvent | None) -> Reply:
             return await project.chat(
-                *(agent, body.text),
+                agent,
+                body.text,
                 customer=customer,
                 conversation=body.conversation,
                 idempotency_key=idempotency_key,
@@ -98,8 +97,8 @@ def message_router(project: Project, turns: Turns) -> APIRouter:
             )
 
         if body.stream or "text/event-stream" in request.headers.get("accept", ""):
-            return event_stream(_events(await turns.stream(chat)))
-        return Json(_reply(await turns.take(chat)))
+            return event_stream(_events(request, await turns.stream(chat)))
+        return Json(_reply(request, await turns.take(chat)))
 
     return router
 
@@ -115,11 +114,10 @@ def conversation_router(project: Project) -> APIRouter:
         cursor: str | None = None,
     ) -> Response:
         latest = partial(project.transcripts.latest, agent=agent, customer=customer)
-        found = await latest(limit=limit, before=cursor)
-        more = len(found) == limit and await latest(limit=1, before=found[-1]["id"])
-        return Json({"conversations": found, "cursor": found[-1]["id"] if more else None})
+        found, onward = await page(latest, itemgetter("id"), limit, cursor)
+        return Json({"conversations": found, "cursor": onward})
 
-    @router.get("/conversations/{id:path}")
+    @router.get("/conversations/{id:rest}")
     async def get_conversation(id: str, limit: Limit = 100, cursor: Count = 0) -> Response:
         found = await project.transcripts.get(id, after=cursor, limit=limit)
         last = found["turns"][-1]["number"] if found["turns"] else found["turn_count"]
@@ -135,7 +133,7 @@ def conversation_router(project: Project) -> APIRouter:
         whose = checked_id("agent", agent), checked_id("customer", customer)
         return Json({"forgotten": await project.memory.forget(*whose, id)})
 
-    @router.delete("/customers/{customer:path}")
+    @router.delete("/customers/{customer:rest}")
     async def erase_customer(request: Request, customer: str) -> Response:
         return Json(await project.erase_customer(customer, by=Author(person=person_of(request))))
 

@@ -8,14 +8,14 @@ from typing import Annotated, Any, Literal
 from fastapi import APIRouter, Header, Request, Response
 from pydantic import BaseModel, Field, StrictFloat, StrictInt
 
-from deskhand.errors import InvalidArguments, NotFound, VersionConflict
+from deskhand.errors import NotFound, VersionConflict
 from deskhand.project import Project
 from deskhand.records import Author, Record, RecordPage, Records
 from deskhand.server.responses import Json
 from deskhand.server.routing import STAFF, Body, IdempotencyKey, api_router, person_of
 
-_RECORD = "/collections/{collection}/records/{key:path}"
-_ETAG = re.compile(r'(?:W/)?"?([0-9]{1,18})"?')
+_RECORD = "/collections/{collection}/records/{key:rest}"
+_ETAG = re.compile(r'(?:W/)?"?([1-9][0-9]{0,17})"?')
 
 Number = StrictInt | StrictFloat
 IfMatch = Annotated[str | None, Header(description="The ETag that the record must still have.")]
@@ -106,13 +106,16 @@ def _page(page: RecordPage) -> Json:
 async def _version(project: Project, collection: str, key: str, etag: str | None) -> int | None:
     if etag is None:
         return None
-    if etag.strip() == "*":
-        if record := await project.records.get(collection, key):
-            return record.version
-        raise VersionConflict(f"The record {key!r} does not exist, and If-Match needs it to.")
     if match := _ETAG.fullmatch(etag.strip()):
         return int(match[1])
-    raise InvalidArguments('If-Match takes the ETag that came with the record, such as "7".')
+    listed = {each.strip().removeprefix("W/").strip('"') for each in etag.split(",")}
+    record = await project.records.get(collection, key)
+    if record and listed & {"*", str(record.version)}:
+        return record.version
+    raise VersionConflict(
+        f"There is no record {key!r} with an ETag that If-Match names. Read it again, and send "
+        'the ETag that comes with it, such as "7".'
+    )
 
 
 def record_router(project: Project) -> APIRouter:
@@ -154,7 +157,9 @@ def record_router(project: Project) -> APIRouter:
         idempotency_key: IdempotencyKey = None,
     ) -> Response:
         record = await _as_caller(project, request).merge(
-            *(collection, key, body.value),
+            collection,
+            key,
+            body.value,
             ttl=body.ttl,
             customer=body.customer,
             if_version=await _version(project, collection, key, if_match),
@@ -224,7 +229,7 @@ def collection_router(project: Project) -> APIRouter:
     async def count_records(collection: str, body: CountIn) -> Response:
         return Json({"count": await records.count(collection, **body.model_dump())})
 
-    @router.get("/collections/{collection}/history/{key:path}")
+    @router.get("/collections/{collection}/history/{key:rest}")
     async def record_history(collection: str, key: str) -> Response:
         changes = await records.history(collection, key)
         return Json({"changes": [change.to_json() for change in changes]})

@@ -1,6 +1,7 @@
 """Processes, their runs and approvals."""
 
 from functools import partial
+from operator import attrgetter
 from typing import Any
 
 from fastapi import APIRouter, Request, Response
@@ -9,6 +10,7 @@ from pydantic import BaseModel
 from deskhand.ids import optional_id
 from deskhand.processes.run import Status
 from deskhand.project import Project
+from deskhand.server.api.paging import page
 from deskhand.server.responses import Json
 from deskhand.server.routing import STAFF, Body, IdempotencyKey, api_router, person_of
 
@@ -57,10 +59,8 @@ def router(project: Project) -> APIRouter:
     ) -> Response:
         """Approvals are the runs whose `waiting` has a `question`."""
         latest = partial(runs.latest, process=optional_id("process", process), status=status)
-        found = await latest(limit=limit, before=cursor)
-        more = len(found) == limit and await latest(limit=1, before=found[-1].id)
-        listed = [run.to_json() for run in found]
-        return Json({"runs": listed, "cursor": found[-1].id if more else None})
+        found, onward = await page(latest, attrgetter("id"), limit, cursor)
+        return Json({"runs": [run.to_json() for run in found], "cursor": onward})
 
     @router.get("/runs/{id}", response_model=RunOut)
     async def get_run(id: str) -> Response:

@@ -11,7 +11,7 @@ from deskhand import limits
 from deskhand.config.environment import Environment
 from deskhand.config.mcp import McpServer
 from deskhand.errors import ToolFailed
-from deskhand.tools.mcp_connection import Connection
+from deskhand.tools.mcp.connection import Connection
 
 _CAUSE_CHARS = 600
 

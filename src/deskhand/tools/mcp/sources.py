@@ -1,4 +1,4 @@
-"""The tools of a project's MCP servers."""
+"""What the servers list, as tools; and what they answer, as text."""
 
 import asyncio
 import importlib
@@ -9,15 +9,16 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from deskhand import limits
+from deskhand.config.arguments import encoded_arguments
 from deskhand.config.environment import Environment
 from deskhand.config.mcp import McpServer
-from deskhand.errors import InvalidArguments, NotFound, ToolFailed, suggestion
+from deskhand.errors import NotFound, ToolFailed, suggestion
 from deskhand.tools.tool import Tool
 
 if TYPE_CHECKING:
     from mcp import types
 
-    from deskhand.tools.mcp_client import McpClient
+    from deskhand.tools.mcp.client import McpClient
 
 log = logging.getLogger(__name__)
 
@@ -56,8 +57,8 @@ class McpSources:
             )
         if server not in self._clients:
             # The SDK takes a second to load, in which other conversations must go on.
-            await asyncio.to_thread(importlib.import_module, "deskhand.tools.mcp_client")
-            from deskhand.tools.mcp_client import McpClient
+            await asyncio.to_thread(importlib.import_module, "deskhand.tools.mcp.client")
+            from deskhand.tools.mcp.client import McpClient
 
             client = McpClient(server, self._servers[server], self._environment, self._folder)
             self._clients.setdefault(server, client)
@@ -65,7 +66,8 @@ class McpSources:
 
     def _tool(self, client: "McpClient", listed: "types.Tool") -> Tool:
         async def run(arguments: dict[str, Any], call_id: str | None) -> str:
-            _check_sendable(arguments)
+            # What the SDK cannot write would cost every conversation the connection.
+            encoded_arguments(arguments)
             result = await client.call_tool(listed.name, arguments)
             text = _text_of(result)
             if result.is_error:
@@ -81,14 +83,6 @@ class McpSources:
             run,
             writes=not (listed.annotations and listed.annotations.read_only_hint),
         )
-
-
-def _check_sendable(arguments: dict[str, Any]) -> None:
-    """What the SDK cannot write would cost every conversation the connection."""
-    try:
-        json.dumps(arguments, ensure_ascii=False, allow_nan=False).encode()
-    except (TypeError, ValueError, RecursionError) as error:
-        raise InvalidArguments(f"The arguments are not JSON: {error}.") from None
 
 
 def _text_of(result: "types.CallToolResult") -> str:
