@@ -1,4 +1,9 @@
-"""Reading the web: guards, readers, converters and the cache."""
+"""Reading the web and files.
+
+`web` puts the guards (`guard`, `seen`) before the `cache`, and that before the `readers` and
+`search`. `visit` makes every guarded request. `convert` and `html` turn bytes into markdown, in the
+child processes of `workers`.
+"""
 
 from deskhand.web.html import html_to_markdown
 from deskhand.web.seen import SeenUrls

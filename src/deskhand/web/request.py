@@ -13,7 +13,7 @@ from deskhand import limits
 from deskhand.errors import ContentTooLarge, InvalidArguments, TimedOut
 from deskhand.web.address import parse_address
 from deskhand.web.guard import Guard
-from deskhand.web.readers.visit import Outgoing, Visit
+from deskhand.web.visit import Outgoing, Visit, read_past
 
 _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 _HEADER_VALUE = re.compile(r"[^\x00-\x08\x0a-\x1f\x7f]*")
@@ -42,21 +42,19 @@ async def request(
         address = replace(address, target=f"{address.target}{joint}{urlencode(query)}")
     sent = {"User-Agent": "Deskhand", "Accept": "*/*", **dict(map(_header, headers.items()))}
     visit = Visit(guard or Guard(f"{address.host}:{address.port}"))
-    content = bytearray()
     try:
         async with (
             asyncio.timeout(limits.FETCH_SECONDS),
             visit.get(address, Outgoing(method, sent, body)) as response,
         ):
-            async for chunk in response.aiter_bytes():
-                content += chunk
-                if len(content) > limits.HTTP_ANSWER_BYTES:
-                    raise ContentTooLarge(f"{address.host} answered with over 1 MB. Ask for less.")
+            content = await read_past(response, limits.HTTP_ANSWER_BYTES)
     except TimeoutError:
         raise TimedOut(
             f"{address.host} did not answer in {limits.FETCH_SECONDS} s. "
             "The request may have taken effect."
         ) from None
+    if len(content) > limits.HTTP_ANSWER_BYTES:
+        raise ContentTooLarge(f"{address.host} answered with over 1 MB. Ask for less.")
     answer: Any = content.decode(response.encoding or "utf-8", errors="replace")
     if "json" in response.headers.get("content-type", "").lower():
         with contextlib.suppress(ValueError, RecursionError):

@@ -12,9 +12,9 @@ from deskhand.web.address import Address
 from deskhand.web.convert import convert, may_be_readable, unsupported
 from deskhand.web.guard import Guard
 from deskhand.web.readers import walls
-from deskhand.web.readers.reader import Reading, read_past
+from deskhand.web.readers.reader import Reading
 from deskhand.web.readers.robots import Robots
-from deskhand.web.readers.visit import Visit
+from deskhand.web.visit import Visit, read_past
 
 _ERROR_PAGE_BYTES = 32 * 1024
 _PROMPT_REFRESH = re.compile(r"""(?i)[0-5](?:\.\d*)?\s*[;,]\s*(?:url\s*=\s*)?["']?([^"']+)""")

@@ -20,8 +20,8 @@ from deskhand.web.address import Address, ip_of, parse_address
 from deskhand.web.convert import Document, clean
 from deskhand.web.guard import Guard, Hop, is_within
 from deskhand.web.readers import walls
-from deskhand.web.readers.reader import ROBOT_NAME, Reading, read_past
-from deskhand.web.readers.visit import tls_context
+from deskhand.web.readers.reader import Reading
+from deskhand.web.visit import ROBOT_NAME, read_past, tls_context
 from deskhand.web.workers import on_text
 
 log = logging.getLogger(__name__)

@@ -10,8 +10,7 @@ from deskhand.errors import RobotsDenied
 from deskhand.web import failures
 from deskhand.web.address import Address
 from deskhand.web.guard import Guard
-from deskhand.web.readers.reader import ROBOT_NAME, read_past
-from deskhand.web.readers.visit import Visit
+from deskhand.web.visit import ROBOT_NAME, Visit, read_past
 
 _FILE_BYTES = 500 * 1024
 _KEPT_SECONDS = 3600

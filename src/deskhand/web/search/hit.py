@@ -1,4 +1,6 @@
-from typing import NamedTuple
+"""One result of a search."""
+
+from typing import Any, NamedTuple
 
 
 class Hit(NamedTuple):
@@ -10,12 +12,12 @@ class Hit(NamedTuple):
 def hits_in(results: object, url: str, snippet: str) -> list[Hit]:
     """From a service's list of results, given its names for the fields. Any may be missing."""
     return [
-        Hit(
-            *(
-                part if isinstance(part := each.get(name), str) else ""
-                for name in (url, "title", snippet)
-            )
-        )
+        Hit(_text(each, url), _text(each, "title"), _text(each, snippet))
         for each in (results if isinstance(results, list) else [])
         if isinstance(each, dict)
     ]
+
+
+def _text(result: dict[str, Any], field: str) -> str:
+    value = result.get(field)
+    return value if isinstance(value, str) else ""

@@ -28,7 +28,8 @@ from deskhand.errors import FetchFailed, InvalidUrl
 from deskhand.web.address import Address, ip_of
 from deskhand.web.failures import NoAnswer
 from deskhand.web.guard import Guard, Hop
-from deskhand.web.readers.reader import ROBOT_NAME
+
+ROBOT_NAME = "Deskhand"
 
 _HEADERS = {
     "User-Agent": f"Mozilla/5.0 (compatible; {ROBOT_NAME})",
@@ -151,6 +152,17 @@ class Visit:
             headers["Set-Cookie"] = cookie.decode("latin-1")
         answer = cast("Any", SimpleNamespace(info=lambda: headers))
         self._cookies.extract_cookies(answer, urllib.request.Request(str(address)))
+
+
+async def read_past(response: httpx2.Response, most_bytes: int) -> bytes:
+    """The unpacked body, or a little over `most_bytes` of it. The client unpacks 1 MB at a time."""
+    body = bytearray()
+    async with aclosing(response.aiter_bytes()) as chunks:
+        async for chunk in chunks:
+            body += chunk
+            if len(body) > most_bytes:
+                break
+    return bytes(body)
 
 
 def _raw_headers(response: httpx2.Response, name: bytes) -> list[bytes]:
