@@ -57,4 +57,4 @@ async def _insert(ledger, collection, first, count):
         " bytes = bytes + ? WHERE project = ?",
         *(count, count, count * size, project),
     )
-    await counts.add(ledger.transaction, project, {collection: count})
+    await ledger.transaction.execute_bulk(*counts.added(project, {collection: count}))

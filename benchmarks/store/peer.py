@@ -13,7 +13,7 @@ from langgraph.store.sqlite import AsyncSqliteStore
 
 from benchmarks.store.filling import key_of, value_of
 from benchmarks.store.workload import PAGE, Workload
-from deskhand.db.sqlite import SPEED_PRAGMAS
+from deskhand.db.sqlite import CACHE_PRAGMA
 
 _FILL_ROWS = 2000
 
@@ -50,7 +50,7 @@ async def _filled_store(url, size, namespace_of):
     on_sqlite = url.startswith("sqlite")
     kind = AsyncSqliteStore if on_sqlite else AsyncPostgresStore
     async with kind.from_conn_string(url.removeprefix("sqlite:///")) as store:
-        for pragma in ("journal_mode=WAL", "synchronous=FULL", *SPEED_PRAGMAS) if on_sqlite else ():
+        for pragma in ("journal_mode=WAL", "synchronous=FULL", CACHE_PRAGMA) if on_sqlite else ():
             await store.conn.execute_fetchall(f"PRAGMA {pragma}")
         await store.setup()
         for first in range(0, size, _FILL_ROWS):

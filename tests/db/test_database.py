@@ -79,11 +79,34 @@ async def test_a_url_may_hold_the_client_options_of_libpq(postgres):
         assert (await database.fetch("SHOW application_name"))[0][0] == "shop"
 
 
-async def test_postgresql_keeps_no_plan_from_when_a_table_was_empty(postgres):
+async def test_postgresql_drops_a_plan_from_when_a_table_was_empty(postgres, monkeypatch):
+    monkeypatch.setattr("deskhand.db.postgresql._PLAN_SECONDS", 0)
     async with await open_database(postgres.new_database()) as database:
-        for key in "abcdefghij":
-            await database.fetch("SELECT value FROM records WHERE project = 1 AND key = ?", key)
-        [(planned,)] = await database.fetch(
-            "SELECT custom_plans FROM pg_prepared_statements WHERE statement LIKE 'SELECT value%'"
-        )
-    assert planned == 10
+        await database.fetch("CREATE TABLE t (a int, b int) WITH (autovacuum_enabled = off)")
+        await database.fetch("CREATE INDEX ON t (a)")
+        await database.fetch("PREPARE find AS SELECT b FROM t WHERE a > 0")
+        before = await database.fetch("EXPLAIN EXECUTE find")
+        await database.execute("INSERT INTO t SELECT n, n FROM generate_series(1, 10000) AS n")
+        assert await database.fetch("EXPLAIN EXECUTE find") != before
+
+
+async def test_writes_sent_together_are_saved_or_fail_together(database):
+    rename = Bulk("UPDATE projects SET name = given.n FROM {rows} WHERE id = 1", n="text")
+    await database.execute("INSERT INTO projects (id, name) VALUES (1, 'a')")
+    async with database.transaction() as transaction:
+        await transaction.execute_together((INSERT, []), (rename, [("b",)]), (INSERT, [(2, "c")]))
+    with pytest.raises(StorageUnavailable):
+        async with database.transaction() as transaction:
+            await transaction.execute_together((rename, [("d",)]), (INSERT, [(2, "e")]))
+    assert sorted(name for (name,) in await database.fetch_bulk(FIND, [(1,), (2,)])) == ["b", "c"]
+
+
+async def test_a_read_that_runs_long_leaves_the_event_loop(database, monkeypatch):
+    monkeypatch.setattr("deskhand.db.sqlite._INLINE_SECONDS", 0)
+    served = []
+    asyncio.get_running_loop().call_soon(served.append, "another caller")
+    [(count,)] = await database.fetch(
+        "WITH RECURSIVE ns(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM ns WHERE n < 5000)"
+        " SELECT count(*) FROM ns"
+    )
+    assert (count, served) == (5000, ["another caller"])

@@ -82,6 +82,37 @@ async def test_if_version_lets_one_of_two_editors_through(records):
         await records.delete("leads", "k", if_version=first.version)
 
 
+async def test_an_edit_replaces_the_value_and_keeps_the_rest(records, clock):
+    first = await records.set("leads", "k", {"a": 1}, ttl="1h", customer="c1")
+    clock.advance(seconds=5)
+    edited = await records.edit("leads", "k", {"b": 2}, if_version=first.version)
+    assert (edited.value, edited.customer, edited.expires_at) == ({"b": 2}, "c1", first.expires_at)
+    assert [change.operation for change in await records.history("leads", "k")] == ["edit", "set"]
+    edited = await records.edit("leads", "k", 3, if_version=edited.version, ttl="1m")
+    assert edited.expires_at - edited.updated_at == timedelta(minutes=1)
+
+
+async def test_an_edit_is_refused_once_its_record_has_changed_or_gone(records, clock):
+    first = await records.set("leads", "k", 1)
+    second = await records.set("leads", "k", 2, ttl="1s")
+    with refused("version_conflict", f"version {second.version}"):
+        await records.edit("leads", "k", 3, if_version=first.version)
+    with refused("invalid_arguments", "if_version"):
+        await records.edit("leads", "k", 3, if_version=None)
+    assert await records.get("leads", "k") == second
+    clock.advance(seconds=1)
+    with refused("version_conflict", "does not exist"):
+        await records.edit("leads", "k", 3, if_version=second.version)
+
+
+async def test_an_edit_obeys_the_collections_rules(records, configure):
+    await configure(collections={"used": {"write_once": True}, "n": {"schema": {"type": "number"}}})
+    for collection, code in [("used", "write_once"), ("n", "schema_violation")]:
+        saved = await records.set(collection, "k", 1)
+        with refused(code):
+            await records.edit(collection, "k", "text", if_version=saved.version)
+
+
 async def test_an_overwrite_keeps_the_customer_and_the_time_of_creation(records, clock):
     first = await records.set("orders", "1", 1, customer="c1")
     clock.advance(seconds=5)

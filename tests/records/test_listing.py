@@ -80,6 +80,18 @@ async def test_ordered_pages_cover_ties_and_put_missing_fields_last(records, des
     assert await walk(order_by="rank") == ranked + [key for key in by_key if not values[key]]
 
 
+@pytest.mark.parametrize("descending", [False, True])
+async def test_pages_of_matches_span_small_and_large_values(records, descending):
+    values = {f"{n:03}": {"odd": n % 2, "text": "x" * 9000 * (n < 40)} for n in range(330)}
+    await fill(records, "things", values)
+    where, options = [("odd", "eq", 1)], {"descending": descending, "limit": 100}
+    first = await records.query("things", where, **options)
+    second = await records.query("things", where, cursor=first.cursor, **options)
+    expected = sorted((key for key in values if values[key]["odd"]), reverse=descending)
+    assert [record.key for record in first.records + second.records] == expected
+    assert (second.cursor, await records.count("things", where)) == (None, 165)
+
+
 async def test_a_wrong_query_names_its_cause(records):
     for options, cause in [
         ({"where": [("a", "equals", 1)]}, "not an op"),

@@ -1,7 +1,7 @@
 """Connections and migrations, for SQLite and PostgreSQL alike."""
 
 from deskhand.db.batcher import Batcher
-from deskhand.db.database import Bulk, Database, Row, Transaction
+from deskhand.db.database import Bulk, BulkWrite, Database, Row, Transaction
 from deskhand.db.opening import open_database
 
-__all__ = ["Batcher", "Bulk", "Database", "Row", "Transaction", "open_database"]
+__all__ = ["Batcher", "Bulk", "BulkWrite", "Database", "Row", "Transaction", "open_database"]

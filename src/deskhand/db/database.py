@@ -20,11 +20,14 @@ class Bulk:
     """
 
     def __init__(self, sql: str, /, **columns: Literal["text", "bigint", "float8", "bool"]) -> None:
-        arrays = ", ".join(f"${n}::{kind}[]" for n, kind in enumerate(columns.values(), 1))
+        arrays = ", ".join(f"?::{kind}[]" for kind in columns.values())
         table = f"unnest({arrays}) AS given({', '.join(columns)})"
         self.postgresql = sql.format(rows=table, row_id="ctid")
         one_row = ", ".join(f"? AS {name}" for name in columns)
         self.sqlite = sql.format(rows=f"(SELECT {one_row}) AS given", row_id="rowid")
+
+
+BulkWrite = tuple[Bulk, Sequence[Row]]
 
 
 class Transaction(ABC):
@@ -33,6 +36,11 @@ class Transaction(ABC):
     row_id: ClassVar[str]
     """Names a row within one statement. For `(a, b) IN (SELECT …)` SQLite may search by `a` alone,
     which walks every row of a project."""
+
+    def some_rows(self, table: str, condition: str, most: int) -> str:
+        """A condition for a DELETE or an UPDATE, which take no LIMIT of their own."""
+        found = f"SELECT {self.row_id} FROM {table} WHERE {condition} LIMIT {most}"
+        return f"{self.row_id} IN ({found})"
 
     @abstractmethod
     async def execute(self, sql: str, *parameters: object) -> Sequence[Row]: ...
@@ -43,6 +51,11 @@ class Transaction(ABC):
     @abstractmethod
     async def execute_bulk(self, statement: Bulk, rows: Sequence[Row]) -> None: ...
 
+    async def execute_together(self, *writes: BulkWrite) -> None:
+        """In any order, so none may need another's effect. On PostgreSQL, in one round trip."""
+        for statement, rows in writes:
+            await self.execute_bulk(statement, rows)
+
 
 class Database(ABC):
     dialect: ClassVar[Literal["sqlite", "postgresql"]]
@@ -51,7 +64,7 @@ class Database(ABC):
 
     @abstractmethod
     async def fetch(self, sql: str, *parameters: object) -> Sequence[Row]:
-        """A read that an index answers at once."""
+        """A read that an index should answer at once."""
 
     @abstractmethod
     async def fetch_bulk(self, statement: Bulk, rows: Sequence[Row]) -> Sequence[Row]: ...

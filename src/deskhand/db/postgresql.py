@@ -3,6 +3,7 @@
 import asyncio
 import itertools
 import re
+import time
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from functools import lru_cache
@@ -11,21 +12,20 @@ from typing import Any, cast
 import asyncpg
 
 from deskhand import limits
-from deskhand.db.database import Bulk, Database, Row, Transaction
+from deskhand.db.database import Bulk, BulkWrite, Database, Row, Transaction
 from deskhand.errors import StorageUnavailable, TimedOut
 
 _POOL_SIZE = 8
 _CONNECT_SECONDS = 10
+_PLAN_SECONDS = 1
 _CLIENT_OPTIONS = ("connect_timeout=", "keepalives", "fallback_application_name=")
 _FAULTS = (asyncpg.PostgresError, asyncpg.InterfaceError, asyncpg.InternalClientError, OSError)
 
-# Every statement is meant to walk an index. No plan is kept: one made while a table was still empty
-# may take any index that starts with the project, and go on walking all of it after it has grown.
-# A replica that hangs inside a transaction must not keep its locks for ever either.
+# Every statement is meant to walk an index.
+# A replica that hangs inside a transaction must not keep its locks for ever.
 _SESSION_SETTINGS = f"""
     SET enable_seqscan = off; SET enable_hashjoin = off; SET enable_mergejoin = off;
     SET enable_bitmapscan = off; SET enable_material = off; SET jit = off;
-    SET plan_cache_mode = force_custom_plan;
     SET default_transaction_isolation = 'read committed';
     SET idle_in_transaction_session_timeout = '{limits.LOCK_WAIT_SECONDS}s'
 """
@@ -37,11 +37,29 @@ def _numbered(sql: str) -> str:
     return re.sub(r"\?", lambda _: f"${next(numbers)}", sql)
 
 
+@lru_cache(maxsize=64)
+def _as_one(*statements: Bulk) -> str:
+    steps = ", ".join(f"step{n} AS ({each.postgresql})" for n, each in enumerate(statements))
+    return f"WITH {steps} SELECT"
+
+
 def _without_client_options(address: str) -> str:
     """asyncpg would send these options of libpq to the server, which refuses them."""
     place, _, query = address.partition("?")
     kept = [part for part in query.split("&") if not part.startswith(_CLIENT_OPTIONS)]
     return f"{place}?{'&'.join(kept)}".removesuffix("?")
+
+
+class _Connection(asyncpg.Connection):  # type: ignore[misc]
+    _plans_expire_at = 0.0
+
+    async def fetch_with_recent_plan(self, sql: str, *parameters: object) -> Any:
+        """Planning costs more than most statements do, so plans are kept, but not for long: one
+        made while a table was empty may walk all of the project's rows once it has grown."""
+        if (now := time.monotonic()) >= self._plans_expire_at:
+            await self.execute("DISCARD PLANS")
+            self._plans_expire_at = now + _PLAN_SECONDS
+        return await self.fetch(sql, *parameters)
 
 
 class _PostgresTransaction(Transaction):
@@ -52,13 +70,19 @@ class _PostgresTransaction(Transaction):
         self.connection = connection
 
     async def execute(self, sql: str, *parameters: object) -> Sequence[Row]:
-        return cast("Sequence[Row]", await self.connection.fetch(_numbered(sql), *parameters))
+        found = await self.connection.fetch_with_recent_plan(_numbered(sql), *parameters)
+        return cast("Sequence[Row]", found)
 
     async def fetch_bulk(self, statement: Bulk, rows: Sequence[Row]) -> Sequence[Row]:
         return await self.execute(statement.postgresql, *zip(*rows, strict=True)) if rows else []
 
     async def execute_bulk(self, statement: Bulk, rows: Sequence[Row]) -> None:
         await self.fetch_bulk(statement, rows)
+
+    async def execute_together(self, *writes: BulkWrite) -> None:
+        if statements := [statement for statement, rows in writes if rows]:
+            columns = [column for _, rows in writes for column in zip(*rows, strict=True)]
+            await self.execute(_as_one(*statements), *columns)
 
 
 class PostgresDatabase(Database):
@@ -73,6 +97,7 @@ class PostgresDatabase(Database):
             max_size=_POOL_SIZE,
             timeout=_CONNECT_SECONDS,
             command_timeout=limits.STATEMENT_SECONDS,
+            connection_class=_Connection,
             init=self._configure,
             reset=self._keep_settings,
         )
@@ -94,7 +119,9 @@ class PostgresDatabase(Database):
     @asynccontextmanager
     async def _session(self, consequence: str = "") -> AsyncIterator[_PostgresTransaction]:
         try:
-            connection = await self._pool.acquire(timeout=limits.STATEMENT_SECONDS)
+            # The pool's own timeout would cost every call a task.
+            async with asyncio.timeout(limits.STATEMENT_SECONDS):
+                connection = await self._pool.acquire()
         except (*_FAULTS, ValueError) as error:
             raise StorageUnavailable(
                 f"Cannot connect to PostgreSQL: {str(error) or 'no answer'}. "

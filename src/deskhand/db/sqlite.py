@@ -1,10 +1,11 @@
 """SQLite in WAL mode, with every commit synced to disk.
 
 Statements run on the event loop, since a writer thread would starve for the GIL whenever the loop
-is busy. Only what waits leaves it: the commit, long scans, and the wait for another process's lock.
+is busy. Only what waits leaves it: the commit, long reads, and the wait for another process's lock.
 """
 
 import asyncio
+import math
 import random
 import sqlite3
 import time
@@ -20,12 +21,17 @@ from deskhand.errors import StorageUnavailable
 
 T = TypeVar("T")
 
-SPEED_PRAGMAS = ("cache_size=-32768",)
+CACHE_PRAGMA = "cache_size=-32768"
+_INLINE_SECONDS = 0.01
+_STEPS_BETWEEN_CHECKS = 10_000
+
+
+def _code(error: sqlite3.Error) -> int:
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF
 
 
 def _is_busy(error: sqlite3.Error) -> bool:
-    code = getattr(error, "sqlite_errorcode", 0) & 0xFF
-    return code in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED)
+    return _code(error) in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED)
 
 
 class _SqliteTransaction(Transaction):
@@ -54,6 +60,8 @@ class SqliteDatabase(Database):
         self.path = path
         self.url = f"sqlite:///{path}"
         self._reader = self._connect(wait_seconds=0)
+        self._reader.set_progress_handler(self._read_is_overdue, _STEPS_BETWEEN_CHECKS)
+        self._read_due_at = math.inf
         self._writer = self._connect(wait_seconds=0)
         self._write_lock = asyncio.Lock()
         self._committer = ThreadPoolExecutor(1, thread_name_prefix="deskhand-commit")
@@ -84,8 +92,10 @@ class SqliteDatabase(Database):
             self._writer.execute(f"PRAGMA {pragma}").fetchall()
         self._reader.execute("PRAGMA query_only=ON")
         for connection in (self._reader, self._writer):
-            for pragma in SPEED_PRAGMAS:
-                connection.execute(f"PRAGMA {pragma}").fetchall()
+            connection.execute(f"PRAGMA {CACHE_PRAGMA}")
+
+    def _read_is_overdue(self) -> bool:
+        return time.monotonic() > self._read_due_at
 
     def _fault(self, error: sqlite3.Error) -> StorageUnavailable:
         advice = (
@@ -108,10 +118,14 @@ class SqliteDatabase(Database):
             pause = min(pause * 2, 0.01)
 
     async def fetch(self, sql: str, *parameters: object) -> Sequence[Row]:
+        self._read_due_at = time.monotonic() + _INLINE_SECONDS
         try:
             return self._reader.execute(sql, parameters).fetchall()
-        except sqlite3.Error:
-            return await self._when_free(lambda: self._reader.execute(sql, parameters).fetchall())
+        except sqlite3.Error as error:
+            if not (_is_busy(error) or _code(error) == sqlite3.SQLITE_INTERRUPT):
+                raise self._fault(error) from error
+        # It met a lock or ran long, so it starts again where it holds nobody up.
+        return await self.scan(sql, *parameters)
 
     async def fetch_bulk(self, statement: Bulk, rows: Sequence[Row]) -> Sequence[Row]:
         return [found for row in rows for found in await self.fetch(statement.sqlite, *row)]

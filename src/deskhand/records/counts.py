@@ -5,7 +5,7 @@ A counter includes what has expired until that is swept, so each read takes it o
 
 from collections.abc import Mapping
 
-from deskhand.db import Bulk, Database, Transaction
+from deskhand.db import Bulk, BulkWrite, Database
 from deskhand.records.results import Usage
 
 _ADD = Bulk(
@@ -19,13 +19,12 @@ _ADD = Bulk(
 _EXPIRED = "records WHERE project = ? AND expires_at <= ?"
 
 
-async def add(transaction: Transaction, project: int, growth: Mapping[str, int]) -> None:
-    changed = [(project, collection, by) for collection, by in growth.items() if by]
-    await transaction.execute_bulk(_ADD, changed)
+def added(project: int, growth: Mapping[str, int]) -> BulkWrite:
+    return _ADD, [(project, collection, by) for collection, by in growth.items() if by]
 
 
 async def by_collection(database: Database, project: int, now: float) -> dict[str, int]:
-    found = await database.scan(
+    found = await database.fetch(
         "SELECT collection, sum(records) FROM"
         " (SELECT collection, records FROM record_counts WHERE project = ?"
         f" UNION ALL SELECT collection, -1 FROM {_EXPIRED}) AS counted"
@@ -36,7 +35,7 @@ async def by_collection(database: Database, project: int, now: float) -> dict[st
 
 
 async def usage(database: Database, project: int, now: float) -> Usage:
-    [(records, size)] = await database.scan(
+    [(records, size)] = await database.fetch(
         "SELECT l.records - gone.n, l.bytes - gone.size FROM record_ledgers l,"
         f" (SELECT count(*) AS n, coalesce(sum(bytes), 0) AS size FROM {_EXPIRED}) AS gone"
         " WHERE l.project = ?",

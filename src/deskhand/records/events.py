@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
-from deskhand.db import Bulk, Database, Row, Transaction
+from deskhand.db import Bulk, BulkWrite, Database, Row, Transaction
 from deskhand.records.rows import Address, Stored
+from deskhand.records.values import decode_value
 from deskhand.records.writes import Write
 
 _ADD = Bulk(
@@ -58,8 +59,8 @@ class Outbox:
             "event": event,
             "collection": address[0],
             "key": address[1],
-            "value": json.loads(record.value),
-            "previous": old and json.loads(old.value),
+            "value": decode_value(record.value),
+            "previous": old and decode_value(old.value),
             "version": version,
             "customer": record.customer,
             "author": write.author.to_json(),
@@ -68,9 +69,9 @@ class Outbox:
         row = (self._project, version, self._watcher, *whose, write.access.depth)
         self._added.append((*row, json.dumps(change)))
 
-    async def flush(self, transaction: Transaction) -> None:
+    def take_added(self) -> BulkWrite:
         added, self._added = self._added, []
-        await transaction.execute_bulk(_ADD, added)
+        return _ADD, added
 
 
 async def watch(transaction: Transaction, project: int, watcher: str, watched: Watched) -> None:

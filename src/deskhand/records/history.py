@@ -4,17 +4,17 @@ import json
 from functools import lru_cache
 
 from deskhand.config.data import HistorySettings
-from deskhand.db import Bulk, Database, Row, Transaction
+from deskhand.db import Bulk, BulkWrite, Database, Row, Transaction
 from deskhand.records.access import Author
 from deskhand.records.results import Change, moment
 from deskhand.records.rows import Address, Stored
+from deskhand.records.values import decode_value
 
-_PRIMARY_KEY = "project, collection, key, version"
 _OF_KEY = "project = given.p AND collection = given.c AND key = given.k"
 
 _ADD = Bulk(
-    f"INSERT INTO record_changes ({_PRIMARY_KEY}, changed_at, operation, author, customer,"
-    " written_for, value) SELECT * FROM {rows}",
+    "INSERT INTO record_changes (project, collection, key, version, changed_at, operation, author,"
+    " customer, written_for, value) SELECT * FROM {rows}",
     project="bigint",
     collection="text",
     key="text",
@@ -84,15 +84,19 @@ class Writer:
         self._ended.append((self._project, *address, record.version, record.expires_at))
         self._to_trim.add((self._project, *address))
 
-    async def flush(self, transaction: Transaction) -> None:
-        await transaction.execute_bulk(_ADD, self._added)
+    def take_added(self) -> BulkWrite:
+        added, self._added = self._added, []
+        return _ADD, added
+
+    async def tidy(self, transaction: Transaction) -> None:
+        """Once the added changes are saved."""
         # One statement may update a row once only, so a key's lives must not overlap in it.
         while self._ended:
             first_lives = {life[:3]: life for life in reversed(self._ended)}
             await transaction.execute_bulk(_END_LIFE, list(first_lives.values()))
             self._ended = [life for life in self._ended if first_lives[life[:3]] is not life]
         await transaction.execute_bulk(_trim(self._keep), list(self._to_trim))
-        self._added, self._to_trim = [], set()
+        self._to_trim = set()
 
 
 async def read(
@@ -114,32 +118,26 @@ async def read(
             moment(time),
             operation,
             Author(**json.loads(author)),
-            value=None if value is None else json.loads(value),
+            value=None if value is None else decode_value(value),
             has_value=value is not None,
         )
         for version, time, operation, author, value in found
     ]
 
 
-def _some(transaction: Transaction, condition: str, most: int) -> str:
-    return (
-        f"{transaction.row_id} IN (SELECT {transaction.row_id} FROM record_changes"
-        f" WHERE project = ? AND {condition} LIMIT {most}) RETURNING 1"
-    )
-
-
 async def sweep(
     transaction: Transaction, project: int, settings: HistorySettings, now: float, most: int
 ) -> int:
     """Drop some old changes and some expired values, and say how many."""
+    old = transaction.some_rows("record_changes", "project = ? AND changed_at <= ?", most)
+    expired = transaction.some_rows("record_changes", "project = ? AND value_until <= ?", most)
     dropped = await transaction.execute(
-        f"DELETE FROM record_changes WHERE {_some(transaction, 'changed_at <= ?', most)}",
+        f"DELETE FROM record_changes WHERE {old} RETURNING 1",
         project,
         now - settings.max_age,
     )
     emptied = await transaction.execute(
-        "UPDATE record_changes SET value = NULL, value_until = NULL"
-        f" WHERE {_some(transaction, 'value_until <= ?', most)}",
+        f"UPDATE record_changes SET value = NULL, value_until = NULL WHERE {expired} RETURNING 1",
         project,
         now,
     )

@@ -10,13 +10,22 @@ from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
 from deskhand.config.data import DataSettings
-from deskhand.db import Row, Transaction
+from deskhand.db import Bulk, Row, Transaction
 from deskhand.records import counts, history, rows
 from deskhand.records.access import Author
 from deskhand.records.events import Outbox
 from deskhand.records.rows import Address, Stored
 
 SWEEP_ROWS = 500
+
+_SAVE_COUNTERS = Bulk(
+    "UPDATE record_ledgers SET last_version = given.v, records = given.r, bytes = given.b"
+    " FROM {rows} WHERE project = given.p",
+    p="bigint",
+    v="bigint",
+    r="bigint",
+    b="bigint",
+)
 
 
 @lru_cache(maxsize=64)
@@ -105,16 +114,13 @@ class Ledger:
         changed, self._changed = sorted(self._changed.items()), {}
         saved = [(self.project, *address, *new) for address, new in changed if new]
         removed = [(self.project, *address) for address, new in changed if not new]
-        await self.transaction.execute_bulk(rows.SAVE, saved)
-        await self.transaction.execute_bulk(rows.REMOVE, removed)
-        await counts.add(self.transaction, self.project, self._growth)
-        self._growth.clear()
-        await self._history.flush(self.transaction)
-        await self.outbox.flush(self.transaction)
-        await self.transaction.execute(
-            "UPDATE record_ledgers SET last_version = ?, records = ?, bytes = ? WHERE project = ?",
-            self.last_version,
-            self.records,
-            self.bytes,
-            self.project,
+        await self.transaction.execute_together(
+            (rows.SAVE, saved),
+            (rows.REMOVE, removed),
+            (_SAVE_COUNTERS, [(self.project, self.last_version, self.records, self.bytes)]),
+            counts.added(self.project, self._growth),
+            self._history.take_added(),
+            self.outbox.take_added(),
         )
+        self._growth.clear()
+        await self._history.tidy(self.transaction)

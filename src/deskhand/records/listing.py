@@ -1,16 +1,19 @@
 """Reads over the live records of one collection that a caller may see."""
 
 import asyncio
-import json
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
+from operator import itemgetter
 
-from deskhand.db import Database
+from deskhand.db import Database, Row
 from deskhand.records import rows
-from deskhand.records.query import Filter, Position, from_cursor, position, to_cursor
+from deskhand.records.query import Filter, Position, by_field, by_key, from_cursor, to_cursor
 from deskhand.records.results import KeyPage, RecordPage
 from deskhand.records.rows import Stored
+from deskhand.records.values import decode_value
 
-_CHUNK_ROWS = 250
+_WHOLE_ROW = f"key, {rows.COLUMNS}"
+_FEW_ROWS, _MANY_ROWS = 10, 250
+_LARGE_VALUE_CHARACTERS = 4000
 
 
 class Listing:
@@ -45,19 +48,18 @@ class Listing:
         return sql, (*self._parameters, first, past)
 
     async def keys(self, limit: int, cursor: str | None) -> KeyPage:
-        sql, parameters = self._select("key", cursor and from_cursor(cursor)[2])
-        found = await self._database.fetch(f"{sql} ORDER BY key LIMIT ?", *parameters, limit + 1)
+        found = await self._page("key", from_cursor(cursor).key if cursor else None, limit + 1)
         keys = [row[0] for row in found[:limit]]
-        more = len(found) > limit
-        return KeyPage(keys, to_cursor(position(keys[-1], None, None, False)) if more else None)
+        return KeyPage(keys, to_cursor(by_key(keys[-1])) if len(found) > limit else None)
 
     async def count(self, matching: Filter) -> int:
         if matching.conditions:
-            return sum([1 async for _ in self._matches(matching, None, False)])
+            chunks = self._chunks("key, value", None, descending=False)
+            return sum([len(matching.among(chunk)) async for chunk in chunks])
         sql, parameters = self._select("key", None)
         # With no order, PostgreSQL may walk the whole project by its expiry times.
         sql = f"SELECT count(*) FROM ({sql} ORDER BY key) AS live"
-        return int((await self._database.scan(sql, *parameters))[0][0])
+        return int((await self._database.fetch(sql, *parameters))[0][0])
 
     async def query(
         self,
@@ -68,33 +70,60 @@ class Listing:
         cursor: str | None,
     ) -> RecordPage:
         start = from_cursor(cursor) if cursor else None
-        in_key_order = order_by is None
-        best: list[tuple[Position, Stored]] = []
-        after = start[2] if start and in_key_order else None
-        async for key, stored, value in self._matches(matching, after, descending):
-            at = position(key, value, order_by, descending)
-            if start is None or (at < start if descending else at > start):
-                best.append((at, stored))
-            if len(best) > limit and in_key_order:
-                break
-            if len(best) > 2 * limit + _CHUNK_ROWS:
-                best = sorted(best, reverse=descending)[: limit + 1]
-        best.sort(reverse=descending)
-        records = [stored.record(self._collection, at[2]) for at, stored in best[:limit]]
-        return RecordPage(records, to_cursor(best[limit - 1][0]) if len(best) > limit else None)
+        # One more than the page holds shows whether another follows.
+        if order_by is None:
+            best = await self._first_by_key(matching, descending, limit + 1, start)
+        else:
+            best = await self._first_by_field(matching, order_by, descending, limit + 1, start)
+        page = [Stored._make(row[1:]).record(self._collection, row[0]) for _, row in best[:limit]]
+        return RecordPage(page, to_cursor(best[limit - 1][0]) if len(best) > limit else None)
 
-    async def _matches(
-        self, matching: Filter, after: str | None, descending: bool
-    ) -> AsyncIterator[tuple[str, Stored, object]]:
-        order = f"ORDER BY key{' DESC' if descending else ''} LIMIT {_CHUNK_ROWS}"
+    async def _first_by_key(
+        self, matching: Filter, descending: bool, most: int, start: Position | None
+    ) -> list[tuple[Position, Row]]:
+        after = start.key if start else None
+        found: list[Row] = []
+        if not matching.conditions:
+            found += await self._page(_WHOLE_ROW, after, most, descending)
+        else:
+            async for chunk in self._chunks(_WHOLE_ROW, after, descending):
+                found += matching.among(chunk)
+                if len(found) >= most:
+                    break
+        return [(by_key(row[0]), row) for row in found[:most]]
+
+    async def _first_by_field(
+        self, matching: Filter, field: str, descending: bool, most: int, start: Position | None
+    ) -> list[tuple[Position, Row]]:
+        best: list[tuple[Position, Row]] = []
+        async for chunk in self._chunks(_WHOLE_ROW, None, descending):
+            for row in matching.among(chunk):
+                at = by_field(row[0], decode_value(row[-1]), field, descending)
+                if start is None or (at < start if descending else at > start):
+                    best.append((at, row))
+            best.sort(key=itemgetter(0), reverse=descending)
+            del best[most:]
+        return best
+
+    async def _page(
+        self, columns: str, after: str | None, most: int, descending: bool = False
+    ) -> Sequence[Row]:
+        sql, parameters = self._select(columns, after, descending)
+        order = f"ORDER BY key{' DESC' if descending else ''} LIMIT ?"
+        return await self._database.fetch(f"{sql} {order}", *parameters, most)
+
+    async def _chunks(
+        self, columns: str, after: str | None, descending: bool
+    ) -> AsyncIterator[Sequence[Row]]:
+        """Rows from a key to a value, few enough at a time to be judged in a moment."""
+        most = _FEW_ROWS
         while True:
-            sql, parameters = self._select(f"key, {rows.COLUMNS}", after, descending)
-            found = await self._database.fetch(f"{sql} {order}", *parameters)
-            for row in found:
-                if matching.may_accept(row[-1]) and matching.accepts(value := json.loads(row[-1])):
-                    yield row[0], Stored._make(row[1:]), value
-            if len(found) < _CHUNK_ROWS:
+            chunk = await self._page(columns, after, most, descending)
+            yield chunk
+            if len(chunk) < most:
                 return
-            after = found[-1][0]
+            after = chunk[-1][0]
+            large = sum(len(row[-1]) for row in chunk) > _LARGE_VALUE_CHARACTERS * len(chunk)
+            most = _FEW_ROWS if large else _MANY_ROWS
             # SQLite reads on the event loop, so a long scan must make way for others.
             await asyncio.sleep(0)

@@ -7,14 +7,14 @@ integers, mixed types and NUL.
 import base64
 import json
 import operator
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
+from deskhand.db import Row
 from deskhand.errors import InvalidArguments, suggestion
 from deskhand.ids import CONTROL_CHARACTER
-from deskhand.records.values import encode_value
+from deskhand.records.values import decode_value, encode_value
 
 _MISSING: Any = object()
 
@@ -103,7 +103,7 @@ def _checked(given: ConditionLike) -> Condition:
         ) from None
     if given.op not in _TESTS:
         raise InvalidArguments(f"{given.op!r} is not an op. {suggestion(given.op, _TESTS)}")
-    value = json.loads(encode_value(given.value))
+    value = decode_value(encode_value(given.value))
     if given.op in _OPERANDS and type(value) not in _OPERANDS[given.op][0]:
         raise InvalidArguments(f"{given.op!r} takes {_OPERANDS[given.op][1]}, not {value!r:.80}.")
     return Condition(given.field, given.op, value)
@@ -119,18 +119,8 @@ class Filter:
             )
         self.conditions = [_checked(given) for given in where]
         self._needs_all = match == "all" or len(self.conditions) < 2
-
-    def accepts(self, value: Any) -> bool:
-        results = (_TESTS[c.op](_field(value, c.field), c.value) for c in self.conditions)
-        return all(results) if self._needs_all else any(results)
-
-    def may_accept(self, value_json: str) -> bool:
-        """A quick no, without parsing: text that must be in a value is in its JSON too."""
-        return all(text in value_json for text in self._required_texts)
-
-    @cached_property
-    def _required_texts(self) -> list[str]:
-        return [
+        # Text that must be in a value is in its JSON too, which gives a quick no without parsing.
+        self._required_texts = [
             encode_value(c.value)[1:-1]
             for c in self.conditions
             if self._needs_all
@@ -138,18 +128,41 @@ class Filter:
             and isinstance(c.value, str)
         ]
 
+    def among(self, rows: Sequence[Row]) -> Sequence[Row]:
+        """Those of the rows that match. Each ends with a value's JSON."""
+        if not self.conditions:
+            return rows
+        for text in self._required_texts:
+            rows = [row for row in rows if text in row[-1]]
+        return [row for row in rows if self._accepts(decode_value(row[-1]))]
 
-Position = tuple[int, Any, str]
-"""Where a record stands in an order: the rank of its field's type, the field, and its key."""
+    def _accepts(self, value: Any) -> bool:
+        results = (_TESTS[c.op](_field(value, c.field), c.value) for c in self.conditions)
+        return all(results) if self._needs_all else any(results)
 
 
-def position(key: str, value: Any, order_by: str | None, descending: bool) -> Position:
-    found = _MISSING if order_by is None else _field(value, order_by)
-    for rank, types in enumerate(((int, float), (str,), (bool,)), 1):
-        if type(found) in types:
-            return rank, found, key
+class Position(NamedTuple):
+    """Where a record stands in an order."""
+
+    rank: int
+    """Of the field's type."""
+    field: Any
+    key: str
+
+
+_RANKS = {int: 1, float: 1, str: 2, bool: 3}
+
+
+def by_key(key: str) -> Position:
+    return Position(0, 0, key)
+
+
+def by_field(key: str, value: Any, path: str, descending: bool) -> Position:
+    found = _field(value, path)
+    if rank := _RANKS.get(type(found)):
+        return Position(rank, found, key)
     # What cannot be compared comes last in either direction.
-    return 0 if descending else 4, 0, key
+    return Position(0 if descending else 4, 0, key)
 
 
 def to_cursor(at: Position) -> str:
@@ -159,9 +172,9 @@ def to_cursor(at: Position) -> str:
 def from_cursor(cursor: str) -> Position:
     try:
         rank, found, key = json.loads(base64.urlsafe_b64decode(cursor))
-        fits = isinstance(found, str if rank == 2 else (int, float))
+        fits = isinstance(found, str if rank == _RANKS[str] else (int, float))
         if type(rank) is int and fits and not CONTROL_CHARACTER.search(key):
-            return rank, found, key
+            return Position(rank, found, key)
     except (ValueError, TypeError, RecursionError):
         pass
     raise InvalidArguments("This is not a cursor. Pass the one that the last page gave.")

@@ -1,6 +1,5 @@
 """The object through which every interface reaches records."""
 
-import json
 import math
 from collections.abc import Iterable, Mapping
 from datetime import timedelta
@@ -19,7 +18,7 @@ from deskhand.records.names import collection_name, key_range, stored_key
 from deskhand.records.query import ConditionLike, Filter
 from deskhand.records.results import Change, Claim, Increment, KeyPage, Record, RecordPage, Usage
 from deskhand.records.store import Store
-from deskhand.records.values import encode_value
+from deskhand.records.values import decode_value, encode_value
 from deskhand.records.writes import Operation, Outcome, Write
 
 Ttl = str | float | timedelta | None
@@ -113,6 +112,8 @@ class Records:
         self, collection: str, key: str, value: Any, *, if_version: int, ttl: Ttl = None
     ) -> Record:
         """Replace the value of the version that was read. Without a `ttl` the expiry stays."""
+        if if_version is None:
+            raise InvalidArguments("An edit needs 'if_version': the version that was read.")
         write = self._write("edit", collection, key, value, ttl, None, None, if_version)
         return _record(write, await self._store.write(write))
 
@@ -172,7 +173,7 @@ class Records:
         write.maximum = None if maximum is None else _number("maximum", maximum)
         outcome = await self._store.write(write)
         assert outcome.stored
-        return Increment(outcome.succeeded, json.loads(outcome.stored.value))
+        return Increment(outcome.succeeded, decode_value(outcome.stored.value))
 
     async def delete(
         self,
@@ -269,12 +270,14 @@ def _record(write: Write, outcome: Outcome) -> Record:
 
 
 def _seconds(ttl: Ttl) -> float | None:
+    if ttl is None:
+        return None
     if isinstance(ttl, timedelta):
         ttl = ttl.total_seconds()
     if isinstance(ttl, int | float) and not isinstance(ttl, bool):
         ttl = format_duration(ttl)
     try:
-        return None if ttl is None else parse_lifetime(ttl)
+        return parse_lifetime(ttl)
     except ValueError as error:
         raise InvalidArguments(f"ttl: {error}") from None
 

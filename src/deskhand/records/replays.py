@@ -28,6 +28,7 @@ _SAVE = Bulk(
     outcome="text",
     value="text",
 )
+_EXPIRED = "project = ? AND expires_at <= ?"
 
 
 def _target(write: Write) -> str:
@@ -56,6 +57,7 @@ class Replays:
         succeeded, created, key, stamps, by_agent = json.loads(outcome)
         if stamps is None:
             return Outcome(succeeded, created)
+        # Only what an answer shows was kept: the version and the times, whose it is, the value.
         stored = Stored._make([*stamps, customer, None, by_agent, None, 0, 0, value or write.value])
         return Outcome(succeeded, created, key, stored)
 
@@ -80,11 +82,9 @@ class Replays:
 
 
 async def sweep(ledger: Ledger) -> int:
-    row_id = ledger.transaction.row_id
+    some = ledger.transaction.some_rows("record_operations", _EXPIRED, SWEEP_ROWS)
     removed = await ledger.transaction.execute(
-        f"DELETE FROM record_operations WHERE {row_id} IN (SELECT {row_id}"
-        f" FROM record_operations WHERE project = ? AND expires_at <= ? LIMIT {SWEEP_ROWS})"
-        " RETURNING 1",
+        f"DELETE FROM record_operations WHERE {some} RETURNING 1",
         ledger.project,
         ledger.now,
     )

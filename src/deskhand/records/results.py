@@ -22,14 +22,27 @@ class Record:
     key: str
     value: Any
     version: int
-    created_at: datetime
-    updated_at: datetime
-    expires_at: datetime | None
+    _created: float
+    _updated: float
+    _expires: float
+    """Seconds since 1970. Few callers look at the times, so they become dates only when asked."""
     customer: str | None
     by_agent: bool
     """Whether a model had a say in the value."""
     written_for: str | None
     """The customer who had an agent write the value."""
+
+    @property
+    def created_at(self) -> datetime:
+        return moment(self._created)
+
+    @property
+    def updated_at(self) -> datetime:
+        return moment(self._updated)
+
+    @property
+    def expires_at(self) -> datetime | None:
+        return expiry(self._expires)
 
     def to_json(self) -> dict[str, Any]:
         return {

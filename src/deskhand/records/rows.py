@@ -1,10 +1,10 @@
 """A record as its table holds it, and the statements that load and save it."""
 
-import json
 from typing import NamedTuple
 
 from deskhand.db import Bulk
-from deskhand.records.results import Record, expiry, moment
+from deskhand.records.results import Record
+from deskhand.records.values import decode_value
 
 Address = tuple[str, str]
 """A collection and a key."""
@@ -29,11 +29,11 @@ class Stored(NamedTuple):
         return Record(
             collection,
             key,
-            json.loads(self.value),
+            decode_value(self.value),
             self.version,
-            moment(self.created_at),
-            moment(self.updated_at),
-            expiry(self.expires_at),
+            self.created_at,
+            self.updated_at,
+            self.expires_at,
             self.customer,
             bool(self.by_agent),
             self.written_for,

@@ -1,7 +1,6 @@
 """The store's rules, in the order in which a write is judged: access, the saving switch, a held
 key, the collection's rules, the quota. A refused write leaves the ledger as it was."""
 
-import json
 from decimal import Decimal
 from typing import Any
 
@@ -12,7 +11,7 @@ from deskhand.config.units import format_size
 from deskhand.records.ledger import Ledger
 from deskhand.records.names import fold, stored_key
 from deskhand.records.rows import Address, Stored
-from deskhand.records.values import encode_value
+from deskhand.records.values import decode_value, encode_value
 from deskhand.records.writes import Outcome, Write
 
 
@@ -92,14 +91,14 @@ def _check_version(write: Write, old: Stored | None) -> None:
 def _new_value(write: Write, old: Stored | None) -> str | None:
     """None when an increment would pass its maximum."""
     if write.operation == "merge" and old:
-        fields = json.loads(old.value)
+        fields = decode_value(old.value)
         if not isinstance(fields, dict):
             raise errors.InvalidArguments(
                 f"The record {write.key!r} is not an object, so it has no fields. Use set."
             )
-        return encode_value(fields | json.loads(write.value))
+        return encode_value(fields | decode_value(write.value))
     if write.operation == "increment":
-        number, step = json.loads(old.value) if old else 0, json.loads(write.value)
+        number, step = decode_value(old.value) if old else 0, decode_value(write.value)
         if type(number) not in (int, float):
             raise errors.InvalidArguments(
                 f"The record {write.key!r} is not a number. Set it to one, or use another key."
@@ -161,7 +160,7 @@ def _check_rules(write: Write, old: Stored | None, new: Stored, ledger: Ledger) 
 def _violation(schema: dict[str, Any], value_json: str) -> str | None:
     # A fault in checking one value must not fail the other writes of its batch.
     try:
-        return violation(schema, json.loads(value_json))
+        return violation(schema, decode_value(value_json))
     except ArithmeticError:
         return "a number in it is too large to be checked"
     except RecursionError:

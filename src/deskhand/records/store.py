@@ -92,13 +92,18 @@ class Store:
         """The live record at an address."""
         if self.database.dialect == "sqlite":
             # With no round trip to share, a batch would only add to the wait.
-            found = await self.database.fetch(rows.LOAD_ONE, self.project, *address)
-            stored = Stored._make(found[0]) if found else None
+            stored = await self._load_one(address)
         else:
             stored = await self._loads.submit(address)
         return stored if stored and stored.expires_at > self.clock() else None
 
+    async def _load_one(self, address: Address) -> Stored | None:
+        found = await self.database.fetch(rows.LOAD_ONE, self.project, *address)
+        return Stored._make(found[0]) if found else None
+
     async def _load_batch(self, addresses: list[Address]) -> list[Stored | None]:
+        if len(addresses) == 1:
+            return [await self._load_one(addresses[0])]
         wanted = [(self.project, *address) for address in set(addresses)]
         found = await self.database.fetch_bulk(rows.LOAD, wanted)
         by_address = {(row[0], row[1]): Stored._make(row[2:]) for row in found}

@@ -18,7 +18,7 @@ from deskhand.records.store import Store
 
 log = logging.getLogger(__name__)
 
-_SCAN_KEYS = 5000
+_SCAN_KEYS = 1000
 _SWEEP_EVERY_SECONDS = 60
 
 
@@ -47,6 +47,8 @@ async def hidden_keys(
                     f"Take the rule out, save such keys again in {key_case} case and delete the "
                     "old ones, then put it back."
                 )
+            # SQLite reads on the event loop, so a long scan must make way for others.
+            await asyncio.sleep(0)
     return reasons
 
 
