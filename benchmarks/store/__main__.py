@@ -1,4 +1,4 @@
-"""python -m benchmarks.store [--only PART] [--database KIND]
+"""python -m benchmarks.store [--only PART ...] [--database KIND]
 
 The part `beside` needs LangGraph: uv sync --inexact --group bench
 """
@@ -14,10 +14,10 @@ PARTS = {"beside": beside, "growth": growth, "overhead": overhead}
 
 def main():
     parser = argparse.ArgumentParser(usage=__doc__)
-    parser.add_argument("--only", choices=PARTS, help="one part, and not all")
+    parser.add_argument("--only", choices=PARTS, nargs="+", default=PARTS, help="some parts")
     parser.add_argument("--database", choices=NAMES, help="one kind, and not both")
     asked = parser.parse_args()
-    for part in [PARTS[asked.only]] if asked.only else PARTS.values():
+    for part in map(PARTS.get, asked.only):
         table.head(part.TITLE, "Database", *part.COLUMNS)
         for kind in [asked.database] if asked.database else NAMES:
             with Databases(kind) as databases:

@@ -1,10 +1,10 @@
 """What a cached page, a turn, a run and an idle server cost."""
 
+import contextlib
+import io
 import itertools
 import json
-import re
 import time
-from pathlib import Path
 
 from pydantic_ai import Agent
 from pydantic_ai.models.openai import OpenAIChatModel
@@ -12,7 +12,7 @@ from pydantic_ai.providers.openai import OpenAIProvider
 
 from benchmarks.store import table
 from benchmarks.store.filling import fill, key_of, value_of
-from benchmarks.store.rounds import check, rates
+from benchmarks.store.rounds import check, rates, resident_megabytes
 from tests.support.model_server import Call, ModelServer
 from tests.support.server import Server
 from tests.support.site import Site
@@ -107,11 +107,12 @@ async def _runs(databases):
 
 
 async def _memory(databases):
-    """Linux only, since it reads /proc."""
     with ModelServer(otherwise=_look_up_then_answer) as model:
         agent = {"instructions": _INSTRUCTIONS, "model": model.setting}
         folder = databases.new_folder({"agents/a.yaml": agent | {"data": {"read": ["orders"]}}})
-        with Server(folder, DESKHAND_DATABASE_URL=databases.new_url()) as server:
+        server = Server(folder, DESKHAND_DATABASE_URL=databases.new_url())
+        # The server prints its log as it ends, which does not belong in the table.
+        with contextlib.redirect_stdout(io.StringIO()), server:
             client, shop = server.client("admin"), "/api/projects/shop"
             client.put(
                 f"{shop}/collections/orders/records/{key_of(0)}", json={"value": value_of(0)}
@@ -119,7 +120,6 @@ async def _memory(databases):
             reply = client.post(f"{shop}/agents/a/messages", json={"text": _QUESTION}).json()
             check(reply["text"] == "It is shipped.", "the server answers")
             time.sleep(1)
-            status = Path(f"/proc/{server.process.pid}/status").read_text()
-    resident = int(re.search(r"VmRSS:\s+(\d+)", status)[1]) / 1024
+            resident = resident_megabytes(server.process.pid)
     what = "Resident memory of `deskhand serve` at rest, after a turn"
     yield what, f"{resident:.0f} MB", table.verdict(resident)

@@ -2,7 +2,7 @@
 
 They keep no expiry here. One namespace holds the orders, so that a batch of gets is one statement.
 A list is a search of a namespace of just one page, in a second database, since a search sorts all
-of its namespace.
+of its namespace. A pool or a pipeline gains them nothing: a store sends one batch at a time.
 """
 
 import contextlib
@@ -12,7 +12,7 @@ from langgraph.store.postgres import AsyncPostgresStore
 from langgraph.store.sqlite import AsyncSqliteStore
 
 from benchmarks.store.filling import key_of, value_of
-from benchmarks.store.workload import PAGE, Workload
+from benchmarks.store.workload import ORDERS, PAGE, Workload
 from deskhand.db.sqlite import CACHE_PRAGMA
 
 _FILL_ROWS = 2000
@@ -24,17 +24,17 @@ class OnLangGraph(Workload):
         self._store = store
         self._paged_store = paged_store
 
-    async def _get(self, collection, key):
-        return (await self._store.aget((collection,), key, refresh_ttl=False)).value
+    async def _get(self, key):
+        return (await self._store.aget((ORDERS,), key, refresh_ttl=False)).value
 
-    async def _set(self, collection, key, value):
-        await self._store.aput((collection,), key, value)
+    async def _set(self, key, value):
+        await self._store.aput((ORDERS,), key, value)
 
-    async def _claim(self, collection, key, value):
+    async def _claim(self, key, value):
         """Not atomic: the store has no such operation."""
-        if await self._store.aget((collection,), key, refresh_ttl=False):
+        if await self._store.aget((ORDERS,), key, refresh_ttl=False):
             return False
-        await self._store.aput((collection,), key, value)
+        await self._store.aput((ORDERS,), key, value)
         return True
 
     async def _list(self, near):
@@ -42,7 +42,7 @@ class OnLangGraph(Workload):
 
 
 def _page_of(number):
-    return "orders", key_of(number // PAGE)
+    return ORDERS, key_of(number // PAGE)
 
 
 @contextlib.asynccontextmanager
@@ -63,9 +63,10 @@ async def _filled_store(url, size, namespace_of):
 @contextlib.asynccontextmanager
 async def on_langgraph(databases, size):
     async with (
-        _filled_store(databases.new_url(), size, lambda _: ("orders",)) as store,
+        _filled_store(databases.new_url(), size, lambda _: (ORDERS,)) as store,
         _filled_store(databases.new_url(), size, _page_of) as paged_store,
     ):
         workload = OnLangGraph(store, paged_store, size)
+        await workload.warm()
         yield workload
         await workload.check_writes()

@@ -1,15 +1,22 @@
 """Rates taken in short rounds that take turns, so that a busy moment falls on all sides alike."""
 
 import asyncio
+import re
 import statistics
 import time
+from pathlib import Path
 
-_ROUNDS, _ROUND_SECONDS = 7, 0.25
+_ROUNDS, _ROUND_SECONDS = 5, 0.25
 
 
 def check(holds, claim):
     if not holds:
         raise RuntimeError(f"The benchmark is void. It is not true that {claim}.")
+
+
+def resident_megabytes(process="self"):
+    """Linux only."""
+    return int(re.search(r"VmRSS:\s+(\d+)", Path(f"/proc/{process}/status").read_text())[1]) / 1024
 
 
 async def _rate(operation, callers, seconds):
