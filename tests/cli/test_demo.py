@@ -43,6 +43,7 @@ def test_the_demo_plays_again_keeps_edits_and_then_chats(demo, tmp_path):
     first = demo("demo", "--once", typed="Bye\n")
     assert_played(first)
     assert "Goodbye." not in first.stdout
+    assert first.stdout.index("/console/welcome?link=") < first.stdout.index("Where is my order")
     agent = tmp_path / "deskhand-demo/agents/support.yaml"
     agent.write_text(edited := agent.read_text().replace("Kettle", "Teapot"))
     second = demo("demo", typed="Bye\n")

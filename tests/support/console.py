@@ -7,13 +7,11 @@ from dataclasses import dataclass
 import httpx2
 
 from deskhand.example import lay_out, serve_site, shop_variables
-from tests.support.chromium import chromium
+from tests.support.chromium import LOOPBACK_ONLY, chromium
 from tests.support.model_server import ModelServer
 from tests.support.server import Server
 
 PASSWORD = "green tea at four"
-# No name resolves, so the browser can reach nothing but the test's own servers.
-_ONLY_LOOPBACK = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
 
 
 @dataclass
@@ -30,10 +28,6 @@ class Shop:
             scripted = {"DESKHAND_MODEL": "ollama:scripted", "OLLAMA_BASE_URL": model.base_url}
             with Server(folder, **shop_variables(site) | scripted | env) as server:
                 yield cls(server, model, site)
-
-    @property
-    def first_link(self):
-        return re.search(r"http://\S+/console/welcome\S+", self.server.log)[0]
 
 
 class Person:
@@ -66,7 +60,7 @@ def browser():
     from playwright.sync_api import sync_playwright
 
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium(), args=[_ONLY_LOOPBACK])
+        yield playwright.chromium.launch(executable_path=chromium(), args=[LOOPBACK_ONLY])
 
 
 @contextmanager

@@ -5,6 +5,7 @@ with Server(folder) as server:
 """
 
 import os
+import re
 import subprocess
 import tempfile
 import time
@@ -48,6 +49,11 @@ class Server:
     @property
     def log(self):
         return os.pread(self._log.fileno(), 10**7, 0).decode()
+
+    @property
+    def first_link(self):
+        """To the console, as it was printed."""
+        return re.search(r"http://\S+/console/welcome\S+", self.log)[0]
 
     def token(self, role, *options):
         made = deskhand(

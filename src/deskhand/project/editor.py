@@ -12,7 +12,7 @@ from deskhand.config.definition import SETTINGS_FILE, Definition
 from deskhand.config.names import parse_name
 from deskhand.config.rewriting import Changes, rewritten
 from deskhand.config.units import format_duration, parse_lifetime
-from deskhand.errors import InvalidArguments, VersionConflict
+from deskhand.errors import DeskhandError, InvalidArguments, VersionConflict
 from deskhand.project import validation
 from deskhand.project.versions import Versions
 from deskhand.records import Store, upkeep
@@ -76,8 +76,16 @@ class Editor:
         wanted: dict[str, Any] = {"saving": saving, "default_ttl": lifetime}
         in_force = json.loads((await self._store.settings()).to_json())
         await upkeep.configure(self._store, DataSettings.model_validate(in_force | wanted))
-        if not self.has_folder:
-            return
+        try:
+            if self.has_folder:
+                self._write_data(wanted)
+        except DeskhandError as error:
+            raise InvalidArguments(
+                f"The settings are in force, but not in {SETTINGS_FILE}, so the next publication "
+                f"would undo them. {error.message}"
+            ) from None
+
+    def _write_data(self, wanted: dict[str, Any]) -> None:
         draft = self._versions.reread_draft()
         written = draft.definition.settings.data.model_dump()
         if changes := {("data", key): new for key, new in wanted.items() if written[key] != new}:

@@ -9,14 +9,13 @@ from playwright.async_api import async_playwright, expect
 
 from deskhand import limits
 from deskhand.server.channels import widget
-from tests.support.chromium import chromium
+from tests.support.chromium import LOOPBACK_ONLY, chromium
 from tests.support.waiting import eventually
 from tests.support.widget import MANUAL, PER_MINUTE, identity, serve_page, signed_tag
 
 pytestmark = pytest.mark.asyncio(loop_scope="module")
 expect.set_options(timeout=60_000)
 
-LOOPBACK_ONLY = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
 REPLY = "Your order is on its way."
 
 

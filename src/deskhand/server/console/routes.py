@@ -68,7 +68,9 @@ def _endpoint(
             response = await _refused(visit, kind(error.detail))
         finally:
             await visit.form.close()
-        visit.keep_session(response)
+        # Another site's POST comes with no cookie, and a new one would sign the person out.
+        if request.method == "GET" or visit.session != session:
+            visit.keep_session(response)
         response.headers.update(_HEADERS)
         return response
 
@@ -94,8 +96,7 @@ async def _guarded(visit: Visit, audience: Audience, view: View) -> Response:
 
 async def _check_forgery(visit: Visit) -> None:
     headers = visit.request.headers
-    # Any other body is an upload, which its view reads.
-    if "form" in headers.get("content-type", ""):
+    if visit.sent_a_form:
         visit.form = await visit.request.form(max_files=0, max_fields=2000)
     token = headers.get(_SCRIPT_HEADER) or visit.sent("csrf")
     # A sibling host can plant a cookie, and so know its token. It cannot forge this header.

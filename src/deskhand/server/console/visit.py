@@ -79,6 +79,11 @@ class Visit:
     def client_address(self) -> str:
         return self.request.client.host if self.request.client else ""
 
+    @property
+    def sent_a_form(self) -> bool:
+        """Any other body is an upload, which its view reads."""
+        return "form" in self.request.headers.get("content-type", "")
+
     def asked(self, name: str) -> str:
         """From the path, or else the query."""
         given = self.request.path_params.get(name) or self.request.query_params.get(name, "")

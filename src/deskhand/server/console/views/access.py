@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from starlette.datastructures import FormData
 from starlette.responses import Response
 
 from deskhand.errors import InvalidArguments
@@ -17,9 +18,11 @@ async def accounts(visit: Visit) -> Response:
 
 
 async def _accounts_page(visit: Visit, link: str = "", **context: Any) -> Response:
-    shown = link and str(visit.request.base_url).rstrip("/") + welcome_address(link)
-    listed = await visit.project.accounts.all()
-    return await visit.show("accounts.html", accounts=listed, link=shown, **context)
+    name, listed = visit.sent("name"), await visit.project.accounts.all()
+    if link:
+        link = str(visit.request.base_url).rstrip("/") + welcome_address(link)
+        visit.form = FormData()
+    return await visit.show("accounts.html", accounts=listed, link=link, name=name, **context)
 
 
 @pages.post("/accounts")
@@ -77,6 +80,7 @@ async def create_token(visit: Visit) -> Response:
         )
     except InvalidArguments as error:
         return await _tokens_page(visit, error=error)
+    visit.form = FormData()
     return await _tokens_page(visit, secret)
 
 

@@ -34,6 +34,8 @@ async def import_form(visit: Visit) -> Response:
 
 @asynccontextmanager
 async def _uploaded(visit: Visit) -> AsyncIterator[Path]:
+    if visit.sent_a_form:
+        raise InvalidArguments("Send the file itself as the body, not a form.")
     with tempfile.TemporaryDirectory(prefix="deskhand-") as folder:
         with (path := Path(folder, "upload")).open("wb") as file:
             async for chunk in visit.request.stream():

@@ -1,0 +1,236 @@
+import json
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.support.console import PASSWORD, Shop, browser, tab
+from tests.support.model_server import Call, echo_result
+from tests.support.waiting import until
+
+MARKUP = "\"'></textarea></title><img id=injected src=x onerror=alert(1)>"
+
+expect.set_options(timeout=60_000)
+
+
+@pytest.fixture(scope="module")
+def chromium():
+    with browser() as opened:
+        yield opened
+
+
+@pytest.fixture
+def page(chromium, shop, owner):
+    with tab(chromium, shop.server.url) as page:
+        cookies = owner.http.cookies.items()
+        page.context.add_cookies(
+            [{"name": n, "value": v, "url": shop.server.url} for n, v in cookies]
+        )
+        yield page
+
+
+def press(page, name):
+    page.get_by_role("button", name=name, exact=True).click()
+
+
+def follow(page, *names):
+    for name in names:
+        page.get_by_role("link", name=name).first.click()
+
+
+def say(page, text):
+    page.get_by_label("Message", exact=True).fill(text)
+    page.keyboard.press("Enter")
+    expect(page.locator("#chat:not([aria-busy]) .reply:last-child")).to_be_visible()
+
+
+def test_a_shops_day(chromium, tmp_path):
+    agent = tmp_path / "shop/agents/support.yaml"
+    agent.parent.mkdir(parents=True)
+    agent.write_text("# Our voice\ninstructions: You sell tea.\nprocesses: [refund]  # asks us\n")
+    orders = tmp_path / "orders.csv"
+    orders.write_bytes(
+        "Заказы\r\n\r\nnumber;status;total;buyer\r\n0042;отправлен;$12;anna\r\n".encode("cp1251")
+    )
+
+    with Shop.running(tmp_path / "shop") as shop, tab(chromium, shop.server.url) as page:
+        page.goto(shop.server.first_link)
+        page.get_by_label("Name").fill("Owner")
+        page.get_by_label("Password").fill(PASSWORD)
+        press(page, "Create the account")
+        press(page, "Sign out")
+        expect(page.get_by_role("status")).to_have_text("You are signed out.")
+        page.get_by_label("Name").fill("owner")
+        page.get_by_label("Password").fill(PASSWORD)
+        page.keyboard.press("Enter")
+
+        follow(page, "Import")
+        page.wait_for_load_state()
+        page.get_by_label("File").set_input_files(orders)
+        expect(page.get_by_text("The records expire on")).to_be_visible()
+        page.get_by_label("Customer column").select_option("buyer")
+        press(page, "Import 1 row")
+        follow(page, "Open orders")
+        expect(page.get_by_role("row", name="0042")).to_contain_text("отправлен")
+
+        follow(page, "Agents", "support")
+        page.wait_for_load_state()
+        expect(page.locator("#tools")).not_to_contain_text("datastore_get")
+        page.get_by_role("switch", name="Access to project data").check()
+        for label, names in {"May read": "orders", "May read and write": "leads"}.items():
+            page.get_by_label(label, exact=True).fill(names)
+            page.keyboard.press("Enter")
+        page.get_by_label("Only the customer's own").fill("orders, leads")
+        expect(page.locator("#tools")).to_contain_text("datastore_claim")
+        press(page, "Save")
+        expect(page.get_by_role("status")).to_have_text("Saved to the draft.")
+        assert "# Our voice" in agent.read_text() and "# asks us" in agent.read_text()
+
+        lead = {"collection": "leads", "key": "555", "value_json": '{"phone": "555"}'}
+        shop.model.will(Call("datastore_get", {"collection": "orders", "key": "0042"}), echo_result)
+        shop.model.will(Call("datastore_set", lead), "We will call you.")
+        shop.model.will(Call("refund", {"order": "0042"}), "I have asked.")
+        page.wait_for_load_state()
+        page.get_by_label("Customer", exact=True).fill("anna")
+        for text in ("Where is 0042?", "Call me on 555.", "Refund 0042."):
+            say(page, text)
+        expect(page.locator(".reply")).to_contain_text(
+            ["отправлен", "We will call", "I have asked"]
+        )
+        expect(page.locator(".call code")).to_have_text(
+            ["datastore_get", "datastore_set", "refund"]
+        )
+
+        follow(page, "Data", "leads", "555")
+        page.wait_for_load_state()
+        press(page, "Add a field")
+        page.keyboard.type("status\tcalled\n")
+        expect(page.get_by_role("status")).to_have_text("Record saved.")
+        expect(page.get_by_label("status", exact=True)).to_have_value("called")
+        follow(page, "a conversation")
+        expect(page.get_by_role("main")).to_contain_text("Draft · 20 tokens in, 10 out")
+
+        def live_tools():
+            messages = "/api/projects/shop/agents/support/messages"
+            shop.server.client("chat").post(messages, json={"text": "Hi"}).raise_for_status()
+            return shop.model.tool_names()
+
+        follow(page, "Publications")
+        expect(page.locator(".diff")).to_contain_text("write: [leads]")
+        press(page, "Publish")
+        expect(page.get_by_role("status")).to_have_text("Publication 2 is live.")
+        assert "datastore_set" in live_tools()
+        press(page, "Roll back")
+        press(page.get_by_role("dialog"), "Roll back")
+        expect(page.get_by_role("status")).to_have_text("Publication 1 is live.")
+        assert live_tools() == ["refund"]
+
+        follow(page, "Processes")
+        expect(page.get_by_text("Refund $12 to anna for order 0042?")).to_be_visible()
+        press(page, "Approve")
+        expect(page.locator("dd .pill")).to_have_text("Succeeded")
+        follow(page, "Data", "orders")
+        expect(page.get_by_role("row", name="0042")).to_contain_text("refunded")
+
+
+def merged_by_a_process(shop, api, collection, value):
+    id = api.post(
+        f"{shop.server.url}/hooks/shop/sync", json={"into": collection, "value": value}
+    ).json()["id"]
+    until(lambda: api.get(f"/runs/{id}").json()["status"] == "succeeded")
+
+
+def test_an_edit_of_one_field_leaves_the_others_exactly(page, shop, api):
+    value = {"id": 9007199254740993, "status": "new", "zip": "007", "n": 1.0, "pad": " a "}
+    value |= {"lines": "\na\n\nb ", "windows": "a\r\nb\0", "deep": {"id": [9007199254740993]}}
+    merged_by_a_process(shop, api, "exact", value)
+    page.goto("/console/data/exact")
+    expect(page.get_by_role("cell", name="9007199254740993", exact=True)).to_be_visible()
+    follow(page.get_by_role("rowheader"), "k")
+    page.get_by_label("status", exact=True).fill("seen")
+    press(page, "Save")
+    expect(page.get_by_role("status")).to_have_text("Record saved.")
+    expect(page.get_by_label("id", exact=True)).to_have_value("9007199254740993")
+    stored = api.get("/collections/exact/records/k").json()["value"]
+    assert json.dumps(stored, sort_keys=True) == json.dumps(
+        value | {"status": "seen"}, sort_keys=True
+    )
+    page.goto("/console/data/exact")
+    page.get_by_text("Export").click()
+    with page.expect_download() as download:
+        follow(page, "CSV")
+    assert download.value.suggested_filename == "exact.csv"
+    assert download.value.path().read_text().count("9007199254740993") == 2
+
+
+def test_a_manager_is_told_of_what_a_process_saved_and_both_changes_survive(page, shop, api):
+    merged_by_a_process(shop, api, "contested", {"status": "new"})
+    page.goto("/console/data/contested/record?key=k")
+    page.get_by_label("status", exact=True).fill("called")
+    merged_by_a_process(shop, api, "contested", {"note": "VIP"})
+    press(page, "Save")
+    expect(page.get_by_role("alert")).to_contain_text("changed while you were editing")
+    assert api.get("/collections/contested/records/k").json()["value"]["status"] == "new"
+    press(page, "Save")
+    expect(page.get_by_role("status")).to_have_text("Record saved.")
+    both = api.get("/collections/contested/records/k").json()["value"]
+    assert both == {"status": "called", "note": "VIP"}
+    follow(page, "a run")
+    expect(page.get_by_role("heading", level=1)).to_have_text("Run of sync")
+
+
+def test_markup_is_text_on_every_page_and_fits_a_phone(page, shop, api, owner, tmp_path):
+    escaped = MARKUP.replace("<", "&lt;")
+    (shop.server.folder / "site/x.html").write_text(f"<title>{escaped}</title><p>{escaped}</p>")
+    url, record = f"{shop.site}/x.html", {"collection": "marked", "key": MARKUP}
+    calls = [
+        Call("browse_url", {"url": url, "query": MARKUP}),
+        Call("memory_save", {"fact": MARKUP}),
+    ]
+    shop.model.will(calls, MARKUP)
+    page.set_viewport_size({"width": 360, "height": 700})
+
+    def check():
+        assert page.locator("#injected").count() == 0, page.url
+        typed = page.locator("input, textarea").evaluate_all("all => all.map(each => each.value)")
+        assert "<img id=injected" in page.locator("main").text_content() + str(typed), page.url
+        assert page.evaluate("document.documentElement.scrollWidth") <= 360, page.url
+
+    page.goto("/console/agents/support")
+    page.get_by_label("Customer", exact=True).fill(MARKUP)
+    say(page, f"{url} {MARKUP}")
+    check()
+    (tmp_path / "x.json").write_text(json.dumps([{"id": MARKUP, MARKUP: MARKUP}]))
+    page.goto("/console/import")
+    page.get_by_label("File").set_input_files(tmp_path / "x.json")
+    expect(page.get_by_role("table")).to_be_visible()
+    check()
+
+    made = owner.post(
+        "/console/new-record", **record, customer=MARKUP, json=json.dumps({MARKUP: MARKUP})
+    )
+    run = api.post(
+        "/processes/each/runs", json={"input": {"items": [MARKUP]}, "customer": MARKUP}
+    ).json()
+    until(lambda: api.get(f"/runs/{run['id']}").json()["status"] == "waiting")
+    owner.post("/console/tokens", role="chat", name=MARKUP)
+    owner.post("/console/accounts", role="manager", name=MARKUP)
+    owner.post("/console/publications", note=MARKUP)
+    for address in (str(made.url), f"{made.url}&json=1", f"/console/runs/{run['id']}"):
+        page.goto(address)
+        check()
+    for section in (
+        "processes",
+        "tokens",
+        "accounts",
+        "data/marked",
+        "publications",
+        "cache",
+        "conversations",
+    ):
+        page.goto(f"/console/{section}")
+        check()
+        if section in ("publications", "cache", "conversations"):
+            page.goto(page.locator(".covers").first.get_attribute("href"))
+            check()
+    page.goto(page.locator("dd a").get_attribute("href"))
+    check()

@@ -1,0 +1,31 @@
+import json
+import re
+
+from tests.support.waiting import until
+
+
+def test_a_run_is_drawn_answered_once_retried_and_cancelled(manager, api):
+    assert manager.post("/console/processes/each", json="{oops").status_code == 400
+    address = manager.post("/console/processes/each", json=json.dumps({"items": ["a", "b"]})).url
+
+    def asked(question):
+        page = until(
+            lambda: f">{question}</strong>" in (text := manager.get(address).text) and text
+        )
+        return page, re.search(r'name="step" value="(\d+)"', page)[1]
+
+    page, first = asked("a")
+    states = re.findall(r'<li class="(\w+)">\s*<details class="node" id="node-([^"]+)"', page)
+    reached = [("done", "0"), ("done", "0.do.0"), ("done", "0.do.0/0"), ("waiting", "1")]
+    assert states == [*reached, ("unreached", "2")]
+    assert "Pass 2" in page
+
+    manager.post(f"{address}/approve", step=first)
+    _, second = asked("Really")
+    assert "no longer open" in manager.post(f"{address}/approve", step=first).text
+    manager.post(f"{address}/reject", step=second)
+    until(lambda: "The answer was no" in manager.get(address).text)
+    manager.post(f"{address}/retry")
+    asked("Really")
+    manager.post(f"{address}/cancel")
+    assert api.get(address.path.removeprefix("/console")).json()["status"] == "cancelled"
