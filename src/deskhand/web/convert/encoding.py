@@ -21,11 +21,15 @@ _META = re.compile(
 )
 _ATTRIBUTE = re.compile(r"""([\w-]+)\s*=\s*("[^"]*"|'[^']*'|[^\s"']+)""")
 _SEARCHED_BYTES = 512 * 1024
-# What unlabelled pages are really written in, the likeliest first.
-_GUESSES = (
-    *("cp1252", "cp1251", "cp874", "gb18030", "cp932", "cp949", "big5", "euc_jp", "koi8_r"),
-    *("cp1250", "cp1253", "cp1254", "cp1255", "cp1256", "cp1257", "cp866"),
+# What unlabelled text is really written in.
+_LATIN = ("cp1252", "cp1250", "cp1254", "cp1257")
+_NOT_LATIN = (
+    *("cp1251", "cp874", "gb18030", "cp932", "cp949", "big5hkscs", "euc_jis_2004", "koi8_r"),
+    *("cp1253", "cp1255", "cp1256", "cp866"),
 )
+# A word or two tell too little, and then the likelier encoding should win.
+_HEAD_START = {"cp1252": 0.005, "cp1251": 0.02, "cp874": 0.02}
+_FOREIGN_WORD = re.compile(rb"[\x80-\xff]{3,}|(?<![A-Za-z])[\x80-\xff]{2}(?![A-Za-z])")
 
 
 def decode(body: bytes, content_type: str = "", *, is_html: bool = False) -> str:
@@ -80,20 +84,19 @@ def _guess(body: bytes) -> codecs.CodecInfo:
     runs = re.findall(rb"[^<>\n]+", body[: _SEARCHED_BYTES * 4])
     words = b"\n".join(run for run in runs if not run.isascii())
     # Western text has its accented letters one or two at a time, between plain ones.
-    in_long_runs = sum(map(len, re.findall(rb"[\x80-\xff]{3,}", words)))
-    if in_long_runs * 5 < len(re.findall(rb"[\x80-\xff]", words)) and len(words) < 200:
+    in_foreign_words = sum(map(len, _FOREIGN_WORD.findall(words)))
+    is_western = in_foreign_words * 5 < len(re.findall(rb"[\x80-\xff]", words))
+    if not words or (is_western and len(words) < 200):
         return codecs.lookup("cp1252")
 
-    from charset_normalizer import from_bytes
+    from chardet import detect_all
 
-    matches = from_bytes(words, cp_isolation=list(_GUESSES), preemptive_behaviour=False)
-    best = matches.best()
-    if best is None:
-        return codecs.lookup("cp1252")
-    as_good = {
-        name
-        for match in matches
-        if match.chaos <= best.chaos and match.coherence >= best.coherence
-        for name in match.could_be_from_charset
-    }
-    return codecs.lookup(next((name for name in _GUESSES if name in as_good), best.encoding))
+    matches = detect_all(
+        words,
+        ignore_threshold=True,
+        compat_names=False,
+        include_encodings=_LATIN if is_western else _LATIN + _NOT_LATIN,
+        empty_input_encoding="cp1252",
+    )
+    scores = {match["encoding"] or "cp1252": match["confidence"] for match in matches}
+    return codecs.lookup(max(scores, key=lambda name: scores[name] + _HEAD_START.get(name, 0)))
