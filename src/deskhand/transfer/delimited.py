@@ -1,7 +1,8 @@
 """Reads CSV and TSV, whichever the delimiter."""
 
 import csv
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator
 from itertools import islice
 
 from deskhand.errors import InvalidFile
@@ -23,9 +24,19 @@ def read(content: Text, source: Source) -> None:
     plain = csv.reader(start.splitlines(), delimiter=delimiter)
     header = table.header_among(list(islice(plain, table.TOP_ROWS)), source.key)
     padded = sum(name != name.strip() for name in header) * 2 >= max(len(header), 1)
-    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=padded, strict=not padded)
-    rows = ([cell.strip() for cell in row] for row in reader) if padded else reader
+    rows = (
+        _unpadded(lines, delimiter)
+        if padded
+        else csv.reader(lines, delimiter=delimiter, strict=True)
+    )
     table.read(_numbered(rows, first_row), source)
+
+
+def _unpadded(lines: Iterable[str], delimiter: str) -> Iterator[list[str]]:
+    after_closing_quote = re.compile(rf'(?<!")((?:"")*+") +(?=[{re.escape(delimiter)}\r\n]|$)')
+    tight = (after_closing_quote.sub(r"\1", line) for line in lines)
+    for row in csv.reader(tight, delimiter=delimiter, skipinitialspace=True, strict=True):
+        yield [cell.strip() for cell in row]
 
 
 def _delimiter(start: str, key: str | None) -> str:

@@ -11,7 +11,7 @@ from tempfile import TemporaryFile
 from typing import IO, Any
 
 from deskhand.errors import DeskhandError, InvalidFile, suggestion
-from deskhand.ids import checked_id
+from deskhand.ids import optional_id
 from deskhand.records import Records
 from deskhand.records.bulk import Entry, Tally, refusal_at
 from deskhand.records.names import stored_key
@@ -115,25 +115,29 @@ def _check_column(name: str, columns: list[str]) -> None:
 def _entry(
     row: Row, format: str, key_column: str, customer_column: str | None, key_case: str | None
 ) -> Entry:
-    own = layout.restore(row.cells, format) or layout.Restored(None, row.cells, None, None)
+    exported = layout.restore(row.cells, format)
+    own = exported or layout.Restored(None, row.cells, None, None)
     fields = own.value if isinstance(own.value, dict) else {}
-    key = _id(key_column, fields, own.key, layout.KEY)
+
+    def named_in(column: str | None) -> str | None:
+        return (
+            None if column is None or (exported and layout.is_own(column)) else _id(fields, column)
+        )
+
+    # The column that was asked for goes first, and an export's own fills the gaps.
+    key = named_in(key_column) or _id_text(layout.KEY, own.key)
     if key is None:
         _check_column(key_column, list(row.cells))
         raise InvalidFile(f"Its key, {key_column!r}, is empty. Fill it in, or remove the row.")
-    customer = _id(customer_column or layout.CUSTOMER, fields, own.customer, layout.CUSTOMER)
-    customer = customer and checked_id("customer", customer)
-    value = encode_value(own.value)
+    customer = named_in(customer_column) or _id_text(layout.CUSTOMER, own.customer)
+    customer, value = optional_id("customer", customer), encode_value(own.value)
     return Entry(row.place, stored_key(key, key_case), value, customer, own.expires_at)
 
 
-def _id(column: str, fields: dict[str, Any], exported: Any, own_column: str) -> str | None:
-    """From the column that was asked for, and failing that from the export's own."""
-    if column == own_column and (exported is not None or column == layout.CUSTOMER):
-        return _id_text(column, exported)
-    cell = fields[column] if column in fields else fields.get(find_column(column, fields) or column)
-    asked = _id_text(column, cell)
-    return asked.strip() if asked else _id_text(own_column, exported)
+def _id(fields: dict[str, Any], column: str) -> str | None:
+    found = column if column in fields else find_column(column, fields)
+    text = None if found is None else _id_text(found, fields[found])
+    return text and text.strip()
 
 
 def _id_text(column: str, cell: Any) -> str | None:

@@ -52,8 +52,11 @@ def _content(path: Path, name: str) -> bytes:
 def _open_text(body: bytes, name: str, source: Source) -> None:
     content = text.Text(body, source.notes)
     start, named = content.start(), format_of(name)
-    if "\0" in start or _OTHER_KIND.match(start):
+    if _OTHER_KIND.match(start):
         raise InvalidFile(f"{name} is not a table. Save it as CSV, TSV, XLSX, JSON or JSON Lines.")
+    # JSON Lines alone has no other way to hold no rows.
+    if not start.strip() and named != "jsonl":
+        raise InvalidFile(f"{name} is empty. Check that it was saved in full.")
     if named in ("json", "jsonl") or _JSON_START.match(start):
         json_rows.read(content.whole(), source)
     else:

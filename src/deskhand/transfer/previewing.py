@@ -9,8 +9,8 @@ from typing import Any
 from deskhand import limits
 from deskhand.transfer import layout
 from deskhand.transfer.source import Source, loosely
+from deskhand.transfer.table import KEY_NAMES
 
-_KEY_WORDS = ("key", "id", "sku", "code", "number", "no", "№", "артикул", "код", "номер", "รหัส")
 _JUDGED_ROWS = 1000
 _MOST_COLUMNS = 1000
 
@@ -56,12 +56,14 @@ def _look_through(source: Source, shown: int) -> Preview:
 def _likely_key(columns: list[str], rows: list[dict[str, Any]]) -> str | None:
     if layout.is_export(columns) and layout.KEY in columns:
         return layout.KEY
+    # An import leaves out a row that only repeats another.
+    rows = list({repr(row): row for row in rows}.values())
     fitting = (name for name in sorted(columns, key=_unlike_a_key) if _tells_apart(name, rows))
     return next(fitting, None)
 
 
 def _unlike_a_key(column: str) -> int:
-    if loosely(column) in _KEY_WORDS:
+    if loosely(column) in KEY_NAMES:
         return 0
     return 2 if column.startswith("column ") else 1
 

@@ -13,6 +13,8 @@ Line = tuple[int, Sequence[Any]]
 """A row's number, as a spreadsheet shows it, and its cells."""
 
 TOP_ROWS = 50
+KEY_NAMES = ("key", "id", "sku", "code", "артикул", "код", "номер", "รหัส")
+_TOTALS = ("total", "totals", "grand total", "итого", "всего", "รวม", "รวมทั้งหมด")
 
 
 def read(lines: Iterator[Line], source: Source) -> None:
@@ -27,11 +29,13 @@ def read(lines: Iterator[Line], source: Source) -> None:
     columns = [as_text(cell).replace("\ufeff", "").strip() for cell in header]
     while columns and not columns[-1]:
         columns.pop()
-    columns = columns if layout.is_export(columns) else _respelled(columns, source)
+    lines = chain(top[at + 1 :], lines)
+    if not layout.is_export(columns):
+        columns, lines = _respelled(columns, source), _without_totals(lines, source.notes)
     source.columns = [name for name in columns if name]
     if twice := [name for name, times in Counter(source.columns).items() if times > 1]:
         raise InvalidFile(f"Row {number} names two columns {twice[0]!r:.80}. Rename one of them.")
-    source.rows = _rows(chain(top[at + 1 :], lines), header, columns, source.notes)
+    source.rows = _rows(lines, header, columns, source.notes)
 
 
 def names(cells: Sequence[Any], column: str) -> bool:
@@ -56,6 +60,9 @@ def _header_index(rows: Sequence[Sequence[Any]], key: str | None) -> int:
     is_list = 2 * sum(len(row) == 1 for row in rows) > len(rows) and usual == 1
     wide = [at for at, cells in enumerate(filled) if is_list or cells > max(1, usual / 2)]
     naming = [at for at, row in enumerate(rows) if key and names(row, key)]
+    if key is None and wide and (is_list or filled[wide[0]] < usual):
+        # Width alone cannot tell a list's title, or a row of headings over groups of columns.
+        naming = [at for at in wide[:5] if any(names(rows[at], name) for name in KEY_NAMES)]
     return next(chain((at for at in naming if at in wide), naming, wide), 0)
 
 
@@ -82,6 +89,22 @@ def _respelled(columns: list[str], source: Source) -> list[str]:
     return spelled
 
 
+def _without_totals(lines: Iterator[Line], notes: list[str]) -> Iterator[Line]:
+    """A last row is the table's total if it says so, and has gaps where the one above has none."""
+    above, last = None, next(lines, None)
+    if last is None:
+        return
+    for line in lines:
+        yield last
+        above, last = last, line
+    filled = [cell for cell in last[1] if _is_filled(cell)]
+    label = loosely(as_text(filled[0])).rstrip(": ")
+    if above and label in _TOTALS and len(filled) < sum(map(_is_filled, above[1])):
+        notes.append(f"Row {last[0]} was left out as the table's total.")
+    else:
+        yield last
+
+
 def _rows(
     lines: Iterator[Line], header: Sequence[Any], columns: list[str], notes: list[str]
 ) -> Iterator[Row]:
@@ -89,7 +112,8 @@ def _rows(
     short: list[int] = []
     repeats = 0
     for number, cells in lines:
-        if cells == header and width > 1:
+        # Where files were joined, the first cell may have a byte order mark before it.
+        if width > 1 and cells[1:] == header[1:] and as_text(cells[0]).endswith(as_text(header[0])):
             repeats += 1
             continue
         if len(cells) > width and any(map(_is_filled, cells[width:])):

@@ -18,7 +18,11 @@ class Text:
         self._body = body
         self._encoding = _encoding_of(body)
         if b"\0" in body[:SNIFFED_CHARS] and not self._encoding.startswith(("utf-16", "utf-32")):
-            raise InvalidFile("The file is not text. Save it as CSV, TSV, XLSX or JSON.")
+            line = body.count(b"\n", 0, body.index(b"\0")) + 1
+            raise InvalidFile(
+                f"Line {line} has a NUL byte, which is not text. Remove it, or save the file as "
+                "CSV, TSV, XLSX or JSON."
+            )
         try:
             body.decode(self._encoding)
         except UnicodeDecodeError as error:
@@ -47,8 +51,9 @@ def _encoding_of(body: bytes) -> str:
     if body.startswith((codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, b"\0\0")):
         return codec_of(body[:4]).name
     # UTF-16 with no mark shows in the zero half of each delimiter and line end.
-    even, odd = body[0:4096:2].count(0), body[1:4096:2].count(0)
-    if max(even, odd) > 4 * min(even, odd) + len(body[:4096]) // 50:
+    start = body[:4096]
+    even, odd = start[0::2].count(0), start[1::2].count(0)
+    if max(even, odd) > 4 * min(even, odd) + max(2, len(start) // 50):
         return "utf-16-be" if even > odd else "utf-16-le"
     try:
         body.decode()

@@ -17,6 +17,9 @@ if TYPE_CHECKING:
     from python_calamine import CalamineSheet
 
 _UNPACKED_BYTES = 5 * limits.IMPORT_BYTES
+_NO_RESULT = (b' t="e"', b"</f><v/>", b"</f><v />", b"</f></c>")
+# Past this, a spreadsheet's numbers no longer hold every integer.
+_EXACT_INTEGERS = 2**53
 
 
 async def unpack(body: bytes, key: str | None, target: Path) -> list[str]:
@@ -33,12 +36,7 @@ async def unpack(body: bytes, key: str | None, target: Path) -> list[str]:
 def _unpack(body: bytes, key: str | None, target: Path) -> list[str]:
     from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
-    if body.startswith(b"PK"):
-        with zipfile.ZipFile(io.BytesIO(body)) as archive:
-            if sum(entry.file_size for entry in archive.infolist()) > _UNPACKED_BYTES:
-                raise ContentTooLarge(
-                    f"The workbook unpacks to over {_UNPACKED_BYTES // 2**20} MB. Split it up."
-                )
+    notes = _inspect(body) if body.startswith(b"PK") else []
     book = CalamineWorkbook.from_filelike(io.BytesIO(body))
     names = [
         sheet.name
@@ -49,10 +47,25 @@ def _unpack(body: bytes, key: str | None, target: Path) -> list[str]:
     if not sheets:
         raise InvalidFile("The workbook is empty. It needs a header, and a row for each record.")
     sheet = max(sheets, key=lambda each: _likelihood(each, key))
-    notes = [f"Only the sheet {sheet.name!r} was read."] if len(sheets) > 1 else []
+    notes += [f"Only the sheet {sheet.name!r} was read."] if len(sheets) > 1 else []
     with target.open("wb") as file:
         spool.write(file, _lines(sheet))
     return notes
+
+
+def _inspect(body: bytes) -> list[str]:
+    """The parser gives an empty cell for an error, and for a formula that was never worked out."""
+    with zipfile.ZipFile(io.BytesIO(body)) as archive:
+        if sum(entry.file_size for entry in archive.infolist()) > _UNPACKED_BYTES:
+            raise ContentTooLarge(
+                f"The workbook unpacks to over {_UNPACKED_BYTES // 2**20} MB. Split it up."
+            )
+        sheets = (name for name in archive.namelist() if name.startswith("xl/worksheets/"))
+        if any(mark in xml for xml in map(archive.read, sheets) for mark in _NO_RESULT):
+            return [
+                "Cells with an error such as #N/A, or a formula with no result, count as empty."
+            ]
+    return []
 
 
 def _likelihood(sheet: "CalamineSheet", key: str | None) -> tuple[bool, bool]:
@@ -63,10 +76,15 @@ def _likelihood(sheet: "CalamineSheet", key: str | None) -> tuple[bool, bool]:
 
 def _lines(sheet: "CalamineSheet") -> Iterator[table.Line]:
     for number, row in enumerate(sheet.iter_rows(), 1):
-        yield number, [cell if type(cell) is str else _json_value(cell) for cell in row]
+        yield number, [cell if type(cell) is str else _json_value(cell, number) for cell in row]
 
 
-def _json_value(cell: object) -> Any:
+def _json_value(cell: object, row: int) -> Any:
+    if isinstance(cell, float) and abs(cell) >= _EXACT_INTEGERS:
+        raise InvalidFile(
+            f"Row {row} has the number {cell:.15g}, whose last digits a spreadsheet does not keep. "
+            "Format its column as text, and enter it again."
+        )
     if isinstance(cell, float):
         # A spreadsheet shows 15 digits, which hides the noise of binary fractions.
         return int(cell) if cell.is_integer() else float(f"{cell:.15g}")
