@@ -43,7 +43,8 @@ def test_a_ping_or_a_wrong_proof_starts_nothing(served):
     assert signed("signed", b'{"other": 1}') == signed("signed", b"{id") == 400
     assert signed("pay", body) == 404
     assert run_count(served) == before
-    assert post(f"/hooks/shop/tokened?token={HOOK_SECRET}", content=body).status_code == 202
+    by_query = f"/hooks/shop/tokened?token={HOOK_SECRET}"
+    assert post(by_query, content=body, auth=("proxy", "password")).status_code == 202
     as_bearer = {"Authorization": f"bearer {HOOK_SECRET}"}
     assert post("/hooks/shop/tokened", content=body, headers=as_bearer).status_code == 202
     assert HOOK_SECRET not in served.log

@@ -50,8 +50,9 @@ def router(project: Project) -> APIRouter:
 def _proof(hook: Webhook, request: Request) -> str:
     if hook.secret:
         return request.headers.get(hook.header or "X-Signature", "").strip()
-    header = request.headers.get(hook.header or "X-Token") or request.headers.get("authorization")
-    return re.sub(r"(?i)^bearer ", "", header or request.query_params.get("token", "")).strip()
+    # Authorization comes last, since it may be meant for a proxy in front of this server.
+    given = request.headers.get(hook.header or "X-Token") or request.query_params.get("token")
+    return re.sub(r"(?i)^bearer ", "", given or request.headers.get("authorization", "")).strip()
 
 
 def _is_genuine(hook: Webhook, environment: Environment, proof: str, body: bytes) -> bool:
