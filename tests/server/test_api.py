@@ -68,6 +68,7 @@ def test_bad_requests_get_their_cause(served):
     for content, expected in [
         (b"{value:", (400, "invalid_json")),
         (b'{"value": NaN}', (400, "invalid_json")),
+        ('{"value": "чай"}'.encode("cp1251"), (400, "invalid_json")),
         (b'{"valeu": 1}', (400, "invalid_arguments")),
         (json.dumps({"value": "x" * 300_000}), (413, "value_too_large")),
         (b" " * 1_100_000, (413, "content_too_large")),

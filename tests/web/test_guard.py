@@ -135,3 +135,13 @@ async def test_guards_hold_for_cached_pages_and_all_their_hops(make_web, site, o
     with pytest.raises(AddressNotAllowed, match="deny_domains"):
         await denying.browse(urls[1], refresh=True)
     assert len(other_site.requests) == 2
+
+
+async def test_a_variable_may_give_domains_but_not_none(make_web):
+    env = {"OURS": "Shop.example, blog.example", "SHOP": "shop.example", "NONE": ""}
+    guard = make_web(env=env, allow_domains=["${OURS}"], deny_domains=["old.${SHOP}"]).guard
+    hosts = ["shop.example", "old.shop.example", "other.example"]
+    assert [guard.rules_out(host) for host in hosts] == [False, True, True]
+    for variable in ("${NONE}", "${UNSET}"):
+        with pytest.raises(InvalidProject):
+            make_web(env=env, allow_domains=[variable]).admit("https://other.example", None)

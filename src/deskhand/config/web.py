@@ -6,8 +6,10 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, Field, model_validator
 
 from deskhand.config.base import Section
+from deskhand.config.environment import VARIABLE, Environment
 from deskhand.config.models import ModelSetting
 from deskhand.config.units import Duration, Size, parse_duration, parse_size
+from deskhand.errors import InvalidProject
 
 EXTRACT = "extract"
 _DOMAIN = re.compile(
@@ -28,7 +30,19 @@ def parse_domain(text: str) -> str:
     return ada_url.URL(f"http://{match[1]}").hostname.rstrip(".")
 
 
-Domain = Annotated[str, AfterValidator(parse_domain)]
+def _filled_domains(written: list[str], environment: Environment) -> list[str]:
+    """A variable may hold several, with commas. An empty one could open every site."""
+    parts = [part for entry in written for part in environment.fill(entry).split(",")]
+    try:
+        return [parse_domain(part) for part in parts]
+    except ValueError:
+        raise InvalidProject(
+            f"A variable in {', '.join(written)} does not hold domains. Write them like "
+            "example.com, with commas between them."
+        ) from None
+
+
+Domain = Annotated[str, AfterValidator(lambda d: d if VARIABLE.search(d) else parse_domain(d))]
 
 
 class SearchSettings(Section):
@@ -65,3 +79,8 @@ class WebSettings(Section):
     robots: bool = False
     allow_domains: list[Domain] = Field(default_factory=list)
     deny_domains: list[Domain] = Field(default_factory=list)
+
+    def domains(self, environment: Environment) -> tuple[list[str], list[str]]:
+        """Those allowed and those denied."""
+        allowed = _filled_domains(self.allow_domains, environment)
+        return allowed, _filled_domains(self.deny_domains, environment)

@@ -15,7 +15,7 @@ from deskhand.server.api import admin, agents, records, runs
 from deskhand.server.channels import telegram, widget
 from deskhand.server.observing import Metrics, Observer
 from deskhand.server.responses import refusal
-from deskhand.server.routing import is_from_staff
+from deskhand.server.routing import told_to
 from deskhand.server.turns import Turns
 
 log = logging.getLogger(__name__)
@@ -71,17 +71,14 @@ def create_app(project: Project) -> FastAPI:
 
 async def _render(request: Request, error: Exception) -> Response:
     path = request.scope["path"]
-    if isinstance(error, errors.StorageUnavailable | errors.InvalidProject) and not is_from_staff(
-        request
-    ):
-        # The cause may name the database's address, its user, or a setting.
-        log.warning("A request could not be served: %s", error.message)
-        cause = "The server's database or settings are at fault; its log says how. Try again later."
-        return refusal(errors.Recorded({"code": error.code, "message": cause}), path)
     if isinstance(error, errors.DeskhandError):
-        return refusal(error, path)
+        if (told := told_to(request, error)) is not error:
+            log.warning("A request could not be served: %s", error.message)
+        return refusal(told, path)
     if isinstance(error, RequestValidationError):
         return refusal(_explained(error), path)
+    if isinstance(error, HTTPException) and isinstance(error.__cause__, UnicodeDecodeError):
+        return refusal(errors.InvalidJson("The body is not UTF-8 text. Send it as UTF-8."), path)
     if isinstance(error, HTTPException):
         kinds = {404: errors.NotFound, 413: errors.ContentTooLarge}
         kind = kinds.get(error.status_code, errors.InvalidArguments)

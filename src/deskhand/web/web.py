@@ -142,7 +142,7 @@ class Web:
     @cached_property
     def guard(self) -> Guard:
         allow_hosts = self._environment.get("DESKHAND_ALLOW_HOSTS")
-        return Guard(allow_hosts, self.settings.allow_domains, self.settings.deny_domains)
+        return Guard(allow_hosts, *self.settings.domains(self._environment))
 
     @cached_property
     def max_chars(self) -> int:
