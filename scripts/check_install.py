@@ -22,6 +22,11 @@ from tests.support.site import Site
 
 ROOT = Path(__file__).resolve().parent.parent
 TINY_MODEL = "local:HuggingFaceTB/SmolLM2-135M-Instruct"
+PROJECT = {
+    "deskhand.yaml": "name: trial",
+    "agents/plain.yaml": "instructions: Answer in one word.",
+    "agents/browsing.yaml": "{instructions: Help., tools: [browser_use]}",
+}
 IMPORT_ALL = """
 import importlib, pkgutil, sys, deskhand
 assert deskhand.__file__.startswith(sys.prefix), deskhand.__file__
@@ -74,6 +79,9 @@ class Installation:
         self.env["PATH"] = f"{self.venv / 'bin'}{os.pathsep}{os.environ['PATH']}"
         self.run(uv, "venv", "--seed", "--python", python, self.venv)
         self.run(uv, "pip", "install", "--python", self.venv, requirement)
+        (folder / "agents").mkdir()
+        for name, text in PROJECT.items():
+            (folder / name).write_text(text)
 
     def run(self, *command, fails=False, **env):
         return run(*command, cwd=self.folder, env=self.env | env, fails=fails)
@@ -95,15 +103,14 @@ class Installation:
         self.run("deskhand", "-C", "restored", "data", "get", "orders", "1001")
 
     def try_embedded_model(self, fails=False):
-        return self.run("deskhand", "demo", "--once", fails=fails, DESKHAND_MODEL=TINY_MODEL)
+        """One short turn: on a CPU the whole demo takes minutes."""
+        chat = ("deskhand", "chat", "plain", "-m", "Say hello.")
+        return self.run(*chat, fails=fails, DESKHAND_MODEL=TINY_MODEL)
 
     def try_browser(self, fails=False):
-        (self.folder / "agents").mkdir(exist_ok=True)
-        (self.folder / "deskhand.yaml").write_text("name: browsing")
-        (self.folder / "agents/a.yaml").write_text("{instructions: Help., tools: [browser_use]}")
         with Site() as site:
             step = json.dumps({"action": "open", "url": site.page("/", "<h1>Fresh tea</h1>")})
-            call = ("deskhand", "call", "a", "browser_use", step)
+            call = ("deskhand", "call", "browsing", "browser_use", step)
             return self.run(*call, fails=fails, DESKHAND_ALLOW_HOSTS=site.host)
 
     def commands_for_the_extras(self):
@@ -123,11 +130,11 @@ def check(uv, python, source, with_extras, then_add_extras):
     with TemporaryDirectory() as folder:
         name = "deskhand[local,browser]" if with_extras else "deskhand"
         installed = Installation(uv, Path(folder), python, f"{name} @ {source}")
+        installed.check_demo_with_a_provider()
         if with_extras:
             installed.check_extras()
             return
         installed.check_modules("deskhand.models.local.", "deskhand.web.browser.")
-        installed.check_demo_with_a_provider()
         commands = list(installed.commands_for_the_extras())
         if then_add_extras:
             for command in commands:
