@@ -16,7 +16,7 @@ from deskhand.config.environment import Environment
 from deskhand.db import open_database
 from deskhand.db.migrations import upgrade
 from deskhand.db.opening import sqlite_path
-from deskhand.errors import InvalidArguments
+from deskhand.errors import InvalidArguments, StorageUnavailable
 from deskhand.processes.heartbeat import Heartbeat
 from deskhand.project import identity
 from deskhand.project.validation import Draft
@@ -48,8 +48,9 @@ def restore(folder: Path, file: Path, *, replace: bool = False) -> Manifest:
                 _make_room(target, tables, manifest, replace)
                 target.copy_from(backup, tables, manifest.project_id)
     except OSError as error:
-        raise InvalidArguments(
-            f"Nothing was restored. {error.filename or 'Writing failed'}: {error.strerror}."
+        raise StorageUnavailable(
+            f"Nothing was restored. {error.filename or 'Writing failed'}: {error.strerror}. "
+            "Check the permissions and the free space of the folder and of TMPDIR."
         ) from error
     identity.note_name(folder, manifest.project)
     log.info("The data is now in %s.", sqlite_path(url) or "PostgreSQL")
