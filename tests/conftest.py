@@ -1,9 +1,11 @@
 import os
+import shutil
 
 import pytest
 from hypothesis import HealthCheck, settings
 
 from deskhand.db import open_database
+from deskhand.db.migrations import upgrade
 from tests.support.clock import Clock
 from tests.support.model_server import ModelServer
 from tests.support.postgres import Cluster, find_binaries
@@ -40,10 +42,41 @@ def postgres():
         yield cluster
 
 
+@pytest.fixture(scope="session")
+def sqlite_template(tmp_path_factory):
+    """Copying a database takes a fraction of the time that migrating one does."""
+    path = tmp_path_factory.mktemp("template") / "test.db"
+    upgrade(f"sqlite:///{path}")
+    return path
+
+
+@pytest.fixture(scope="session")
+def postgres_template(postgres):
+    url = postgres.new_database()
+    upgrade(url.replace("postgresql:", "postgresql+psycopg:"))
+    return url.rpartition("/")[2]
+
+
+@pytest.fixture
+def sqlite_url(sqlite_template, tmp_path):
+    return f"sqlite:///{shutil.copy(sqlite_template, tmp_path)}"
+
+
+@pytest.fixture
+def postgresql_url(postgres, postgres_template):
+    return postgres.new_database(like=postgres_template)
+
+
 @pytest.fixture(params=["sqlite", "postgresql"])
-def database_url(request, tmp_path):
+def database_url(request):
+    """With Deskhand's tables, and nothing in them."""
+    return request.getfixturevalue(f"{request.param}_url")
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def empty_database_url(request, tmp_path):
     if request.param == "sqlite":
-        return f"sqlite:///{tmp_path}/test.db"
+        return f"sqlite:///{tmp_path}/empty.db"
     return request.getfixturevalue("postgres").new_database()
 
 

@@ -116,8 +116,8 @@ async def test_a_write_during_the_backup_does_not_wait_and_is_in_no_table_of_it(
     assert everything_in(f"sqlite:///{tmp_path}/new/.deskhand/deskhand.db") == before
 
 
-async def test_projects_that_share_a_database_stay_apart(postgres, tmp_path):
-    url = postgres.new_database()
+async def test_projects_that_share_a_database_stay_apart(postgresql_url, tmp_path):
+    url = postgresql_url
     clinic = on(url, tmp_path / "clinic")
     write_file(clinic / "processes/p.yaml", "nodes: [approval: {question: Confidential}]")
     async with Project.open(await shop_with(clinic, "Confidential", "clinic")) as project:
@@ -266,8 +266,8 @@ def test_a_wrong_bit_is_either_noticed_or_in_a_place_that_does_not_matter(tmp_pa
     assert noticed > 150
 
 
-async def test_memory_does_not_grow_with_the_project(postgres, tmp_path):
-    folder = await shop_with(on(postgres.new_database(), tmp_path / "shop"), 1)
+async def test_memory_does_not_grow_with_the_project(postgresql_url, tmp_path):
+    folder = await shop_with(on(postgresql_url, tmp_path / "shop"), 1)
     async with Project.open(folder) as shop:
         await asyncio.gather(*(shop.records.set("big", str(n), "x" * 200_000) for n in range(80)))
     tracemalloc.start()

@@ -34,8 +34,8 @@ async def test_writers_cancelled_at_any_point_do_not_block_the_next(database):
     assert await database.execute("INSERT INTO projects (name) VALUES ('a') RETURNING id")
 
 
-async def test_a_new_database_opened_by_several_at_once_is_set_up_once(database_url):
-    for database in await asyncio.gather(*(open_database(database_url) for _ in range(4))):
+async def test_a_new_database_opened_by_several_at_once_is_set_up_once(empty_database_url):
+    for database in await asyncio.gather(*(open_database(empty_database_url) for _ in range(4))):
         assert len(await database.fetch("SELECT * FROM deskhand_schema")) == 1
         await database.close()
 

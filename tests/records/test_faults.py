@@ -25,8 +25,10 @@ def start(folder, job, names):
 
 
 @pytest.mark.parametrize("quota", [1000, 300])
-async def test_eight_processes_racing_for_500_keys(tmp_path, database_url, monkeypatch, quota):
-    monkeypatch.setenv("DESKHAND_DATABASE_URL", database_url)
+async def test_eight_processes_racing_for_500_keys(
+    tmp_path, empty_database_url, monkeypatch, quota
+):
+    monkeypatch.setenv("DESKHAND_DATABASE_URL", empty_database_url)
     settings = {"name": "shop", "data": {"quota": {"records": quota}}}
     folder, wins = write_project(tmp_path, {"deskhand.yaml": settings}), []
     for name, worker in start(folder, "claim", "abcdefgh").items():

@@ -50,10 +50,10 @@ class Cluster:
     def url(self, database):
         return f"postgresql://deskhand@127.0.0.1:{self.port}/{database}"
 
-    def new_database(self):
+    def new_database(self, like="template1"):
         name = f"test_{uuid.uuid4().hex}"
         with psycopg.connect(self.url("postgres"), autocommit=True) as connection:
-            connection.execute(f"CREATE DATABASE {name}")
+            connection.execute(f"CREATE DATABASE {name} TEMPLATE {like}")
         return self.url(name)
 
     def __enter__(self):

@@ -30,12 +30,14 @@ class Server:
             command, cwd=self.folder, env={**os.environ, **self.env}, stderr=self._log
         )
         deadline = time.monotonic() + 120
-        while True:
-            try:
-                return httpx2.get(f"{self.url}/readyz", timeout=120).raise_for_status()
-            except httpx2.TransportError:
-                assert self.process.poll() is None and time.monotonic() < deadline, self.log
-                time.sleep(0.1)
+        # One client for all tries, since making one takes the CPU that the server needs.
+        with httpx2.Client(timeout=120) as client:
+            while True:
+                try:
+                    return client.get(f"{self.url}/readyz").raise_for_status()
+                except httpx2.TransportError:
+                    assert self.process.poll() is None and time.monotonic() < deadline, self.log
+                    time.sleep(0.05)
 
     def kill(self):
         self.process.kill()

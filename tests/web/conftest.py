@@ -40,9 +40,9 @@ def jina():
 
 
 @pytest.fixture
-async def store(tmp_path):
+async def store(sqlite_url):
     """SQLite alone. The tests of the cache put both databases in its place."""
-    database = await open_database(f"sqlite:///{tmp_path}/web.db")
+    database = await open_database(sqlite_url)
     yield database
     await database.close()
 
