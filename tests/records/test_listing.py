@@ -33,6 +33,22 @@ async def test_a_cursor_walks_every_key_once(records):
     assert first.keys + second.keys == [f"{n:02}" for n in range(60)]
 
 
+async def test_lists_that_wait_together_each_get_their_own_page(records, clock):
+    await fill(records, "things", dict.fromkeys(["a", "a 1", "a!", "b1", "b2"]))
+    await records.set("things", "b0", None, ttl="1s")
+    await records.set("others", "a9", None)
+    clock.advance(seconds=1)
+    after_a = (await records.list_keys("things", limit=1)).cursor
+    pages = await asyncio.gather(
+        records.list_keys("things", "b"),
+        records.list_keys("things", "c"),
+        records.list_keys("things", limit=2, cursor=after_a),
+        records.list_keys("others"),
+    )
+    assert [page.keys for page in pages] == [["b1", "b2"], [], ["a 1", "a!"], ["a9"]]
+    assert [page.truncated for page in pages] == [False, False, True, False]
+
+
 async def test_each_condition(records):
     await fill(records, "orders", ORDERS)
     for condition, keys in [

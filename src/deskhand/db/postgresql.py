@@ -50,7 +50,7 @@ def _without_client_options(address: str) -> str:
     return f"{place}?{'&'.join(kept)}".removesuffix("?")
 
 
-class _Connection(asyncpg.Connection):  # type: ignore[misc]
+class _Connection(asyncpg.Connection):
     _plans_expire_at = 0.0
 
     async def fetch_with_recent_plan(self, sql: str, *parameters: object) -> Any:

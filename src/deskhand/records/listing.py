@@ -4,11 +4,13 @@ import asyncio
 from collections.abc import AsyncIterator, Sequence
 from operator import itemgetter
 
-from deskhand.db import Database, Row
+from deskhand.db import Row
 from deskhand.records import rows
 from deskhand.records.query import Filter, Position, by_field, by_key, from_cursor, to_cursor
 from deskhand.records.results import KeyPage, RecordPage
 from deskhand.records.rows import Stored
+from deskhand.records.shared_reads import WantedKeys
+from deskhand.records.store import Store
 from deskhand.records.values import decode_value
 
 _WHOLE_ROW = f"key, {rows.COLUMNS}"
@@ -18,48 +20,50 @@ _LARGE_VALUE_CHARACTERS = 4000
 
 class Listing:
     def __init__(
-        self,
-        database: Database,
-        project: int,
-        collection: str,
-        key_range: tuple[str, str],
-        now: float,
-        customer: str | None,
+        self, store: Store, collection: str, key_range: tuple[str, str], customer: str | None
     ) -> None:
-        self._database = database
+        self._store = store
         self._collection = collection
-        self._first, self._past = key_range
-        # The "+ 0" keeps the planner on the index of keys, and off the index of expiry times.
-        self._where = "project = ? AND collection = ? AND expires_at + 0 > ?"
-        self._parameters: tuple[object, ...] = (project, collection, now)
-        if customer is not None:
-            self._where += " AND customer = ?"
-            self._parameters += (customer,)
+        self._key_range = key_range
+        self._customer = customer
+        self._now = store.clock()
 
-    def _select(
-        self, columns: str, after: str | None, descending: bool = False
-    ) -> tuple[str, tuple[object, ...]]:
-        first, past, sign = self._first, self._past, ">="
-        if after is not None and descending:
-            past = min(past, after)
-        elif after is not None and after >= first:
-            first, sign = after, ">"
-        sql = f"SELECT {columns} FROM records WHERE {self._where} AND key {sign} ? AND key < ?"
-        return sql, (*self._parameters, first, past)
+    def _keys_left(self, after: str | None, descending: bool = False) -> tuple[str, str]:
+        first, past = self._key_range
+        if after is None:
+            return first, past
+        # No key holds NUL, so none lies between `after` and this.
+        return (first, min(past, after)) if descending else (max(first, after + "\x01"), past)
+
+    def _select(self, columns: str, key_range: tuple[str, str]) -> tuple[str, tuple[object, ...]]:
+        # The "+ 0" keeps the planner on the index of keys, and off the index of expiry times.
+        sql = (
+            f"SELECT {columns} FROM records WHERE project = ? AND collection = ?"
+            " AND key >= ? AND key < ? AND expires_at + 0 > ?"
+        )
+        parameters = (self._store.project, self._collection, *key_range, self._now)
+        if self._customer is None:
+            return sql, parameters
+        return f"{sql} AND customer = ?", (*parameters, self._customer)
 
     async def keys(self, limit: int, cursor: str | None) -> KeyPage:
-        found = await self._page("key", from_cursor(cursor).key if cursor else None, limit + 1)
-        keys = [row[0] for row in found[:limit]]
-        return KeyPage(keys, to_cursor(by_key(keys[-1])) if len(found) > limit else None)
+        after = from_cursor(cursor).key if cursor else None
+        if self._store.shared_reads and self._customer is None:
+            wanted = WantedKeys(self._collection, *self._keys_left(after), self._now, limit + 1)
+            keys = await self._store.shared_reads.key_pages.submit(wanted)
+        else:
+            keys = [row[0] for row in await self._page("key", after, limit + 1)]
+        more = len(keys) > limit
+        return KeyPage(keys[:limit], to_cursor(by_key(keys[limit - 1])) if more else None)
 
     async def count(self, matching: Filter) -> int:
         if matching.conditions:
             chunks = self._chunks("key, value", None, descending=False)
             return sum([len(matching.among(chunk)) async for chunk in chunks])
-        sql, parameters = self._select("key", None)
+        sql, parameters = self._select("key", self._key_range)
         # With no order, PostgreSQL may walk the whole project by its expiry times.
         sql = f"SELECT count(*) FROM ({sql} ORDER BY key) AS live"
-        return int((await self._database.fetch(sql, *parameters))[0][0])
+        return int((await self._store.database.fetch(sql, *parameters))[0][0])
 
     async def query(
         self,
@@ -108,9 +112,9 @@ class Listing:
     async def _page(
         self, columns: str, after: str | None, most: int, descending: bool = False
     ) -> Sequence[Row]:
-        sql, parameters = self._select(columns, after, descending)
+        sql, parameters = self._select(columns, self._keys_left(after, descending))
         order = f"ORDER BY key{' DESC' if descending else ''} LIMIT ?"
-        return await self._database.fetch(f"{sql} {order}", *parameters, most)
+        return await self._store.database.fetch(f"{sql} {order}", *parameters, most)
 
     async def _chunks(
         self, columns: str, after: str | None, descending: bool

@@ -231,8 +231,7 @@ class Records:
         collection, key_case = await self._readable(collection)
         # No record belongs to the empty customer, so a caller who has none sees nothing.
         own = (self._access.customer or "") if collection in self._access.own_only else None
-        store, keys = self._store, key_range(prefix, key_case)
-        return Listing(store.database, store.project, collection, keys, store.clock(), own)
+        return Listing(self._store, collection, key_range(prefix, key_case), own)
 
     def _write(
         self,

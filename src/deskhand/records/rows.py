@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from deskhand.db import Bulk
+from deskhand.db import Bulk, Database
 from deskhand.records.results import Record
 from deskhand.records.values import decode_value
 
@@ -42,7 +42,7 @@ class Stored(NamedTuple):
 
 COLUMNS = ", ".join(Stored._fields)
 
-LOAD_ONE = f"SELECT {COLUMNS} FROM records WHERE project = ? AND collection = ? AND key = ?"
+_LOAD_ONE = f"SELECT {COLUMNS} FROM records WHERE project = ? AND collection = ? AND key = ?"
 
 LOAD = Bulk(
     f"SELECT collection, key, {COLUMNS} FROM {{rows}} JOIN records"
@@ -79,3 +79,8 @@ REMOVE = Bulk(
     c="text",
     k="text",
 )
+
+
+async def load_one(database: Database, project: int, address: Address) -> Stored | None:
+    found = await database.fetch(_LOAD_ONE, project, *address)
+    return Stored._make(found[0]) if found else None

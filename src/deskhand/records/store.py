@@ -12,6 +12,7 @@ from deskhand.records import rows, rules
 from deskhand.records.ledger import Ledger, parse_settings
 from deskhand.records.replays import Replays
 from deskhand.records.rows import Address, Stored
+from deskhand.records.shared_reads import SharedReads
 from deskhand.records.writes import Outcome, Write
 
 _SETTINGS_FRESH_SECONDS = 1.0
@@ -34,7 +35,10 @@ class Store:
         self._settings = DataSettings()
         self._settings_fresh_until = 0.0
         self._writes = Batcher(self._write_batch)
-        self._loads = Batcher(self._load_batch)
+        # SQLite has no round trip to share, so there a batch would only add to the wait.
+        self.shared_reads = (
+            SharedReads(database, project) if database.dialect == "postgresql" else None
+        )
 
     @classmethod
     async def open(
@@ -55,7 +59,8 @@ class Store:
 
     async def close(self) -> None:
         await self._writes.idle()
-        await self._loads.idle()
+        if self.shared_reads:
+            await self.shared_reads.idle()
 
     def check_on(self) -> None:
         if not self.on:
@@ -90,24 +95,11 @@ class Store:
 
     async def load(self, address: Address) -> Stored | None:
         """The live record at an address."""
-        if self.database.dialect == "sqlite":
-            # With no round trip to share, a batch would only add to the wait.
-            stored = await self._load_one(address)
+        if self.shared_reads:
+            stored = await self.shared_reads.records.submit(address)
         else:
-            stored = await self._loads.submit(address)
+            stored = await rows.load_one(self.database, self.project, address)
         return stored if stored and stored.expires_at > self.clock() else None
-
-    async def _load_one(self, address: Address) -> Stored | None:
-        found = await self.database.fetch(rows.LOAD_ONE, self.project, *address)
-        return Stored._make(found[0]) if found else None
-
-    async def _load_batch(self, addresses: list[Address]) -> list[Stored | None]:
-        if len(addresses) == 1:
-            return [await self._load_one(addresses[0])]
-        wanted = [(self.project, *address) for address in set(addresses)]
-        found = await self.database.fetch_bulk(rows.LOAD, wanted)
-        by_address = {(row[0], row[1]): Stored._make(row[2:]) for row in found}
-        return [by_address.get(address) for address in addresses]
 
     async def write(self, write: Write) -> Outcome:
         """Answers only after the commit."""
