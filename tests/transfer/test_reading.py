@@ -49,6 +49,7 @@ SAVED = {
     "old Mac": CLEAN.replace("\n", "\r"),
     "title": f"Leads, March\n\n{SEMICOLONS}",
     "padded title": f"Leads;;\r\n;;\r\n{SEMICOLONS}",
+    "fenced": f"```csv\n{CLEAN}```\n",
     "empty rows": CLEAN.replace("\n", "\n\n,,\n"),
     "empty columns": "".join(f";{line};;\n" for line in SEMICOLONS.splitlines()),
     "spaces": CLEAN.replace(",", " , ").replace(" ,  ", ", "),

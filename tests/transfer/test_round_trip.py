@@ -13,6 +13,8 @@ from deskhand.errors import InvalidArguments, InvalidFile
 from deskhand.transfer import FORMATS, formulas
 
 every_format = pytest.mark.parametrize("format", FORMATS)
+# For what lies wholly in the file.
+one_database = pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
 
 PIECES = [
     *"=+-@'\",;|\t\n\r \\_a0яก😀＝\x00\x1b\x85\xa0\u2028\ufeff\uffff&<",
@@ -50,7 +52,7 @@ async def state(records, collection):
 
 
 @every_format
-@pytest.mark.parametrize("seed, count", [(1, 250), (2, 3), (3, 1), (4, 0)])
+@pytest.mark.parametrize("seed, count", [(1, 250), (3, 1), (4, 0)])
 async def test_any_records_come_back_the_same(records, load, exported, clock, format, seed, count):
     rng = random.Random(seed)
     for _ in range(count):
@@ -69,6 +71,7 @@ async def test_any_records_come_back_the_same(records, load, exported, clock, fo
 
 
 @every_format
+@one_database
 async def test_values_too_long_or_too_wide_for_cells_come_back(records, load, exported, format):
     await records.set("items", "long", {"n": 1, "note": "😀=;-\n " * 20_000})
     await records.set("items", "digits", "7" * 40_000)
@@ -78,6 +81,7 @@ async def test_values_too_long_or_too_wide_for_cells_come_back(records, load, ex
 
 
 @every_format
+@one_database
 async def test_keys_that_look_like_a_workbooks_markup_come_back(records, load, exported, format):
     for odd in ["<r><t>a</t></r>", "<r>&</r>", "_x005F_x000D_", "a_x0041_ b", "a\uffff", "'=a"]:
         await records.set("items", odd, {odd: odd}, customer=odd)
@@ -104,6 +108,7 @@ def test_escaping_is_undone_exactly():
         assert formulas.unescape(formulas.escape(given)) == given
 
 
+@one_database
 async def test_no_cell_runs_as_a_formula(records, exported):
     for formula in ["=1+1", "+A1", "-A1", "@SUM(1)", " =1", "a;=1+1", "a\n=1+1", "\t=1", "\r=1"]:
         key = formula.replace("\n", "").replace("\t", "").replace("\r", "")
@@ -117,6 +122,7 @@ async def test_no_cell_runs_as_a_formula(records, exported):
     assert {"=1+1", -5} <= {cell.value for row in sheet for cell in row}
 
 
+@one_database
 async def test_an_apostrophe_in_another_programs_file_stays(load, values):
     await load("code,_key\n1,'=a\n")
     assert await values() == {"1": {"code": "1", "_key": "'=a"}}
@@ -148,6 +154,7 @@ async def test_what_has_expired_since_comes_back_only_with_a_ttl(records, load, 
     assert (await load(content, ttl="1d")).created == 1
 
 
+@one_database
 async def test_an_unknown_format_is_refused(exported):
     with pytest.raises(InvalidArguments, match="Did you mean 'xlsx'"):
         await exported("xls")

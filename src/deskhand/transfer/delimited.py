@@ -56,7 +56,9 @@ def _delimiter(start: str, key: str | None) -> str:
 def _numbered(rows: Iterator[list[str]], number: int) -> Iterator[table.Line]:
     try:
         for row in rows:
-            yield number, row
+            # A table copied from a chat comes between Markdown's fences.
+            if len(row) != 1 or row[0] not in ("```", "```csv", "```tsv"):
+                yield number, row
             number += 1
     except csv.Error:
         raise InvalidFile(
