@@ -4,6 +4,7 @@ from contextlib import asynccontextmanager
 import pytest
 
 from deskhand import Project
+from deskhand.background import stop
 from deskhand.server.channels import answering, telegram
 from tests.support.projects import write_project
 from tests.support.telegram import TOKEN, BotApi
@@ -48,6 +49,6 @@ def working():
         try:
             yield
         finally:
-            await answering.stop(*tasks)
+            await stop(*tasks)
 
     return work

@@ -112,7 +112,7 @@ async def test_a_thread_goes_on_with_another_agent(open_shop, working, model):
 
 
 async def test_a_stopping_replica_hands_its_turn_over(open_shop, working, model, monkeypatch):
-    monkeypatch.setattr(answering, "_GRACE_SECONDS", 0.05)
+    monkeypatch.setattr(answering, "GRACE_SECONDS", 0.05)
     never = threading.Event()
     model.will(lambda request: never.wait(60) and "Too late.", "Taken over.")
     async with open_shop() as one, open_shop() as two:

@@ -121,7 +121,7 @@ async def test_a_reply_waits_for_telegram_but_not_for_a_user_who_left(
 
 
 async def test_a_delivery_goes_on_from_its_next_part(open_shop, working, bot, model, monkeypatch):
-    monkeypatch.setattr(answering, "_GRACE_SECONDS", 0.05)
+    monkeypatch.setattr(answering, "GRACE_SECONDS", 0.05)
     model.will("a" * 4096 + "b")
     bot.refusals = [None, too_many(600)]
     async with open_shop() as shop, working(shop):

@@ -3,7 +3,8 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from deskhand.config.environment import Environment
-from deskhand.processes.templates import Secrets, render
+from deskhand.processes.secrets import Secrets
+from deskhand.processes.templates import render
 from tests.support.projects import refused
 
 SCOPE = {"input": {"n": 2**64 + 1, "none": None, "items": [{"q": 2}], "to": {"z": 1, "a": True}}}

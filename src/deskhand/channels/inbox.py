@@ -6,8 +6,8 @@ from contextlib import aclosing, asynccontextmanager
 from dataclasses import dataclass
 
 from deskhand.agents.messages import checked_message
+from deskhand.background import wait_at_most
 from deskhand.channels.backlog import DAY_SECONDS, Backlog, storable
-from deskhand.channels.drafts import wait_at_most
 from deskhand.config.channels import ChannelSettings
 from deskhand.db import Database, Transaction
 from deskhand.errors import RateLimited, StorageUnavailable, TimedOut

@@ -20,30 +20,41 @@ import sqlalchemy.exc
 from dbos import DBOS, DBOSClient, DBOSPortableJSONSerializer, SetWorkflowID, StepInfo
 from dbos import error as dbos_errors
 
+from deskhand.background import wait_at_most
 from deskhand.db import Database
 from deskhand.errors import InvalidArguments, StorageUnavailable
+from deskhand.processes.patience import Interrupted
 
 _APPLICATION = "deskhand"
 # By default this is a hash of the code, and any edit would strand the runs in flight. It stands for
 # the order and names of a run's steps, which must therefore stay as they are.
 _VERSION = "deskhand-1"
 _ENDED = ("SUCCESS", "ERROR")
+# How long DBOS may take to start a body, or to store what it returned.
+_STALLED_SECONDS = 10
 
 
 @dataclass
 class _Job:
     body: Callable[[], Awaitable[Any]]
+    started: asyncio.Event = field(default_factory=asyncio.Event)
     over: asyncio.Event = field(default_factory=asyncio.Event)
     task: asyncio.Task[Any] | None = None
+    fault: Exception | None = None
+    """Why a step could not be stored."""
 
 
 _jobs: dict[str, _Job] = {}
+_current_job: contextvars.ContextVar[_Job] = contextvars.ContextVar("job")
 
 
 def _is_worth_logging(record: logging.LogRecord) -> bool:
-    """Erasing a customer deletes journals under the steps that are still writing to them."""
+    """Erasing a customer deletes journals under the steps that are still writing to them, and a
+    fault of the database is raised as well, and reported in plain words."""
     cause = record.exc_info and record.exc_info[1]
-    return not isinstance(cause, dbos_errors.DBOSNonExistentWorkflowError)
+    return not isinstance(
+        cause, dbos_errors.DBOSNonExistentWorkflowError | sqlalchemy.exc.OperationalError
+    )
 
 
 logging.getLogger("dbos").addFilter(_is_worth_logging)
@@ -55,6 +66,8 @@ async def _workflow(id: str) -> Any:
         # Its caller has gone. Ending this way leaves it pending, for the next one to resume.
         raise asyncio.CancelledError
     job.task = asyncio.current_task()
+    job.started.set()
+    _current_job.set(job)
     try:
         return await job.body()
     finally:
@@ -67,7 +80,26 @@ async def step(name: str, action: Callable[[int], Awaitable[Any]]) -> Any:
     async def numbered() -> Any:
         return await action(DBOS.step_id or 0)
 
-    return await DBOS.run_step_async({"name": name}, numbered)
+    try:
+        return await DBOS.run_step_async({"name": name}, numbered)
+    except sqlalchemy.exc.SQLAlchemyError as error:
+        await _break_off(_journal_failed(error))
+    except dbos_errors.DBOSWorkflowConflictIDError:
+        await _break_off(Interrupted())
+
+
+async def _break_off(fault: Exception) -> None:
+    """Raised here, it would become the workflow's result. Cancelled, a workflow can be resumed."""
+    job = _current_job.get()
+    assert job.task
+    job.fault = fault
+    job.task.cancel()
+    await asyncio.Event().wait()
+
+
+def _journal_failed(error: BaseException) -> StorageUnavailable:
+    cause = getattr(error, "orig", error)
+    return StorageUnavailable(f"The journal of runs failed: {cause}. Try again.")
 
 
 @contextlib.contextmanager
@@ -75,8 +107,7 @@ def _translated() -> Iterator[None]:
     try:
         yield
     except (dbos_errors.DBOSException, sqlalchemy.exc.SQLAlchemyError) as error:
-        cause = getattr(error, "orig", error)
-        raise StorageUnavailable(f"The journal of runs failed: {cause}. Try again.") from error
+        raise _journal_failed(error) from error
 
 
 class Executor:
@@ -159,6 +190,7 @@ class Executor:
         """Start a workflow here, or go on with it, and give what its body returns.
 
         If the body or the caller is cancelled, so is the other, and the workflow can be resumed.
+        Call it `patiently`.
         """
         job = _jobs[id] = _Job(body)
         try:
@@ -187,14 +219,31 @@ class Executor:
                 else:
                     await DBOS.resume_workflow_async(id, queue_name=self.queue)
                 DBOS.wake_queue(self.queue)
-            await job.over.wait()
-            assert job.task
-            # DBOS stores the result in the same task, after the body has returned.
-            try:
-                return await asyncio.shield(job.task)
-            except dbos_errors.DBOSNonExistentWorkflowError:
-                # Erased, so its run was cancelled. Trying again would start a new journal.
-                raise asyncio.CancelledError from None
+            return await self._outcome(job)
+
+    async def _outcome(self, job: _Job) -> Any:
+        """A process that was taken for dead may come back, and resume the same workflow once more.
+
+        DBOS then waits for ever for that one's result, so the caller must be told to try again.
+        """
+        if not await wait_at_most(job.started, _STALLED_SECONDS):
+            # If it is this process that was taken for dead, its queue is gone.
+            await DBOS.register_queue_async(self.queue)
+            raise Interrupted
+        await job.over.wait()
+        if job.fault:
+            raise job.fault
+        assert job.task
+        # DBOS stores the result in the same task, after the body has returned.
+        await asyncio.wait([job.task], timeout=_STALLED_SECONDS)
+        if not job.task.done():
+            job.task.cancel()
+            raise Interrupted
+        try:
+            return job.task.result()
+        except dbos_errors.DBOSNonExistentWorkflowError:
+            # Erased, so its run was cancelled. Trying again would start a new journal.
+            raise asyncio.CancelledError from None
 
 
 @asynccontextmanager

@@ -5,16 +5,19 @@ import contextlib
 import contextvars
 import logging
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from functools import partial
 from typing import Any
 
+from deskhand.background import stop
 from deskhand.errors import DeskhandError, InternalError
-from deskhand.processes import durable
+from deskhand.processes import durable, retention
 from deskhand.processes.frame import NodeFailed, Waiting
 from deskhand.processes.heartbeat import BEAT_SECONDS, Heartbeat
-from deskhand.processes.host import Host
+from deskhand.processes.host import HostOf
 from deskhand.processes.interpreter import interpret
+from deskhand.processes.journal import DurableJournal
 from deskhand.processes.patience import patiently
 from deskhand.processes.run import Run
 from deskhand.processes.run_table import RunTable
@@ -23,8 +26,6 @@ log = logging.getLogger(__name__)
 
 # How long the steps under way may take to finish when the process is asked to stop.
 _GRACE_SECONDS = 5
-
-HostOf = Callable[[str], Awaitable[Host]]
 
 
 class Engine:
@@ -39,6 +40,9 @@ class Engine:
     @classmethod
     @asynccontextmanager
     async def start(cls, table: RunTable, host_of: HostOf) -> AsyncIterator["Engine"]:
+        # DBOS would wait far longer for a locked database, and say less about it.
+        async with table.database.transaction():
+            pass
         async with durable.Executor.shared(table.database.url) as executor:
             engine = cls(table, host_of, executor)
             await engine.heartbeat.beat()
@@ -46,9 +50,9 @@ class Engine:
             try:
                 yield engine
             finally:
-                await engine._let_go()
-                beating.cancel()
-                await asyncio.wait([beating])
+                engine.stopping = True
+                await stop(*engine.carrying.values(), grace_seconds=_GRACE_SECONDS)
+                await stop(beating)
                 with contextlib.suppress(DeskhandError):
                     for run in await table.release(engine.id):
                         log.warning("Run %s has not finished. A worker will go on with it.", run.id)
@@ -64,14 +68,6 @@ class Engine:
             with contextlib.suppress(DeskhandError):
                 await self.heartbeat.beat()
 
-    async def _let_go(self) -> None:
-        self.stopping = True
-        if tasks := list(self.carrying.values()):
-            await asyncio.wait(tasks, timeout=_GRACE_SECONDS)
-            for task in tasks:
-                task.cancel()
-            await asyncio.wait(tasks)
-
     async def take(self, ids: list[str]) -> None:
         """Carry those of these runs that are due and that nobody else has."""
         for run in await self.table.take(self.id, [id for id in ids if id not in self.carrying]):
@@ -79,16 +75,22 @@ class Engine:
 
     def carry(self, run: Run) -> None:
         """The run must be this engine's in the table."""
-        task = asyncio.create_task(self._carry(run), context=contextvars.Context())
-        self.carrying[run.id] = task
-        task.add_done_callback(lambda _: self.carrying.pop(run.id))
+        if run.id not in self.carrying and not self.stopping:
+            task = asyncio.create_task(self._carry(run), context=contextvars.Context())
+            self.carrying[run.id] = task
+            task.add_done_callback(lambda _: self.carrying.pop(run.id))
 
-    async def requeue_orphans(self) -> None:
-        """Put the runs of dead processes back in the queue."""
+    async def rescue_orphans(self) -> None:
+        """Find the runs that are said to be running, and that nobody carries."""
         # In this order, since a process is among the living before it takes its first run.
         carriers = await self.table.carriers()
         living, dead = await self.heartbeat.census()
-        for worker in carriers - living:
+        # The database may have given a run to this process and failed before it could say so.
+        for id in [id for id, worker in carriers.items() if worker == self.id]:
+            if id not in self.carrying:
+                for run in await self.table.where("id = ? AND worker = ?", id, self.id):
+                    self.carry(run)
+        for worker in set(carriers.values()) - living:
             if orphans := await self.table.release(worker):
                 log.info("Taking over %d unfinished run(s) of a process that died.", len(orphans))
         for worker, queue in dead.items():
@@ -97,13 +99,16 @@ class Engine:
                 await self.executor.remove_queue(queue)
 
     async def _carry(self, run: Run) -> None:
+        journal = DurableJournal(self, run)
+
         async def execute() -> Any:
             # After a lost answer from the database, the rewind may have been done already.
             # After a long silence, the run and its journal may be another worker's.
             now = await self.table.get(run.id)
-            if now.worker != self.id:
+            if (now.worker, now.retries) != (self.id, run.retries):
                 raise asyncio.CancelledError
-            return await self.executor.execute(run.id, lambda: self._body(run), now.rewind_to)
+            body = partial(self._body, now, journal)
+            return await self.executor.execute(run.id, body, now.rewind_to)
 
         changes = await patiently(execute)
         if changes["status"] != "waiting":
@@ -113,14 +118,14 @@ class Engine:
         settled = await patiently(lambda: self.table.update(changes, *mine))
         log.debug("Run %s of %s: %s", run.id, run.process, changes["status"])
         if settled and settled[0].erased and settled[0].finished_at:
-            await patiently(lambda: forget_values(self.table, settled))
+            await patiently(lambda: retention.forget_values(self.table, settled[0]))
 
-    async def _body(self, run: Run) -> dict[str, Any]:
+    async def _body(self, run: Run, journal: DurableJournal) -> dict[str, Any]:
         """What is to change in the run's row."""
         if run.rewind_to:
             mine = ("id = ? AND worker = ?", run.id, self.id)
             await patiently(lambda: self.table.update({"rewind_to": None}, *mine))
-        journal = _Journal(self, run)
+        journal.next_step = 1
         try:
             host = await patiently(lambda: self._host_of(run.snapshot))
             return {"status": "succeeded", "output": await interpret(run, host, journal)}
@@ -132,53 +137,8 @@ class Engine:
         except Exception as error:
             log.exception("Run %s failed", run.id)
             fault = error if isinstance(error, DeskhandError) else InternalError("See the log.")
-            failed = {**fault.to_json()["error"], "node": None, "process": run.process}
-            return {"status": "failed", "error": failed, "rewind_to": journal.next_step}
-
-
-async def forget_values(table: RunTable, runs: list[Run]) -> None:
-    await durable.delete_journals(table.database, [run.id for run in runs])
-    for run in runs:
-        await table.blank(run)
-
-
-class _Journal:
-    def __init__(self, engine: Engine, run: Run) -> None:
-        self._engine = engine
-        self._run = run
-        self._noted = {None, run.customer}
-        self._nesting = False
-        self.next_step = 1
-
-    async def _end_unless_carried(self) -> None:
-        engine, id = self._engine, self._run.id
-        if engine.stopping or not await patiently(
-            lambda: engine.table.is_carried_by(id, engine.id)
-        ):
-            # Cancelled, taken over or shutting down. This ends the wait below, and all above it.
-            engine.carrying[id].cancel()
-            await asyncio.Event().wait()
-
-    async def step(self, name: str, action: Callable[[int], Awaitable[Any]]) -> Any:
-        await self._end_unless_carried()
-        result = await durable.step(name, action)
-        self.next_step += not self._nesting
-        return result
-
-    async def nested(self, step: int, body: Callable[[], Awaitable[Any]]) -> Any:
-        id = f"{self._run.id}-{self._run.retries}-{step}"
-
-        async def execute() -> Any:
-            await self._end_unless_carried()
-            return await self._engine.executor.execute(id, body)
-
-        self._nesting = True
-        try:
-            return await patiently(execute)
-        finally:
-            self._nesting = False
-
-    async def note_customers(self, *customers: str | None) -> None:
-        if new := [customer for customer in set(customers) - self._noted if customer]:
-            await patiently(lambda: self._engine.table.note_customers(self._run.id, new))
-            self._noted.update(new)
+            return {
+                "status": "failed",
+                "error": run.error_of(fault),
+                "rewind_to": journal.next_step,
+            }

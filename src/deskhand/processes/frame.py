@@ -7,11 +7,13 @@ from dataclasses import dataclass, field
 from typing import Any, Protocol, TypeVar, cast
 
 from deskhand import limits
+from deskhand.config.document import Document
 from deskhand.config.nodes import Node, Place
 from deskhand.errors import DeskhandError, InternalError, InvalidJson, Recorded, ValueTooLarge
 from deskhand.processes import templates
 from deskhand.processes.host import Host
 from deskhand.processes.run import Run, stable_id
+from deskhand.processes.secrets import Secrets
 from deskhand.records.results import moment
 
 log = logging.getLogger(__name__)
@@ -25,6 +27,9 @@ class Journal(Protocol):
 
     async def nested(self, step: int, body: Callable[[], Awaitable[Any]]) -> Any:
         """From inside a step: run a body that has steps of its own."""
+
+    async def wait_for_database(self) -> None:
+        """Until it takes writes again."""
 
     async def note_customers(self, *customers: str | None) -> None:
         """The journal is about to hold something of these customers'."""
@@ -66,6 +71,10 @@ class Frame:
     depth: int
     results: dict[str, Any] = field(default_factory=dict)
 
+    @property
+    def document(self) -> Document:
+        return self.host.definition.documents[f"processes/{self.process}"]
+
 
 @dataclass(frozen=True)
 class Position:
@@ -79,8 +88,7 @@ class Position:
 
     @property
     def label(self) -> str:
-        document = self.frame.host.definition.documents[f"processes/{self.frame.process}"]
-        return self.node.id or f"{self.node.kind} at line {document.line(self.place)}"
+        return self.node.id or f"{self.node.kind} at line {self.frame.document.line(self.place)}"
 
     @property
     def scope(self) -> templates.Scope:
@@ -100,11 +108,10 @@ class Position:
 
     def is_read(self, field_name: str) -> bool:
         """Whether any template of the process looks at this field of this node's result."""
-        document = self.frame.host.definition.documents[f"processes/{self.frame.process}"]
         whole = f"nodes.{self.node.id}"
         return bool(self.node.id) and any(
             name in (whole, f"{whole}.{field_name}")
-            for place, text in document.texts()
+            for place, text in self.frame.document.texts()
             for source in templates.sources(place, text)
             for name in templates.names_in(source)
         )
@@ -141,7 +148,7 @@ class Entry:
     result: Any = None
 
     def __post_init__(self) -> None:
-        self.secrets = templates.Secrets(self.at.frame.host.environment)
+        self.secrets = Secrets(self.at.frame.host.environment)
 
     def render(self, written: Any) -> Any:
         """The node's input. `${VAR}` is left as it is, since the result goes into the journal."""

@@ -69,6 +69,9 @@ class Heartbeat:
         dead.pop(self.id, None)
         return {self.id, *(row[0] for row in found)} - dead.keys(), dead
 
+    async def living(self) -> set[str]:
+        return (await self.census())[0]
+
     async def strike_off(self, id: str) -> None:
         sql = "DELETE FROM workers WHERE project = ? AND id = ?"
         await self._database.execute(sql, self._project, id)

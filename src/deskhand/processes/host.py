@@ -27,3 +27,7 @@ class Host:
     send: Send
     snapshot: Callable[[], Awaitable[str]]
     """A draft is stored only when a run needs it."""
+
+
+HostOf = Callable[[str], Awaitable[Host]]
+"""By its snapshot."""

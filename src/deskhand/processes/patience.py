@@ -10,7 +10,11 @@ from deskhand.errors import StorageUnavailable, TimedOut
 log = logging.getLogger(__name__)
 
 T = TypeVar("T")
-_PAUSE_SECONDS = 1
+PAUSE_SECONDS = 1
+
+
+class Interrupted(Exception):
+    """The database is well, but another process came between."""
 
 
 async def patiently(action: Callable[[], Awaitable[T]]) -> T:
@@ -22,4 +26,6 @@ async def patiently(action: Callable[[], Awaitable[T]]) -> T:
             if not warned:
                 log.warning("A run is waiting for the database. %s", error.message)
             warned = True
-        await asyncio.sleep(_PAUSE_SECONDS)
+        except Interrupted:
+            pass
+        await asyncio.sleep(PAUSE_SECONDS)

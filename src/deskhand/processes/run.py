@@ -10,7 +10,7 @@ from typing import Any, Literal, get_args
 from deskhand.config.process import ProcessSettings
 from deskhand.config.schemas import violation
 from deskhand.db import Row
-from deskhand.errors import InvalidArguments
+from deskhand.errors import DeskhandError, InvalidArguments
 from deskhand.records.results import moment
 
 Status = Literal["queued", "running", "waiting", "succeeded", "failed", "cancelled"]
@@ -87,6 +87,10 @@ class Run:
         else:
             message = "This is not done yet: it goes on in the background."
         return {"run": self.id, "status": self.status, "message": message}
+
+    def error_of(self, fault: DeskhandError) -> dict[str, Any]:
+        """As its `error`, where no node is at fault."""
+        return {**fault.to_json()["error"], "node": None, "process": self.process}
 
     def to_row(self) -> list[Any]:
         return [as_column(name, getattr(self, name)) for name in COLUMNS]

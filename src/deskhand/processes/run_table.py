@@ -74,9 +74,10 @@ class RunTable:
         sql = "SELECT 1 FROM runs WHERE project = ? AND id = ? AND worker = ?"
         return bool(await self.database.fetch(sql, self.project, id, worker))
 
-    async def carriers(self) -> set[str]:
-        sql = "SELECT DISTINCT worker FROM runs WHERE project = ? AND worker IS NOT NULL"
-        return {row[0] for row in await self.database.fetch(sql, self.project)}
+    async def carriers(self) -> dict[str, str]:
+        """The worker of each run that has one."""
+        sql = "SELECT id, worker FROM runs WHERE project = ? AND worker IS NOT NULL"
+        return {row[0]: row[1] for row in await self.database.fetch(sql, self.project)}
 
     async def release(self, worker: str) -> list[Run]:
         """Put a worker's runs back in the queue."""

@@ -21,7 +21,7 @@ from deskhand.errors import (
 )
 from deskhand.ids import optional_id
 from deskhand.processes.frame import storable
-from deskhand.processes.host import Host
+from deskhand.processes.host import Host, HostOf
 from deskhand.processes.run import STATUSES, Run, check_input, stable_id
 from deskhand.processes.run_table import UNFINISHED, RunTable
 from deskhand.records.results import moment
@@ -40,7 +40,7 @@ class Runs:
     def __init__(
         self,
         table: RunTable,
-        host_of: Callable[[str], Awaitable[Host]],
+        host_of: HostOf,
         current: Callable[[], Awaitable[Host]],
     ) -> None:
         self._table = table
@@ -159,7 +159,7 @@ class Runs:
                         await asyncio.wait([task])
                     else:
                         await asyncio.sleep(_LOOK_SECONDS)
-                        await engine.requeue_orphans()
+                        await engine.rescue_orphans()
                 return run
         return await self.get(id)
 
@@ -254,7 +254,7 @@ class Runs:
         if not await self._table.update(ended, f"id = ? AND {UNFINISHED}", id):
             raise WrongRunStatus(f"Run {id} has ended already.")
         if run.erased:
-            await self._forget([run])
+            await self._forget(run)
         return await self.get(id)
 
     async def retry(self, id: str) -> Run:
@@ -277,13 +277,13 @@ class Runs:
                     await self.cancel(run.id)
             for marked in await self._table.update({"erased": True}, "id = ?", run.id):
                 if marked.finished_at:
-                    await self._forget([marked])
+                    await self._forget(marked)
         return len(runs)
 
-    async def _forget(self, runs: list[Run]) -> None:
-        from deskhand.processes.engine import forget_values
+    async def _forget(self, run: Run) -> None:
+        from deskhand.processes.retention import forget_values
 
-        await forget_values(self._table, runs)
+        await forget_values(self._table, run)
 
 
 def _is_due(run: Run) -> bool:

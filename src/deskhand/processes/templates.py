@@ -3,7 +3,6 @@
 import contextlib
 import json
 import re
-import secrets
 from collections.abc import Callable, ItemsView, Iterator, KeysView, Mapping, ValuesView
 from functools import reduce
 from operator import getitem
@@ -12,7 +11,6 @@ from typing import Any
 import minijinja
 
 from deskhand import limits
-from deskhand.config.environment import VARIABLE, Environment
 from deskhand.config.nodes import is_template
 from deskhand.errors import TemplateError, suggestion
 
@@ -159,19 +157,17 @@ def _cause(error: Exception) -> str:
     return re.sub(r" \(in <\w+>:\d+\)$", "", str(getattr(error, "message", error))) + "."
 
 
-def _each_text(value: Any, change: Callable[[str], Any]) -> Any:
+def each_text(value: Any, change: Callable[[str], Any]) -> Any:
     if isinstance(value, dict):
-        return {
-            as_text(change(str(name))): _each_text(item, change) for name, item in value.items()
-        }
+        return {as_text(change(str(name))): each_text(item, change) for name, item in value.items()}
     if isinstance(value, list):
-        return [_each_text(item, change) for item in value]
+        return [each_text(item, change) for item in value]
     return change(value) if isinstance(value, str) else value
 
 
 def render(written: Any, scope: Scope, escape: Callable[[str], str] | None = None) -> Any:
     """Render every text in a value. `escape` is applied to whatever a template prints."""
-    return _each_text(written, lambda source: _render_text(source, scope, escape))
+    return each_text(written, lambda source: _render_text(source, scope, escape))
 
 
 def braced(written: Any) -> Any:
@@ -179,47 +175,6 @@ def braced(written: Any) -> Any:
     return (
         f"{{{{ {written} }}}}" if isinstance(written, str) and not is_template(written) else written
     )
-
-
-class Secrets:
-    """Fills the `${VAR}` that an author wrote, and none that came in with the data.
-
-    Each is swapped for a mark that cannot be guessed before rendering, and for its value after.
-    """
-
-    def __init__(self, environment: Environment) -> None:
-        self._environment = environment
-        self._stem = secrets.token_hex(12)
-        self._written: dict[str, str] = {}
-
-    def marked(self, written: Any) -> Any:
-        def mark(variable: re.Match[str]) -> str:
-            self._written[made := f"{self._stem}x{len(self._written)}x"] = variable[0]
-            return made
-
-        return _each_text(written, lambda text: VARIABLE.sub(mark, text))
-
-    def filled(self, rendered: Any) -> Any:
-        fill = self._environment.fill
-        return _replaced(rendered, {mark: fill(name) for mark, name in self._written.items()})
-
-    def shown(self, rendered: Any) -> Any:
-        """As it goes into the journal."""
-        return _replaced(rendered, self._written)
-
-    def hidden_in(self, answer: Any) -> Any:
-        """For a service that echoes what it was sent. Addresses stay, since links need them."""
-        values = {self._environment.fill_known(name): name for name in self._written.values()}
-        return _replaced(
-            answer, {v: name for v, name in values.items() if len(v) >= 6 and "://" not in v}
-        )
-
-
-def _replaced(value: Any, replacements: Mapping[str, str]) -> Any:
-    if not replacements:
-        return value
-    pattern = re.compile("|".join(map(re.escape, replacements)))
-    return _each_text(value, lambda text: pattern.sub(lambda m: replacements[m[0]], text))
 
 
 def syntax_error(source: str) -> str | None:

@@ -9,7 +9,7 @@ from deskhand import limits
 from deskhand.config.definition import Definition
 from deskhand.config.process import Schedule
 from deskhand.errors import DepthExceeded, DeskhandError
-from deskhand.processes.engine import HostOf
+from deskhand.processes.host import HostOf
 from deskhand.processes.run import Run, check_input, stable_id
 from deskhand.processes.run_table import RunTable
 from deskhand.records import events
@@ -56,8 +56,7 @@ def _failed_if_unfit(run: Run, definition: Definition) -> Run:
             raise DepthExceeded.at_limit(limits.CHAIN_DEPTH)
         check_input(definition.processes[run.process], run.input)
     except DeskhandError as refusal:
-        error = {**refusal.to_json()["error"], "node": None, "process": run.process}
-        return replace(run, status="failed", error=error, finished_at=time.time())
+        return replace(run, status="failed", error=run.error_of(refusal), finished_at=time.time())
     return run
 
 

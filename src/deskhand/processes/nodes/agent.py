@@ -1,16 +1,20 @@
 """`agent`: one turn, with that agent's own access lists."""
 
+import json
 from collections.abc import Awaitable, Callable
 from typing import Any
 
 from deskhand.agents.messages import checked_message
-from deskhand.errors import DeskhandError, Recorded
+from deskhand.errors import DeskhandError, Recorded, StorageUnavailable
 from deskhand.ids import optional_id
 from deskhand.processes.frame import Entry, Position, storable
 from deskhand.processes.nodes.arguments import an_id
 from deskhand.processes.templates import as_text
 from deskhand.records import Author
 from deskhand.tools.kit import Caller
+
+# A process that is a tool may fail with the same code for good, so the tries must end.
+_TOOL_RETRIES = 3
 
 
 async def run(at: Position) -> Any:
@@ -34,16 +38,35 @@ async def _act(entry: Entry) -> Any:
     turn = Turn(caller, text, host.environment, host.models, host.kit)
 
     async def checkpoint(name: str, action: Callable[[], Awaitable[Any]]) -> Any:
-        return await frame.journal.step(name, lambda _: action())
+        async def act(step: int) -> Any:
+            # Told of the fault, the model might write again under a new id, or give up.
+            for _ in range(_TOOL_RETRIES):
+                if not _is_storage_fault(kept := await action()):
+                    return kept
+                await frame.journal.wait_for_database()
+            return await action()
+
+        return await frame.journal.step(name, act)
 
     async def take_turn() -> Any:
-        try:
-            return storable("answer", await turn.in_run(checkpoint, at.path, node.output_schema))
-        except DeskhandError as error:
-            return error.to_json()
+        while True:
+            try:
+                answer = await turn.in_run(checkpoint, at.path, node.output_schema)
+                return storable("answer", answer)
+            except StorageUnavailable:
+                # From reading the customer's memory, which comes before the first checkpoint.
+                await frame.journal.wait_for_database()
+            except DeskhandError as error:
+                return error.to_json()
 
     # The turn's steps are kept apart, so that to the run the whole node is one step.
     outcome = await frame.journal.nested(entry.step, take_turn)
     if "error" in outcome:
         raise Recorded(outcome["error"])
     return outcome
+
+
+def _is_storage_fault(kept: dict[str, Any]) -> bool:
+    """Whether this is the checkpoint of a tool call that could not reach the database."""
+    code = kept.get("is_error") and json.loads(kept["text"])["error"]["code"]
+    return bool(code == StorageUnavailable.code)

@@ -1,10 +1,12 @@
 """`send`: a message through a channel, to a customer or a manager's chat."""
 
+from functools import partial
 from typing import Any
 
 from deskhand.ids import checked_id
 from deskhand.processes.frame import Entry, Position
 from deskhand.processes.nodes.arguments import an_id
+from deskhand.processes.patience import patiently
 from deskhand.processes.templates import as_text
 
 
@@ -17,11 +19,12 @@ async def _act(entry: Entry) -> Any:
     given = entry.render_with_secrets(at.node.written)
     to = checked_id("addressee in 'to'", an_id(given["to"]))
     await frame.journal.note_customers(to)
-    parts = await frame.host.send(
+    send = partial(
+        frame.host.send,
         id=f"send:{at.stable_id()}",
         channel=given["channel"],
         to=to,
         text="" if given["text"] is None else as_text(given["text"]),
         to_customer=to == frame.run.customer,
     )
-    return {"parts": parts}
+    return {"parts": await patiently(send)}

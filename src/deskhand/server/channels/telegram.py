@@ -11,11 +11,11 @@ from urllib.parse import quote, urlsplit
 from fastapi import APIRouter, Request
 from pydantic import BaseModel
 
+from deskhand.background import repeat, stop
 from deskhand.channels.telegram import BotFault
 from deskhand.config.channels import WEBHOOK_SECRET, TelegramSettings, TelegramWebhook
 from deskhand.errors import DeskhandError, InvalidJson, InvalidProject, NotFound, Unauthorized
 from deskhand.project import Project
-from deskhand.server.channels.answering import keep_doing, stop
 from deskhand.server.channels.telegram_updates import receive
 from deskhand.server.routing import ERRORS, STAFF, Body, api_router
 
@@ -46,25 +46,20 @@ async def work(project: Project) -> None:
     heartbeat = await project.runs.heartbeat()
     listening: dict[TelegramSettings, asyncio.Task[None]] = {}
 
-    async def living() -> set[str]:
-        return (await heartbeat.census())[0]
-
     async def follow() -> None:
         settings = await _settings(project)
-        leads = settings and await project.telegram.take_lead(heartbeat.id, living)
+        leads = settings and await project.telegram.take_lead(heartbeat.id, heartbeat.living)
         for old in [old for old in listening if old != settings or not leads]:
             await stop(listening.pop(old))
             if old.webhook and not settings:
                 await project.telegram.bot(old).call("deleteWebhook")
         if settings and leads and not listening:
-            listening[settings] = asyncio.create_task(keep_doing(_Listener(project, settings).step))
-        await asyncio.sleep(1)
+            listening[settings] = asyncio.create_task(repeat(_Listener(project, settings).step))
 
     try:
-        await keep_doing(follow)
+        await repeat(follow, 1)
     finally:
-        for task in listening.values():
-            await stop(task)
+        await stop(*listening.values())
         with contextlib.suppress(DeskhandError):
             await project.telegram.give_up_lead(heartbeat.id)
 

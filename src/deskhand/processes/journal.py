@@ -1,0 +1,74 @@
+"""A run's journal, as the process that carries the run writes it."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from typing import TYPE_CHECKING, Any
+
+from deskhand.processes import durable
+from deskhand.processes.patience import PAUSE_SECONDS, patiently
+from deskhand.processes.run import Run
+
+if TYPE_CHECKING:
+    from deskhand.processes.engine import Engine
+
+
+class DurableJournal:
+    """What `frame.Journal` describes."""
+
+    def __init__(self, engine: "Engine", run: Run) -> None:
+        self._engine = engine
+        self._run = run
+        self._noted = {None, run.customer}
+        self._nested_in: int | None = None
+        self._unsaved: dict[tuple[int | None, int], Any] = {}
+        """Results that could not be stored yet, so that their actions are not repeated."""
+        self.next_step = 1
+
+    async def _end_unless_carried(self) -> None:
+        engine, id = self._engine, self._run.id
+        if engine.stopping or not await patiently(
+            lambda: engine.table.is_carried_by(id, engine.id)
+        ):
+            # Cancelled, taken over or shutting down. This ends the wait below, and all above it.
+            engine.carrying[id].cancel()
+            await asyncio.Event().wait()
+
+    async def step(self, name: str, action: Callable[[int], Awaitable[Any]]) -> Any:
+        nested_in, acted = self._nested_in, 0
+
+        async def act(number: int) -> Any:
+            nonlocal acted
+            acted = number
+            if (nested_in, number) not in self._unsaved:
+                self._unsaved[nested_in, number] = await action(number)
+            return self._unsaved[nested_in, number]
+
+        await self._end_unless_carried()
+        result = await durable.step(name, act)
+        self._unsaved.pop((nested_in, acted), None)
+        if nested_in is None:
+            self.next_step += 1
+        return result
+
+    async def nested(self, step: int, body: Callable[[], Awaitable[Any]]) -> Any:
+        id = f"{self._run.id}-{self._run.retries}-{step}"
+
+        async def execute() -> Any:
+            await self._end_unless_carried()
+            return await self._engine.executor.execute(id, body)
+
+        self._nested_in = step
+        try:
+            return await patiently(execute)
+        finally:
+            self._nested_in = None
+
+    async def wait_for_database(self) -> None:
+        await asyncio.sleep(PAUSE_SECONDS)
+        await patiently(self._engine.heartbeat.beat)
+        await self._end_unless_carried()
+
+    async def note_customers(self, *customers: str | None) -> None:
+        if new := [customer for customer in set(customers) - self._noted if customer]:
+            await patiently(lambda: self._engine.table.note_customers(self._run.id, new))
+            self._noted.update(new)
