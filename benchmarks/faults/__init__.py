@@ -1,0 +1,1 @@
+"""Mixed load on two replicas while they and their database fail, then a check of the history."""
