@@ -7,6 +7,7 @@ is busy. Only what waits leaves it: the commit, long reads, and the wait for ano
 import asyncio
 import math
 import random
+import shutil
 import sqlite3
 import time
 from collections.abc import AsyncIterator, Callable, Sequence
@@ -98,11 +99,12 @@ class SqliteDatabase(Database):
         return time.monotonic() > self._read_due_at
 
     def _fault(self, error: sqlite3.Error) -> StorageUnavailable:
-        advice = (
-            "Another program holds it; try again when that has finished."
-            if _is_busy(error)
-            else "Check the file, its permissions and the free space on its disk."
-        )
+        advice = "Check the file, its permissions and the free space on its disk."
+        if _is_busy(error):
+            advice = "Another program holds it; try again when that has finished."
+        elif self.path.exists() and not shutil.disk_usage(self.path).free:
+            # SQLite calls it an I/O error when it is the log's index that does not fit.
+            advice = "Its disk is full. Free some space, then try again."
         return StorageUnavailable(f"The database {self.path.name} failed: {error}. {advice}")
 
     async def _when_free(self, action: Callable[[], T]) -> T:
