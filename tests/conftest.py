@@ -19,6 +19,8 @@ settings.register_profile(
     deadline=None,
     suppress_health_check=list(HealthCheck),
 )
+# pytest tests/fuzz --hypothesis-profile thorough --timeout 0
+settings.register_profile("thorough", settings.get_profile("seeded"), max_examples=5000)
 settings.load_profile("seeded")
 
 

@@ -6,8 +6,8 @@ from typing import Any, TypeVar, get_args
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 from ruamel.yaml import YAML
-from ruamel.yaml.constructor import SafeConstructor
-from ruamel.yaml.error import MarkedYAMLError, YAMLError
+from ruamel.yaml.constructor import ConstructorError, SafeConstructor
+from ruamel.yaml.error import MarkedYAMLError
 from ruamel.yaml.nodes import MappingNode, Node, SequenceNode
 
 from deskhand.config.base import Section
@@ -32,8 +32,18 @@ _EXPECTED = {
 class _JsonConstructor(SafeConstructor):
     """A date stays the text that was written, since JSON has no dates."""
 
+    def construct_text(self, node: Node) -> str:
+        """JSON writes an emoji as two escapes, which the library leaves apart."""
+        text: str = self.construct_yaml_str(node)
+        try:
+            return text.encode("utf-16", "surrogatepass").decode("utf-16")
+        except UnicodeError:
+            cause = "an escape stands for half of a character. Write the character itself"
+            raise ConstructorError(problem=cause, problem_mark=node.start_mark) from None
 
-_JsonConstructor.add_constructor("tag:yaml.org,2002:timestamp", SafeConstructor.construct_yaml_str)
+
+for _tag in ("str", "timestamp"):
+    _JsonConstructor.add_constructor(f"tag:yaml.org,2002:{_tag}", _JsonConstructor.construct_text)
 
 
 class Document:
@@ -47,7 +57,7 @@ class Document:
             if any(count > _MOST_PARTS for count, _ in enumerate(_walk(self._root))):
                 raise RecursionError
             self.data: Any = self._root and yaml.constructor.construct_document(self._root)
-        except (YAMLError, RecursionError, ValueError, TypeError) as error:
+        except Exception as error:  # On some mistakes the library fails with no error of its own.
             raise InvalidProject([_syntax_problem(file, text, error)]) from None
 
     def problem(self, place: Place, message: str) -> Problem:
@@ -160,7 +170,8 @@ def _syntax_problem(file: str, text: str, error: Exception) -> Problem:
         return Problem(file, 1, "The file is nested too deeply, or its aliases repeat too much.")
     if not isinstance(error, MarkedYAMLError) or error.problem_mark is None:
         line = text.count("\n", 0, getattr(error, "position", 0)) + 1
-        return Problem(file, line, f"This is not valid YAML: {str(error).splitlines()[0]}.")
+        cause = str(error).partition("\n")[0] or "a value does not fit its tag"
+        return Problem(file, line, f"This is not valid YAML: {cause}.")
     # An unclosed bracket or quote is noticed late; the mistake is where it was opened.
     unclosed = error.context_mark and any(
         word in (error.context or "") for word in ("flow", "quoted", "simple key")

@@ -46,7 +46,7 @@ def parse_lifetime(text: object) -> float:
 
 def parse_size(text: object) -> int:
     """Bytes. A kilobyte is 1,024 of them."""
-    if type(text) is int and text >= 0:
+    if type(text) is int and 0 <= text < 2**63:
         return text
     match = _AMOUNT.fullmatch(text) if isinstance(text, str) else None
     unit = match[2].upper().replace("IB", "B") if match else ""
