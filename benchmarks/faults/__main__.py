@@ -25,8 +25,8 @@ from benchmarks.faults.load import Load
 from benchmarks.faults.plants import PLANTS
 
 FAULTS = [
+    *["crash_database", "freeze_replica", "kill_replica", "kill_replica_and_database"],
     *["kill_replica", "crash_database"] * 4,
-    *["kill_replica", "kill_replica_and_database", "freeze_replica", "crash_database"],
 ]
 CALM_SECONDS = (2, 6)
 SETTLE_SECONDS = 60
