@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from deskhand.config.document import Document
 from deskhand.config.rewriting import rewritten
+from tests.support.projects import refused
 
 FLOW = """\
 # Who we are
@@ -42,6 +43,29 @@ tools:
     - browse_url
 # The end
 """
+ODD = """\
+# Above the marker
+---
+  fallback_reply: Back
+    soon.
+     # Deep
+  tools: [
+    browse_url,  # web
+    read_file  # files
+  ]
+  data:
+     write: &mine
+     -   orders  # mine
+     own_only: *mine  # the same
+     read:  # none yet
+  instructions: >-  # folded
+      You sell
+      tea.
+...
+# Below the marker
+"""
+EMPTY = "data: ~  # later\n  # read: [a]\n\n# Voice\ninstructions: |\n  See ${SITE}"
+JSON = '{"instructions": "Hi", "data": {"read": ["a"]}}'
 NAMES = st.lists(st.sampled_from(["orders", "stock", "leads", "2026", "no", "заказы"]), unique=True)
 CHANGES = st.fixed_dictionaries(
     {},
@@ -62,31 +86,37 @@ def changed(text, changes):
     return rewritten("a.yaml", text.encode(), changes).decode()
 
 
-@pytest.mark.parametrize("text", [FLOW, BLOCK])
+@pytest.mark.parametrize("text", [FLOW, BLOCK, ODD])
 def test_no_change_changes_nothing(text):
     assert changed(text, {}) == text
 
 
 def test_only_the_changed_lines_differ():
-    assert changed(FLOW, {("data", "read"): ["orders", "a"]}).split() == (
-        FLOW.replace("[orders]", "[orders, a]").split()
+    assert changed(FLOW, {("data", "read"): ["orders", "a"]}) == FLOW.replace(
+        "[orders]", "[orders, a]"
+    )
+    assert changed(ODD, {("instructions",): "Tea.\n\nOnly."}) == ODD.replace(">-", "|").replace(
+        "You sell\n      tea.", "Tea.\n\n      Only."
     )
     assert changed(BLOCK, {("data", "write"): ["leads", "a"]}) == BLOCK.replace(
         "- leads\n", "- leads\n        - a\n"
     )
 
 
-@pytest.mark.parametrize("text", [FLOW, BLOCK, '{"instructions": "Hi", "data": {"read": ["a"]}}'])
+@pytest.mark.parametrize("text", [FLOW, BLOCK, ODD, EMPTY, JSON])
 @seed(1)
-@settings(max_examples=40, deadline=None, database=None)
+@settings(max_examples=15, deadline=None, database=None)
 @given(changes=CHANGES)
 def test_the_values_arrive_and_the_comments_stay(text, changes):
     new = changed(text, changes)
     before, after = Document("a.yaml", text), Document("a.yaml", new)
-    for place in [("instructions",), ("data", "read"), ("data", "write"), ("tools",), *changes]:
+    lists = [("data", "read"), ("data", "write"), ("data", "own_only"), ("tools",)]
+    for place in [("instructions",), ("fallback_reply",), *lists, *changes]:
         wanted, found = changes.get(place, before.at(*place)), after.at(*place)
-        assert found == wanted or found.strip() == wanted.strip()
-    removed = {"# mine"} if "orders" not in changes.get(("data", "read"), ["orders"]) else set()
+        tidy = {list: sorted, str: str.strip}.get(type(wanted), repr)
+        assert tidy(found) == tidy(wanted)
+    commented = ("data", "write" if text == ODD else "read")
+    removed = {"# mine"} if "orders" not in changes.get(commented, ["orders"]) else set()
     assert [c for c in set(re.findall("# .*", text)) - removed if c not in new] == []
 
 
@@ -97,3 +127,8 @@ def test_a_file_from_windows_stays_one(mark, encoding):
     saved = mark + FLOW.replace("\n", "\r\n").encode(encoding)
     added = "memory: true\r\n".encode(encoding)
     assert rewritten("a.yaml", saved, {("memory",): True}) == saved + added
+
+
+def test_a_change_that_would_come_out_wrong_is_refused():
+    with refused("invalid_arguments", "must be made in the file"):
+        changed("%YAML 1.1\n---\ninstructions: Hi\n", {("data", "read"): ["no"]})

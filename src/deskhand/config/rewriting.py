@@ -1,25 +1,38 @@
-"""Changing settings in a YAML file, and leaving the rest as its author wrote it."""
+"""Changing settings in a YAML file, and leaving the rest as its author wrote it.
+
+The parser says where a value stands, and only those characters are replaced. Loading and dumping,
+even in ruamel's round-trip mode, would drop some comments and reflow the rest.
+"""
 
 import codecs
 import io
 import re
-from collections.abc import Mapping
+import textwrap
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 from typing import Any
 
 from ruamel.yaml import YAML
-from ruamel.yaml.comments import CommentedMap, CommentedSeq
-from ruamel.yaml.error import CommentMark
-from ruamel.yaml.scalarstring import DoubleQuotedScalarString, LiteralScalarString
-from ruamel.yaml.tokens import CommentToken
+from ruamel.yaml.error import YAMLError
+from ruamel.yaml.events import (
+    AliasEvent,
+    CollectionEndEvent,
+    CollectionStartEvent,
+    MappingStartEvent,
+    NodeEvent,
+    ScalarEvent,
+    SequenceStartEvent,
+)
 
+from deskhand.config.document import Document
 from deskhand.config.files import decode
+from deskhand.errors import InvalidArguments, InvalidProject
 
 Changes = Mapping[tuple[str, ...], Any]
-"""A new value for each place: text, true or false, or a list of texts."""
+"""A new value for each place: text, true or false, None, or names whose order does not matter."""
 
-_BLOCK_ITEM = re.compile(r"^( *)[^\s#-].*:\s*(?:#.*\s+)*?^\1( *)- ", re.MULTILINE)
-_NESTED_KEY = re.compile(r"^[^\s#].*: *(?:#.*)?\n(?:\s*(?:#.*)?\n)*( +)[^\s#-]", re.MULTILINE)
 _NEEDS_ESCAPE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
+_COLON = re.compile(r" *:(?: +&[^\s,\]}]+)?")
 _ENCODINGS = {
     codecs.BOM_UTF8: "utf-8",
     codecs.BOM_UTF16_LE: "utf-16-le",
@@ -31,86 +44,199 @@ _ENCODINGS = {
 def rewritten(name: str, content: bytes, changes: Changes) -> bytes:
     """With its comments, its indentation, its encoding and its line ends."""
     text = decode(name, content)
-    yaml = _in_style_of(text)
-    root = yaml.load(text)
-    for place, value in changes.items():
-        section = root
-        for part in place[:-1]:
-            if not isinstance(section.get(part), CommentedMap):
-                section[part] = CommentedMap()
-            section = section[part]
-        _put(section, place[-1], value)
-    yaml.dump(root, out := io.StringIO())
+    wanted = _meaning(Document(name, text).data)
+    try:
+        for place, value in changes.items():
+            text = _put(_without_aliases_to(text, place), place, value)
+            wanted = _with(wanted, place, _meaning(value))
+        is_right = _meaning(Document(name, text).data) == wanted
+    except (YAMLError, InvalidProject, RecursionError):
+        is_right = False
+    if not is_right:
+        raise InvalidArguments(f"As {name} is written, this change must be made in the file.")
     mark = next(mark for mark in _ENCODINGS if content.startswith(mark))
     line_end = "\r\n" if "\r\n".encode(_ENCODINGS[mark]) in content else "\n"
-    return mark + out.getvalue().replace("\n", line_end).encode(_ENCODINGS[mark])
+    return mark + text.replace("\n", line_end).encode(_ENCODINGS[mark])
 
 
-def _in_style_of(text: str) -> YAML:
-    yaml = YAML()
-    yaml.preserve_quotes, yaml.width = True, 10**6
-    nested, item = _NESTED_KEY.search(text), _BLOCK_ITEM.search(text)
-    offset = len(item[2]) if item else 2
-    yaml.indent(mapping=len(nested[1]) if nested else 2, sequence=offset + 2, offset=offset)
-    return yaml
+def _meaning(data: Any) -> Any:
+    if isinstance(data, dict):
+        return {key: _meaning(item) for key, item in data.items()}
+    if isinstance(data, list):
+        return {str(_meaning(item)) for item in data}
+    return data.strip() if isinstance(data, str) else data
 
 
-def _put(section: CommentedMap, key: str, value: Any) -> None:
-    old = section.get(key)
-    if isinstance(value, list) and isinstance(old, CommentedSeq) and old.ca.items:
-        _put_items(section, key, old, value)
-    elif isinstance(value, list):
-        section[key] = items = CommentedSeq(value)
-        if not (value and isinstance(old, CommentedSeq) and old.fa.flow_style() is False):
-            items.fa.set_flow_style()
-        if isinstance(old, CommentedSeq) and old.ca.comment:
-            items.ca.comment = old.ca.comment
-    elif isinstance(value, str):
-        section[key] = _styled(value, old, in_flow=bool(section.fa.flow_style()))
-    else:
-        section[key] = value
+def _with(data: Any, place: tuple[str, ...], value: Any) -> Any:
+    if not place:
+        return value
+    section = data or {}
+    return section | {place[0]: _with(section.get(place[0]), place[1:], value)}
 
 
-def _styled(text: str, old: Any, *, in_flow: bool) -> str:
-    is_block = "\n" in text or isinstance(old, LiteralScalarString)
-    if _NEEDS_ESCAPE.search(text) or (is_block and (in_flow or text[:1].isspace())):
-        return DoubleQuotedScalarString(text)
-    if not is_block:
-        return text
-    block = LiteralScalarString(text.rstrip("\n") + "\n")
-    if comment := getattr(old, "comment", None):
-        block.comment = comment  # type: ignore[attr-defined]
-    return block
+@dataclass
+class _Part:
+    """A scalar, an alias, a list or a mapping, and where it stands in the text."""
+
+    event: Any
+    start: int
+    end: int
+    parts: list["_Part"]
+    """Of a mapping: a key, its value, the next key and so on."""
+
+    @property
+    def is_flow(self) -> bool:
+        return bool(getattr(self.event, "flow_style", False))
+
+    @property
+    def is_block_text(self) -> bool:
+        return getattr(self.event, "style", None) in ("|", ">")
+
+    @property
+    def name(self) -> str | None:
+        return getattr(self.event, "value", None)
+
+    def entry(self, name: str) -> "tuple[_Part, _Part] | None":
+        pairs = zip(self.parts[::2], self.parts[1::2], strict=False)
+        return next((pair for pair in pairs if pair[0].name == name), None)
+
+    def walk(self, *place: Any) -> "Iterator[tuple[tuple[Any, ...], _Part]]":
+        yield place, self
+        in_mapping = isinstance(self.event, MappingStartEvent)
+        for index, part in enumerate(self.parts):
+            if index % 2 or not in_mapping:
+                yield from part.walk(*place, self.parts[index - 1].name if in_mapping else index)
 
 
-def _put_items(section: CommentedMap, key: str, items: CommentedSeq, names: list[str]) -> None:
-    """An item carries the comment on its line and all the comment lines below it. The first goes
-    with a removed item. The others stay, and those under the last item stay last."""
-    below = ""
-    kept: dict[str, str] = {}
-    for index, item in enumerate(items):
-        token = items.ca.items.get(index, [None])[0]
-        written = " " * token.column + token.value if token else "\n"
-        beside, _, lines = written.partition("\n")
-        if str(item) in names:
-            kept[str(item)] = f"{beside}\n" + ("" if index == len(items) - 1 else lines)
-        below += lines if str(item) not in names or index == len(items) - 1 else ""
-    section[key] = new = CommentedSeq(names)
-    comments = [kept.get(name, "\n") for name in names] or ["\n"]
-    comments[-1] += below
-    tokens = [
-        CommentToken(text.lstrip(" "), CommentMark(len(text) - len(text.lstrip(" "))))
-        for text in comments
-    ]
-    if names:
-        new.ca.comment = items.ca.comment
-        new.ca.items.update(
-            {index: [token, None, None, None] for index, token in enumerate(tokens)}
-        )
-        return
-    # An empty list is written `[]`, with no place for comments but after it.
-    new.fa.set_flow_style()
-    _, _, beside_key, above_items = section.ca.items.get(key, [None] * 4)
-    head = f" {beside_key.value}" if beside_key else "\n"
-    head += "".join(" " * token.column + token.value for token in above_items or [])
-    section.ca.items[key] = [None, None, CommentToken(head + below, CommentMark(0)), None]
+def _outline(text: str) -> _Part:
+    inside = [_Part(None, 0, 0, [])]
+    for event in YAML(typ="safe", pure=True).parse(text):
+        start, end, siblings = event.start_mark.index, event.end_mark.index, inside[-1].parts
+        if isinstance(event, CollectionEndEvent):
+            part = inside.pop()
+            part.end = end if part.is_flow else part.parts[-1].end
+        elif isinstance(event, NodeEvent):
+            if isinstance(event, ScalarEvent) and not (event.value or event.style) and siblings:
+                # The parser puts a missing value at whatever follows it.
+                start = end = _after_colon(text, siblings[-1])
+            siblings.append(_Part(event, start, start + len(text[start:end].rstrip(" \n")), []))
+            if isinstance(event, CollectionStartEvent):
+                inside.append(siblings[-1])
+    return inside[0].parts[0]
+
+
+def _without_aliases_to(text: str, place: tuple[str, ...]) -> str:
+    """Writes those out, so that a change to one setting is not also one to another."""
+    parts = list(_outline(text).walk())
+    touched = {part.event.anchor for at, part in parts if at[: len(place)] == place[: len(at)]}
+    for at, part in reversed(parts):
+        if isinstance(part.event, AliasEvent) and part.event.anchor in touched:
+            text = _replaced(text, part, _inline(Document("", text).at(*at)))
+    return text
+
+
+def _put(text: str, place: tuple[str, ...], value: Any) -> str:
+    """Each missing key is first added with no value, and the text is then read anew."""
+    section = _outline(text)
+    for depth, name in enumerate(place, 1):
+        if (entry := section.entry(name)) is None:
+            return _put(_with_key(text, section, name), place, value)
+        key, old = entry
+        if depth == len(place):
+            break
+        if not isinstance(old.event, MappingStartEvent):
+            return _put(_with_section(text, section, key, old, place[depth]), place, value)
+        section = old
+    if isinstance(value, list) and isinstance(old.event, SequenceStartEvent):
+        held = [item.name for item in old.parts]
+        if added := [name for name in value if name not in held]:
+            return _put(_with_items(text, old, added), place, value)
+        gone = next((item for item in old.parts if item.name not in value), None)
+        return _put(_without_item(text, key, old, gone), place, value) if gone else text
+    as_block = isinstance(value, str) and ("\n" in value or old.is_block_text)
+    if as_block and not section.is_flow and (block := _block(text, key, old, value)):
+        return _replaced(text, old, "|", block)
+    return _replaced(text, old, _inline(value))
+
+
+def _with_key(text: str, section: _Part, name: str) -> str:
+    if section.is_flow:
+        return _appended(text, section, f"{name}: null")
+    return _with_line(text, section.end, f"{_indent(section.parts[0])}{name}:")
+
+
+def _with_section(text: str, outer: _Part, key: _Part, old: _Part, first_key: str) -> str:
+    if outer.is_flow:
+        return _replaced(text, old, "{}")
+    text = text[: old.start].rstrip(" ") + text[old.end :]
+    return _with_line(text, key.end, f"{_indent(key)}  {first_key}:")
+
+
+def _with_items(text: str, items: _Part, names: list[str]) -> str:
+    if items.is_flow:
+        return _appended(text, items, _inline(names)[1:-1])
+    last = items.parts[-1]
+    dash = text[_line_start(text, last.start) : last.start]
+    return _with_line(text, last.end, "\n".join(dash + _inline(name) for name in names))
+
+
+def _without_item(text: str, key: _Part, items: _Part, item: _Part) -> str:
+    before, after = text[: item.start], text[item.end :]
+    if items.is_flow:
+        comma = re.match(r"\s*, *", after)
+        return before + after[comma.end() :] if comma else re.sub(r", *\Z", "", before) + after
+    text = text[: _line_start(text, item.start) - 1] + text[_line_end(text, item.end) :]
+    at = _after_colon(text, key)
+    return text if len(items.parts) > 1 else f"{text[:at]} []{text[at:]}"
+
+
+def _block(text: str, key: _Part, old: _Part, value: str) -> str:
+    """The lines to follow `|`. Nothing, where they would not be read back as they are."""
+    first_line = re.search(r"\n( +)\S", text[old.start : old.end]) if old.is_block_text else None
+    indent = first_line[1] if first_line else f"{_indent(key)}  "
+    takes_in_a_comment = re.match(rf".*\n(?: *\n)*{indent} *#", text[old.end :])
+    if takes_in_a_comment or _NEEDS_ESCAPE.search(value) or not value[:1].strip():
+        return ""
+    return "\n" + textwrap.indent(value, indent, lambda line: line != "\n")
+
+
+def _replaced(text: str, old: _Part, new: str, lines_below: str = "") -> str:
+    """What else is on the old value's line, such as a comment, stays."""
+    end = _line_end(text, old.end)
+    header = re.match(r"[^|>]*[|>][-+\d]*(.*)", text[old.start : end])
+    beside = header[1] if header and old.is_block_text else text[old.end : end]
+    gap = " " if old.start == old.end else ""
+    return text[: old.start] + gap + new + beside + lines_below + text[end:]
+
+
+def _appended(text: str, flow: _Part, new: str) -> str:
+    at, comma = (flow.parts[-1].end, ", ") if flow.parts else (flow.end - 1, "")
+    return text[:at] + comma + new + text[at:]
+
+
+def _with_line(text: str, below: int, line: str) -> str:
+    at = _line_end(text, below)
+    return f"{text[:at]}\n{line}{text[at:]}"
+
+
+def _inline(value: Any) -> str:
+    yaml = YAML(typ="safe", pure=True)
+    yaml.default_flow_style, yaml.width = True, 10**7
+    yaml.dump([value], out := io.StringIO())
+    return out.getvalue().strip()[1:-1]
+
+
+def _indent(key: _Part) -> str:
+    return " " * int(key.event.start_mark.column)
+
+
+def _after_colon(text: str, key: _Part) -> int:
+    return colon.end() if (colon := _COLON.match(text, key.end)) else key.end
+
+
+def _line_start(text: str, at: int) -> int:
+    return text.rfind("\n", 0, at) + 1
+
+
+def _line_end(text: str, at: int) -> int:
+    return f"{text}\n".index("\n", at)
