@@ -3,7 +3,7 @@ import asyncio
 import pytest
 
 from deskhand import limits
-from deskhand.accounts import Accounts
+from deskhand.accounts import Accounts, passwords
 from tests.support.projects import refused
 
 PASSWORD = "green tea at four"
@@ -48,6 +48,21 @@ async def test_links_and_sessions_end(accounts, clock):
     await accounts.remove("mali")
     await accounts.invite("mali", "admin")
     assert await accounts.signed_in(third) is None
+
+
+async def test_an_account_removed_while_its_password_is_checked_gets_no_session(
+    accounts, monkeypatch
+):
+    await accounts.accept(await accounts.invite("mali", "manager"), PASSWORD)
+    matches = passwords.matches
+
+    async def slowly(*given):
+        await accounts.remove("mali")
+        return await matches(*given)
+
+    monkeypatch.setattr(passwords, "matches", slowly)
+    with refused("unauthorized"):
+        await accounts.sign_in("mali", PASSWORD, "home")
 
 
 async def test_guesses_sent_together_are_limited_for_a_while(accounts, clock, monkeypatch):

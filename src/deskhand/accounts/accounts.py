@@ -21,6 +21,7 @@ ROLES: tuple[Role, ...] = get_args(Role)
 _SELECT = "SELECT name, role, created_at, password_hash IS NOT NULL FROM accounts"
 _THIS = "project = ? AND name = ?"
 _LIVE = "project = ? AND hash = ? AND expires_at > ?"
+_WRONG = "The name or the password is wrong."
 _SPENT = (
     "This link has been used or has expired. "
     "Ask an admin for a new one, or run 'deskhand account link NAME'."
@@ -121,8 +122,9 @@ class Accounts:
 
     async def sign_in(self, name: str, password: str, address: str) -> str:
         """Gives the secret of a session."""
-        await self._check(name := _folded(name), password, address)
+        checked = await self._check(name := _folded(name), password, address)
         async with self._database.transaction() as transaction:
+            await self._hold(transaction, name, checked)
             return await self._issue(transaction, "account_sessions", name)
 
     async def signed_in(self, session: str) -> Account | None:
@@ -140,9 +142,10 @@ class Accounts:
 
     async def change_password(self, name: str, old: str, new: str, address: str) -> str:
         """Ends the account's sessions, and gives a new one."""
-        await self._check(name := _folded(name), old, address)
+        checked = await self._check(name := _folded(name), old, address)
         password_hash = await passwords.hashed(new)
         async with self._database.transaction() as transaction:
+            await self._hold(transaction, name, checked)
             return await self._set_password(transaction, name, password_hash)
 
     async def set_role(self, name: str, role: str) -> None:
@@ -158,13 +161,21 @@ class Accounts:
             await self._revoke(transaction, "account_links", name)
             await self._revoke(transaction, "account_sessions", name)
 
-    async def _check(self, name: str, password: str, address: str) -> None:
+    async def _check(self, name: str, password: str, address: str) -> str:
+        """Gives the hash that the password matched."""
         await self._attempts.spend(name, address)
         sql = f"SELECT password_hash FROM accounts WHERE {_THIS}"
         found = await self._database.fetch(sql, self._project, name)
         if not await passwords.matches(password, found[0][0] if found else None):
-            raise Unauthorized("The name or the password is wrong.")
+            raise Unauthorized(_WRONG)
         await self._attempts.refund(name, address)
+        return str(found[0][0])
+
+    async def _hold(self, transaction: Transaction, name: str, password_hash: str) -> None:
+        """A check is slow, and meanwhile the password may be changed or the account removed."""
+        sql = f"SELECT 1 FROM accounts WHERE {_THIS} AND password_hash = ?{transaction.for_update}"
+        if not await transaction.execute(sql, self._project, name, password_hash):
+            raise Unauthorized(_WRONG)
 
     async def _known(self, transaction: Transaction, name: str) -> str:
         sql = f"SELECT 1 FROM accounts WHERE {_THIS}{transaction.for_update}"
