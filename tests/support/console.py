@@ -50,6 +50,11 @@ class Person:
         assert self.post(link, name=name, password=PASSWORD).url.path == "/console/data"
         return self
 
+    def publish(self, note=""):
+        page = self.get("/console/publications").text
+        reviewed = re.search(r'name="reviewed" value="(\w+)"', page)[1]
+        return self.post("/console/publications", reviewed=reviewed, note=note).raise_for_status()
+
     def invite(self, name, role):
         page = self.post("/console/accounts", name=name, role=role).text
         return Person(self.http.base_url).accept(re.search(r'value="(http[^"]+)"', page)[1])

@@ -49,7 +49,7 @@ class Editor:
         if if_version != self.agent_version(agent):
             raise VersionConflict(
                 f"{file} has changed since you opened it, so nothing was saved. "
-                "Reload the page to see that change, or save again to write over it."
+                "The form now holds your changes on top of that version. Check it, then save again."
             )
         if changes:
             self._write(file, rewritten(file, content, changes))
@@ -60,6 +60,8 @@ class Editor:
             name = parse_name(name)
         except ValueError as error:
             raise InvalidArguments(str(error)) from None
+        if name.startswith("__"):
+            raise InvalidArguments("A file whose name starts with __ is not read. Choose another.")
         # Some disks do not tell the cases apart.
         if name.casefold() in map(str.casefold, definition.agents):
             raise InvalidArguments(f"There is an agent {name!r} already. Choose another name.")
@@ -88,7 +90,10 @@ class Editor:
     def _write_data(self, wanted: dict[str, Any]) -> None:
         draft = self._versions.reread_draft()
         written = draft.definition.settings.data.model_dump()
-        if changes := {("data", key): new for key, new in wanted.items() if written[key] != new}:
+        changes: Changes = {
+            ("data", key): new for key, new in wanted.items() if written[key] != new
+        }
+        if changes:
             self._write(
                 SETTINGS_FILE, rewritten(SETTINGS_FILE, draft.files[SETTINGS_FILE], changes)
             )

@@ -26,6 +26,13 @@ def running_shop(tmp_path_factory):
           - approval: {question: Really}
         """
     )
+    Path(folder, "processes/picky.yaml").write_text(
+        """
+        nodes:
+          - for_each: ["", k]
+            do: [{data: {op: get, collection: passes, key: "{{ item }}"}, on_error: continue}]
+        """
+    )
     with Shop.running(folder, JINA_READER_URL="http://127.0.0.1:9") as shop:
         yield shop
 

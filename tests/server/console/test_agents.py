@@ -1,3 +1,4 @@
+import html
 import re
 
 from deskhand.config.document import Document
@@ -9,23 +10,25 @@ from tests.support.server import Server
 FORM = {"instructions": "Sell tea.", "fallback_reply": "Later."}
 
 
-def version_on(page):
-    return re.search(r'name="version" value="(\w*)"', page.text)[1]
+def hidden_on(page):
+    found = re.findall(r'name="(version|opened)" value="([^"]*)"', page.text)
+    return {name: html.unescape(value) for name, value in found}
 
 
 def test_a_form_is_saved_only_if_it_is_valid_and_the_file_is_as_it_was(shop, owner):
+    assert owner.post("/console/agents", name="__new").status_code == 400
     page, file = owner.post("/console/agents", name="new"), shop.server.folder / "agents/new.yaml"
-    version, before = version_on(page), file.read_text()
-    empty = owner.post(page.url, version=version, **FORM, enabled="on")
+    hidden, before = hidden_on(page), file.read_text()
+    empty = owner.post(page.url, **hidden, **FORM, enabled="on")
     assert "An empty list never means all" in empty.text and "Sell tea." in empty.text
     tools = owner.post(f"{page.url}/tools", **FORM, enabled="on", read="stock").text
     assert "datastore_get" in tools and "datastore_set" not in tools
     assert file.read_text() == before
 
     file.write_text(f"# Edited by hand\n{before}")
-    conflict = owner.post(page.url, version=version, **FORM, read="stock, 2026")
+    conflict = owner.post(page.url, **hidden, **FORM, read="stock, 2026")
     assert conflict.status_code == 412
-    owner.post(page.url, version=version_on(conflict), **FORM, read="stock, 2026")
+    owner.post(page.url, **hidden_on(conflict), **FORM, read="stock, 2026")
     assert file.read_text().startswith("# Edited by hand\n")
     saved = Document("new.yaml", file.read_text()).at("data")
     assert saved == {"enabled": False, "read": ["stock", "2026"]}
@@ -34,6 +37,18 @@ def test_a_form_is_saved_only_if_it_is_valid_and_the_file_is_as_it_was(shop, own
     assert "agents/new.yaml:1" in owner.get("/console/publications").text
     assert owner.get("/console/data").status_code == 200
     file.unlink()
+
+
+def test_a_stale_form_does_not_give_back_access_that_was_taken_away(shop, owner):
+    file, address = shop.server.folder / "agents/stale.yaml", "/console/agents/stale"
+    file.write_text("instructions: Hi\ndata: {write: [orders, leads]}")
+    hidden = hidden_on(owner.get(address))
+    file.write_text("instructions: Hi\ndata: {write: [leads], own_only: [leads]}")
+    page = owner.post(address, **hidden, **FORM, enabled="on", write="orders leads notes").text
+    file.unlink()
+    ticked = re.findall(r'name="(\w+)" value="(\w+)" checked', page)
+    assert ticked == [("write", "leads"), ("write", "notes"), ("own_only", "leads")]
+    assert "Changed meanwhile" in page and "Sell tea." in page
 
 
 def test_a_customers_memory_is_shown_and_all_of_theirs_erased(shop, manager, api):
@@ -87,3 +102,14 @@ def test_a_replica_shows_the_agent_and_cannot_change_it(tmp_path, postgres, mode
             "cache",
         ):
             assert owner.get(f"/console/{section}").status_code == 200
+
+
+def test_a_project_with_nothing_in_it_and_no_datastore_has_every_section(tmp_path):
+    with Server(write_project(tmp_path, {}), DESKHAND_DATASTORE="off") as server:
+        owner = Person(server.url).accept(server.first_link, "owner")
+        home = owner.get("/console/data").text
+        assert "Records are switched off" in home
+        for address in re.findall(r'<a href="(/console/\w+)"', home):
+            assert owner.get(address).status_code == 200, address
+        assert "It can only talk" in owner.post("/console/agents", name="first").text
+        assert "Records are switched off" in owner.get("/console/import").text

@@ -109,6 +109,15 @@ def test_a_record_is_made_edited_given_an_expiry_and_deleted(manager, api):
     assert manager.get(page.url).text.count("by manager") == 4
 
 
+def test_a_conflict_says_so_when_the_two_versions_cannot_be_joined(manager, api):
+    address, url = "/collections/counters/records/k", "/console/data/counters/record?key=k"
+    api.put(address, json={"value": 1})
+    version = api.get(address).json()["version"]
+    api.put(address, json={"value": 777})
+    page = manager.post(url, version=version, json="2").text
+    assert "would replace what is shown" in page and ">777</dd>" in page
+
+
 def test_the_saving_switch_holds_at_once_and_is_kept_in_the_folder(shop, owner, api):
     file = shop.server.folder / "deskhand.yaml"
     before = file.read_text()
@@ -133,11 +142,12 @@ def test_a_quota_that_is_80_percent_full_is_warned_of(shop, owner, api, teas):
         file.write_text(
             before.replace("data:\n", f"data:\n  quota: {{records: {used * 5 // 4}}}\n")
         )
-        owner.post("/console/publications")
+        assert owner.post("/console/publications", reviewed="another draft").status_code == 412
+        owner.publish()
         assert "The quota is 80% full" in owner.get("/console/data/teas").text
     finally:
         file.write_text(before)
-        owner.post("/console/publications")
+        owner.publish()
 
 
 def test_an_export_is_the_one_of_the_command(shop, manager, teas):

@@ -65,7 +65,7 @@ def test_a_shops_day(chromium, tmp_path):
 
         follow(page, "Import")
         page.wait_for_load_state()
-        page.get_by_label("File").set_input_files(orders)
+        page.get_by_label("File", exact=True).set_input_files(orders)
         expect(page.get_by_text("The records expire on")).to_be_visible()
         page.get_by_label("Customer column").select_option("buyer")
         press(page, "Import 1 row")
@@ -103,7 +103,9 @@ def test_a_shops_day(chromium, tmp_path):
         follow(page, "Data", "leads", "555")
         page.wait_for_load_state()
         press(page, "Add a field")
-        page.keyboard.type("status\tcalled\n")
+        page.keyboard.type("status ")
+        page.keyboard.press("Tab")
+        page.keyboard.type("called\n")
         expect(page.get_by_role("status")).to_have_text("Record saved.")
         expect(page.get_by_label("status", exact=True)).to_have_value("called")
         follow(page, "a conversation")
@@ -178,6 +180,44 @@ def test_a_manager_is_told_of_what_a_process_saved_and_both_changes_survive(page
     expect(page.get_by_role("heading", level=1)).to_have_text("Run of sync")
 
 
+def test_what_is_typed_outlives_a_change_of_view_a_lost_connection_and_a_session(page, api):
+    api.put("/collections/typed/records/k", json={"value": {"status": "new"}})
+    page.goto("/console/data/typed/record?key=k")
+    page.get_by_label("status", exact=True).fill("called")
+    press(page, "Edit as JSON")
+    expect(page.get_by_label("Value as JSON")).to_contain_text("called")
+    page.wait_for_load_state()
+    page.context.set_offline(True)
+    press(page, "Save")
+    expect(page.get_by_role("alert")).to_contain_text("cannot be reached")
+    page.context.set_offline(False)
+    page.context.clear_cookies()
+    press(page, "Save")
+    with page.context.expect_page() as opened:
+        follow(page, "Sign in on a new tab")
+    opened.value.get_by_label("Name").fill("owner")
+    opened.value.get_by_label("Password").fill(PASSWORD)
+    press(opened.value, "Sign in")
+    opened.value.wait_for_url("**/data")
+    press(page, "Save")
+    expect(page.get_by_role("status")).to_have_text("Record saved.")
+    assert api.get("/collections/typed/records/k").json()["value"] == {"status": "called"}
+
+
+def test_an_import_follows_the_file_that_was_chosen_last(page, tmp_path):
+    wrong, right = tmp_path / "wrong.csv", tmp_path / "right.csv"
+    wrong.write_text("id,n\na,1\n")
+    right.write_text("id,n\na,1\nb,2\n")
+    page.goto("/console/import")
+    for file in (wrong, right):
+        page.get_by_label("File", exact=True).set_input_files(file)
+    expect(page.get_by_text("This will add 2 records")).to_be_visible()
+    right.write_text("id,n\na,1\nb,2\nc,3\n")
+    page.get_by_label("File", exact=True).set_input_files(right)
+    press(page, "Import 3 rows")
+    expect(page.get_by_role("link", name="Open right")).to_be_visible()
+
+
 def test_markup_is_text_on_every_page_and_fits_a_phone(page, shop, api, owner, tmp_path):
     escaped = MARKUP.replace("<", "&lt;")
     (shop.server.folder / "site/x.html").write_text(f"<title>{escaped}</title><p>{escaped}</p>")
@@ -201,7 +241,7 @@ def test_markup_is_text_on_every_page_and_fits_a_phone(page, shop, api, owner, t
     check()
     (tmp_path / "x.json").write_text(json.dumps([{"id": MARKUP, MARKUP: MARKUP}]))
     page.goto("/console/import")
-    page.get_by_label("File").set_input_files(tmp_path / "x.json")
+    page.get_by_label("File", exact=True).set_input_files(tmp_path / "x.json")
     expect(page.get_by_role("table")).to_be_visible()
     check()
 
@@ -214,10 +254,17 @@ def test_markup_is_text_on_every_page_and_fits_a_phone(page, shop, api, owner, t
     until(lambda: api.get(f"/runs/{run['id']}").json()["status"] == "waiting")
     owner.post("/console/tokens", role="chat", name=MARKUP)
     owner.post("/console/accounts", role="manager", name=MARKUP)
-    owner.post("/console/publications", note=MARKUP)
-    for address in (str(made.url), f"{made.url}&json=1", f"/console/runs/{run['id']}"):
+    with (shop.server.folder / "deskhand.yaml").open("a") as file:
+        file.write(f"# {MARKUP}\n")
+    owner.publish(MARKUP)
+    for address in (str(made.url), f"/console/runs/{run['id']}"):
         page.goto(address)
         check()
+    page.goto(str(made.url))
+    press(page, "Edit as JSON")
+    expect(page.get_by_label("Value as JSON")).to_be_visible()
+    check()
+    page.on("dialog", lambda dialog: dialog.accept())
     for section in (
         "processes",
         "tokens",

@@ -29,3 +29,12 @@ def test_a_run_is_drawn_answered_once_retried_and_cancelled(manager, api):
     asked("Really")
     manager.post(f"{address}/cancel")
     assert api.get(address.path.removeprefix("/console")).json()["status"] == "cancelled"
+
+
+def test_a_pass_that_failed_shows_though_the_last_one_went_well(manager):
+    address = manager.post("/console/processes/picky", json="{}", customer="eve").url
+    page = until(lambda: ">Succeeded</span></dd>" in (text := manager.get(address).text) and text)
+    assert "2 times" in page and "1 failed" in page
+    manager.post("/console/customer/erase?id=eve", confirm="eve")
+    page = manager.get(address).text
+    assert "A customer was erased" in page and "Not reached" not in page

@@ -1,11 +1,15 @@
 """An agent's settings as a form, and a filled form as changes to its file."""
 
+import json
 import re
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, replace
 from typing import Any
+
+from pydantic import TypeAdapter
 
 from deskhand.config.agent import AgentSettings
 from deskhand.config.rewriting import Changes
+from deskhand.errors import InvalidArguments
 from deskhand.server.console.visit import Visit
 
 TOOLS = {
@@ -56,14 +60,43 @@ class AgentForm:
             sent[name] = list(dict.fromkeys(names))
         return cls(**sent)
 
+    @classmethod
+    def opened_in(cls, visit: Visit) -> "AgentForm":
+        """The settings that the form began with."""
+        try:
+            return TypeAdapter(cls).validate_json(visit.sent("opened"))
+        except ValueError:
+            raise InvalidArguments("This form is out of date. Open the agent again.") from None
+
+    def to_json(self) -> str:
+        return json.dumps(vars(self), ensure_ascii=False)
+
+    def differences_from(self, other: "AgentForm") -> dict[str, Any]:
+        pairs = ((name, new, getattr(other, name)) for name, new in vars(self).items())
+        return {
+            name: new
+            for name, new, old in pairs
+            if (set(old) != set(new) if isinstance(new, list) else old != new)
+        }
+
+    def over(self, current: "AgentForm", opened: "AgentForm") -> "AgentForm":
+        """Only what was edited, name by name. Access that was taken away meanwhile stays away."""
+        edits = self.differences_from(opened)
+        for name, mine in edits.items():
+            if isinstance(mine, list):
+                before = getattr(opened, name)
+                kept = [
+                    each for each in getattr(current, name) if each in mine or each not in before
+                ]
+                edits[name] = kept + [each for each in mine if each not in (*before, *kept)]
+        return replace(current, **edits)
+
     def changes_from(self, agent: AgentSettings) -> Changes:
         """Only what differs, so that the rest of the file stays as it was written."""
-        stored, changes = AgentForm.of(agent), dict[tuple[str, ...], Any]()
-        for name in (each.name for each in fields(self)):
-            old, new = getattr(stored, name), getattr(self, name)
-            if (set(old) != set(new)) if isinstance(new, list) else old != new:
-                of_data = name in ("enabled", *_ACCESS_LISTS)
-                changes[("data", name) if of_data else (name,)] = new
+        changes: dict[tuple[str, ...], Any] = {
+            ("data", name) if name in ("enabled", *_ACCESS_LISTS) else (name,): new
+            for name, new in self.differences_from(AgentForm.of(agent)).items()
+        }
         if changes.get(("model",)) == "":
             changes[("model",)] = None
         if agent.data is None and any(place[0] == "data" for place in changes):

@@ -79,7 +79,18 @@ class Fields:
         if "json" in visit.form:
             return cls(whole=visit.sent("json"))
         columns = map(visit.all_sent, ("field", "kind", "text"))
-        return cls([Row(*row) for row in zip(*columns, strict=False) if row[0] or row[2]])
+        # A phone's keyboard ends each word with a space.
+        rows = [Row(name.strip(), kind, text) for name, kind, text in zip(*columns, strict=False)]
+        return cls([row for row in rows if row.name or row.text])
+
+    def switched(self, *, skip_empty: bool = False) -> "Fields":
+        """Rows as JSON, or JSON as rows."""
+        other = Fields.of(self.value(skip_empty=skip_empty), as_json=self.whole is None)
+        if self.whole is not None and other.whole is not None:
+            raise InvalidArguments(
+                f"Only an object of up to {_MOST_ROWS} plainly named fields can be edited that way."
+            )
+        return other
 
     def value(self, *, skip_empty: bool = False) -> Any:
         if self.whole is not None:
@@ -96,7 +107,7 @@ class Fields:
 
 
 def _fits(name: str) -> bool:
-    return bool(name) and not CONTROL_CHARACTER.search(name)
+    return bool(name) and name == name.strip() and not CONTROL_CHARACTER.search(name)
 
 
 def _json(value: Any, indent: int | None = None) -> str:

@@ -6,7 +6,8 @@ from urllib.parse import urlencode
 from deskhand.server.console.visit import Visit
 
 PAGE_ROWS = 50
-_REMEMBERED_PAGES = 10
+# A cursor holds the value that is sorted by, and proxies refuse an address of 8 KB.
+_TRAIL_CHARS = 2000
 
 
 @dataclass(frozen=True)
@@ -25,7 +26,9 @@ def changed_address(visit: Visit, **changes: str | list[str]) -> str:
 
 def pager(visit: Visit, next_cursor: str | None) -> Pager:
     cursor, back = visit.asked("cursor"), visit.request.query_params.getlist("back")
-    trail = [*back, cursor][-_REMEMBERED_PAGES:] if cursor else []
+    trail = [*back, cursor] if cursor else []
+    while sum(map(len, trail)) > _TRAIL_CHARS:
+        del trail[0]
     return Pager(
         changed_address(visit, cursor="".join(back[-1:]), back=back[:-1]) if cursor else None,
         changed_address(visit, cursor=next_cursor, back=trail) if next_cursor else None,

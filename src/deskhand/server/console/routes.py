@@ -7,7 +7,7 @@ from hmac import compare_digest
 
 from fastapi import APIRouter
 from starlette.exceptions import HTTPException
-from starlette.requests import Request
+from starlette.requests import ClientDisconnect, Request
 from starlette.responses import RedirectResponse, Response
 
 from deskhand import errors
@@ -66,6 +66,12 @@ def _endpoint(
         except HTTPException as error:
             kind = errors.ContentTooLarge if error.status_code == 413 else errors.InvalidArguments
             response = await _refused(visit, kind(error.detail))
+        except ClientDisconnect:
+            raise
+        except Exception:
+            log.exception("The console's view %s failed", view.__name__)
+            failure = errors.InternalError("The server failed. Its log has the details.")
+            response = await _refused(visit, failure)
         finally:
             await visit.form.close()
         # Another site's POST comes with no cookie, and a new one would sign the person out.
@@ -84,9 +90,7 @@ async def _guarded(visit: Visit, audience: Audience, view: View) -> Response:
         if request.method == "GET" and _SCRIPT_HEADER not in request.headers:
             here = f"{request.url.path}?{request.url.query}".removesuffix("?")
             return visit.go(address("sign-in", next=None if here == address("data") else here))
-        raise errors.Unauthorized(
-            "You are signed out, so nothing was done. Sign in on another tab, then try again."
-        )
+        raise errors.Unauthorized("You are signed out, so nothing was done.")
     if audience == "admin" and not (visit.account and visit.account.role == "admin"):
         raise errors.Forbidden("This is for admins, and your account is a manager's.")
     if request.method == "POST":

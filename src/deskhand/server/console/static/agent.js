@@ -1,6 +1,6 @@
 // An agent's page: the collection pickers, the list of tools, and the test chat.
 
-import { element, events, post, rendered } from "./server.js";
+import { complaint, element, events, post, rendered } from "./server.js";
 
 export function setUpAgent(form) {
   const tools = form.querySelector("#tools");
@@ -11,9 +11,11 @@ export function setUpAgent(form) {
     const { signal } = (asking = new AbortController());
     try {
       const response = await post(form.dataset.tools, new FormData(form), signal);
-      tools.replaceChildren(rendered(await response.text()));
+      const latest = rendered(await response.text());
+      // A screen reader reads the list out whenever it is replaced.
+      if (latest.textContent.trim() !== tools.textContent.trim()) tools.replaceChildren(latest);
     } catch (error) {
-      if (!signal.aborted) tools.replaceChildren(element("p", "banner bad", error.message));
+      if (!signal.aborted) tools.replaceChildren(complaint(error));
     }
   }
 
@@ -50,6 +52,7 @@ export function setUpChat(form) {
   const invitation = thread.firstElementChild;
 
   function restart() {
+    if (form.ariaBusy) return;
     conversation.value = "";
     thread.replaceChildren(invitation);
   }
@@ -78,9 +81,10 @@ export function setUpChat(form) {
         thread.scrollTop = thread.scrollHeight;
       }
     } catch (error) {
-      thread.append(element("p", "banner bad", error.message));
+      thread.append(complaint(error));
       text.value ||= sent.get("text");
     }
+    for (const call of thread.querySelectorAll(".pending")) call.classList.remove("pending");
     form.ariaBusy = null;
     customer.readOnly = false;
     thread.scrollTop = thread.scrollHeight;

@@ -2,7 +2,7 @@
 
 import { setUpAgent, setUpChat } from "./agent.js";
 import { setUpImport } from "./import.js";
-import { showLocalTimes } from "./server.js";
+import { complaint, renewToken, showLocalTimes } from "./server.js";
 
 const on = (type, selector, handle) =>
   document.addEventListener(type, (event) => {
@@ -20,6 +20,7 @@ on("click", "[data-add]", (button) => {
 
 on("click", "[data-remove]", (button) => {
   button.closest("[data-rows]").querySelector("[data-add]").focus();
+  button.dispatchEvent(new Event("input", { bubbles: true }));
   button.closest("[data-row]").remove();
 });
 
@@ -44,35 +45,64 @@ on("click", "body", (_, event) => {
 });
 
 on("keydown", ".dropdown", (menu, event) => {
-  if (event.key === "Escape") menu.open = false;
+  if (event.key !== "Escape") return;
+  menu.open = false;
+  menu.querySelector("summary").focus();
 });
 
-let unsaved = false;
+let unsaved = Boolean(document.querySelector("[data-guard=unsaved]"));
 on("input", "[data-guard]", () => (unsaved = true));
-addEventListener("beforeunload", (event) => unsaved && event.preventDefault());
+addEventListener("beforeunload", (event) => {
+  if (unsaved || document.querySelector("[data-importing]")) event.preventDefault();
+});
 
-function send(form) {
-  unsaved = false;
-  form.ariaBusy = "true";
-}
-
-on("submit", "form[method=post]", (form, event) => {
+on("submit", "form[method=post]", async (form, event) => {
   if (form.ariaBusy) return event.preventDefault();
-  if (!form.dataset.confirm) return send(form);
+  if (!form.matches("[data-confirm], [data-guard]")) {
+    form.ariaBusy = "true";
+    return;
+  }
   event.preventDefault();
+  const button = event.submitter;
+  if (await (form.dataset.confirm ? isConfirmed(form, button) : canBeSent(form, button))) send(form, button);
+});
+
+function isConfirmed(form, button) {
   const dialog = document.getElementById("confirm");
   const yes = dialog.querySelector("[value=yes]");
   dialog.querySelector("p").textContent = form.dataset.confirm;
-  yes.textContent = event.submitter.textContent;
-  yes.className = event.submitter.matches(".danger") ? "danger" : "primary";
+  yes.textContent = button.textContent;
+  yes.className = button.matches(".danger") ? "danger" : "primary";
   dialog.returnValue = "";
-  dialog.onclose = () => {
-    if (dialog.returnValue !== "yes") return;
-    send(form);
-    form.submit();
-  };
   dialog.showModal();
-});
+  return new Promise((answer) => (dialog.onclose = () => answer(dialog.returnValue === "yes")));
+}
+
+let lastComplaint;
+
+/** Asked first, so that a lost connection or an ended session does not take the page with it. */
+async function canBeSent(form, button) {
+  form.ariaBusy = "true";
+  lastComplaint?.remove();
+  try {
+    await renewToken();
+    return true;
+  } catch (error) {
+    button.parentElement.before((lastComplaint = complaint(error)));
+    lastComplaint.scrollIntoView({ block: "center" });
+    form.ariaBusy = null;
+    return false;
+  }
+}
+
+function send(form, { name, value }) {
+  const pressed = Object.assign(document.createElement("input"), { type: "hidden", name, value });
+  unsaved = false;
+  form.ariaBusy = "true";
+  form.append(pressed);
+  form.submit();
+  pressed.remove();
+}
 
 // The Back button may bring a page back just as it was left.
 addEventListener("pageshow", () => {
@@ -84,19 +114,24 @@ async function follow(shown) {
   const run = document.querySelector("[data-follow]");
   if (!run) return;
   await new Promise((wake) => setTimeout(wake, run.dataset.every * 1000));
-  const busy = document.hidden || document.querySelector("dialog[open], form[aria-busy]");
-  const answer = busy ? null : await fetch(run.dataset.follow).catch(() => null);
-  if (!answer?.ok || answer.redirected) return follow(shown);
-  const page = new DOMParser().parseFromString(await answer.text(), "text/html");
+  const page = document.hidden ? null : await fetched(run.dataset.follow).catch(() => null);
+  // Looked at last: a form that left the page while its question was open could not be sent.
+  const busy = document.querySelector("dialog[open], form[aria-busy]");
+  if (!page || busy || stateOf(page) === shown) return follow(shown);
   const latest = stateOf(page);
-  if (latest !== shown) {
-    for (const node of document.querySelectorAll(".node[open]")) {
-      page.getElementById(node.id)?.setAttribute("open", "");
-    }
-    document.getElementById("main").replaceWith(page.getElementById("main"));
-    showLocalTimes(document);
+  const focused = document.activeElement.closest(".node")?.id;
+  for (const node of document.querySelectorAll(".node[open]")) {
+    page.getElementById(node.id)?.setAttribute("open", "");
   }
+  document.getElementById("main").replaceWith(page.getElementById("main"));
+  document.getElementById(focused)?.firstElementChild.focus({ preventScroll: true });
+  showLocalTimes(document);
   return follow(latest);
+}
+
+async function fetched(address) {
+  const answer = await fetch(address, { redirect: "error" });
+  return answer.ok && new DOMParser().parseFromString(await answer.text(), "text/html");
 }
 
 const stateOf = (page) => page.querySelector("[data-follow]")?.textContent;

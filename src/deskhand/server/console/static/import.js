@@ -1,15 +1,15 @@
 // The import page: a preview at every change, and then progress.
 
-import { events, post, rendered } from "./server.js";
-
-const MOST_BYTES = 100 * 1024 * 1024;
+import { complaint, events, post, rendered } from "./server.js";
 
 export function setUpImport(form) {
   const picker = form.querySelector("[type=file]");
   const preview = form.querySelector("[data-preview-here]");
-  const alert = form.querySelector("[data-error]");
   const progress = form.querySelector("[data-progress]");
-  let sending;
+  const { collection } = form.elements;
+  let file, sending;
+  let suggested = "";
+  let isPreviewed = false;
 
   function showProgress(text, done, total) {
     const bar = progress.querySelector("progress");
@@ -19,48 +19,74 @@ export function setUpImport(form) {
     else bar.removeAttribute("value");
   }
 
+  async function checkFile() {
+    if (file.size > picker.dataset.most) throw new Error(picker.dataset.tooLarge);
+    await file.slice(0, 1).arrayBuffer().catch(() => {
+      throw new Error("The file has changed since you chose it. Choose it again.");
+    });
+  }
+
   async function send(address, doing, handle) {
     sending?.abort();
     const { signal } = (sending = new AbortController());
-    const [file] = picker.files;
     const query = new URLSearchParams([...new FormData(form), ["name", file.name]]);
-    alert.hidden = true;
+    form.querySelector(":scope > [role=alert]")?.remove();
     form.ariaBusy = "true";
     showProgress(doing);
     try {
-      if (file.size > MOST_BYTES) throw new Error("The file is over 100 MB. Split it.");
+      await checkFile();
       await handle(await post(`${address}?${query}`, file, signal));
     } catch (error) {
       if (signal.aborted) return;
-      Object.assign(alert, { textContent: error.message, hidden: false });
+      progress.before(complaint(error));
     }
     form.ariaBusy = null;
     progress.hidden = true;
   }
 
-  form.addEventListener("change", ({ target }) => {
-    const [file] = picker.files;
-    if (target === picker) preview.replaceChildren();
-    form.querySelector("[data-file-name]").textContent = file?.name ?? "Choose a file, or drop it here";
-    if (!file) return;
-    form.elements.collection.value ||= file.name.replace(/\.\w+$/, "").replace(/[^\p{L}\p{M}\p{N}_-]+/gu, "_");
-    send(form.dataset.preview, "Reading the file…", async (response) => {
-      const focused = document.activeElement.id;
-      preview.replaceChildren(rendered(await response.text()));
-      document.getElementById(focused)?.focus();
-    });
-  });
+  function takeFile() {
+    [file] = picker.files;
+    // Or choosing the same file again, once it has been mended, would be no change.
+    picker.value = "";
+    preview.replaceChildren();
+    form.querySelector("[data-file-name]").textContent = file.name;
+    if (collection.value && collection.value !== suggested) return;
+    collection.value = suggested = file.name.replace(/\.\w+$/, "").replace(/[^\p{L}\p{M}\p{N}_-]+/gu, "_");
+  }
 
-  form.addEventListener("submit", async (event) => {
-    event.preventDefault();
-    if (form.ariaBusy || !preview.querySelector("button")) return;
-    form.inert = true;
+  function showPreview() {
+    isPreviewed = false;
+    return send(form.dataset.preview, "Reading the file…", async (response) => {
+      const latest = rendered(await response.text());
+      const focused = document.activeElement.id;
+      preview.replaceChildren(latest);
+      document.getElementById(focused)?.focus();
+      isPreviewed = Boolean(preview.querySelector("button"));
+    });
+  }
+
+  async function importFile() {
+    const cards = [form.firstElementChild, preview];
+    for (const card of cards) card.inert = true;
+    form.toggleAttribute("data-importing");
     await send(form.action, "Importing…", async (response) => {
       for await (const [name, { html, done, total }] of events(response)) {
         if (name === "done") form.replaceWith(rendered(html));
         else if (total) showProgress(`Importing: ${done.toLocaleString()} of ${total.toLocaleString()}`, done, total);
       }
     });
-    form.inert = false;
+    form.toggleAttribute("data-importing");
+    for (const card of cards) card.inert = false;
+    document.getElementById("imported")?.focus();
+  }
+
+  form.addEventListener("change", () => {
+    if (picker.files.length) takeFile();
+    if (file) showPreview();
+  });
+  form.addEventListener("submit", (event) => {
+    event.preventDefault();
+    // After a preview that failed, what is on the page is of other settings.
+    if (file && !form.ariaBusy) (isPreviewed ? importFile : showPreview)();
   });
 }

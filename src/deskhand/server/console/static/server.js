@@ -1,15 +1,38 @@
 // Talking to the server, and showing what it renders.
 
+const token = document.querySelector("meta[name=csrf]");
+
 /** Gives the response, or throws an error whose message is fit to show. */
-export async function post(address, body, signal) {
-  const headers = { "X-CSRF-Token": document.querySelector("meta[name=csrf]").content };
-  if (body instanceof File) headers["Content-Type"] = "application/octet-stream";
-  const response = await fetch(address, { method: "POST", headers, body, signal }).catch(() => {
+async function ask(address, options) {
+  const headers = { "X-CSRF-Token": token.content };
+  if (options.body instanceof File) headers["Content-Type"] = "application/octet-stream";
+  const response = await fetch(address, { ...options, headers }).catch(() => {
     throw new Error("The server cannot be reached. Check the connection, then try again.");
   });
   if (response.ok) return response;
   const refusal = await response.json().catch(() => null);
-  throw new Error(refusal?.error?.message ?? `The server answered ${response.status}. Try again.`);
+  const message = refusal?.error?.message ?? `The server answered ${response.status}. Try again.`;
+  throw new Error(message, { cause: response.status });
+}
+
+/** A new sign-in, on another tab, changes the token. This throws if nothing could be sent now. */
+export async function renewToken(signal) {
+  token.content = await (await ask(token.dataset.renew, { signal })).text();
+  for (const field of document.getElementsByName("csrf")) field.value = token.content;
+}
+
+export async function post(address, body, signal) {
+  await renewToken(signal);
+  return ask(address, { method: "POST", body, signal });
+}
+
+export function complaint(error) {
+  const banner = Object.assign(element("p", "banner bad", error.message), { role: "alert" });
+  if (error.cause === 401) {
+    const link = Object.assign(element("a", "", "Sign in on a new tab"), { href: token.dataset.signIn, target: "_blank" });
+    banner.append(" ", link, ", then try again here.");
+  }
+  return banner;
 }
 
 /** The server-sent events of a response, as `[name, data]`, up to the one named `done`. */

@@ -50,8 +50,10 @@ async def _agent_page(visit: Visit, **editing: Any) -> Response:
     """`editing` holds what was typed, when that has not been saved."""
     project, name, definition = visit.project, visit.asked("agent"), await _shown_definition(visit)
     settings, has_folder = definition.agent(name), project.editor.has_folder
-    stored = {
+    stored: dict[str, Any] = {
         "form": AgentForm.of(settings),
+        "opened": AgentForm.of(settings),
+        "meanwhile": {},
         "version": project.editor.agent_version(name) if has_folder else "",
     }
     return await visit.show(
@@ -71,13 +73,19 @@ async def _agent_page(visit: Visit, **editing: Any) -> Response:
 async def _consequences(visit: Visit, definition: Definition) -> dict[str, Any]:
     project, name = visit.project, visit.asked("agent")
     file = definition.documents[f"agents/{name}"].file
-    warnings = warnings_about(definition, project.environment)
-    return {
-        "toolbox": await project.toolbox(
+    warnings = [
+        each.message
+        for each in warnings_about(definition, project.environment)
+        if each.file == file
+    ]
+    try:
+        toolbox = await project.toolbox(
             name, under=definition if project.editor.has_folder else None
-        ),
-        "warnings": [warning.message for warning in warnings if warning.file == file],
-    }
+        )
+    except DeskhandError as error:
+        # The form must still open, since it is where a broken MCP server is switched off.
+        return {"toolbox": None, "warnings": [*warnings, error.message]}
+    return {"toolbox": toolbox, "warnings": warnings}
 
 
 @pages.post("/agents/{agent}/tools")
@@ -92,11 +100,14 @@ async def tools(visit: Visit) -> Response:
 @pages.post("/agents/{agent}")
 async def save(visit: Visit) -> Response:
     editor, name, form = visit.project.editor, visit.asked("agent"), AgentForm.sent_in(visit)
-    changes, version = form.changes_from(editor.definition().agent(name)), visit.sent("version")
+    settings, version = editor.definition().agent(name), visit.sent("version")
+    changes, opened = form.changes_from(settings), AgentForm.opened_in(visit)
     try:
         editor.change_agent(name, changes, if_version=version)
     except VersionConflict as error:
-        return await _agent_page(visit, error=error, form=form)
+        current = AgentForm.of(settings)
+        both, meanwhile = form.over(current, opened), current.differences_from(opened)
+        return await _agent_page(visit, error=error, form=both, meanwhile=meanwhile)
     except DeskhandError as error:
-        return await _agent_page(visit, error=error, form=form, version=version)
+        return await _agent_page(visit, error=error, form=form, opened=opened, version=version)
     return visit.go(address("agents", name), "Saved to the draft." if changes else "No changes.")

@@ -6,7 +6,6 @@ from starlette.responses import Response
 
 from deskhand.agents import Reply, TextDelta, ToolStarted
 from deskhand.agents.replies import OnEvent, ToolCall
-from deskhand.server.console.addresses import address
 from deskhand.server.console.rendering import render
 from deskhand.server.console.visit import Pages, Visit
 from deskhand.server.responses import event
@@ -38,8 +37,7 @@ async def _events(happenings: AsyncIterator[Happening]) -> AsyncIterator[bytes]:
             kind = "tool_started" if call["result"] is None else "tool_call"
             yield event({"html": render("tool_call.html", call=call).decode()}, kind)
         elif isinstance(each, Reply):
-            transcript = address("conversation", id=each.conversation)
-            ending = {"text": each.text, "conversation": each.conversation, "address": transcript}
+            ending = {"text": each.text, "conversation": each.conversation}
             yield event(ending | {"failure": each.error and each.error.message}, "done")
         else:
             yield event(each.to_json(), "error")

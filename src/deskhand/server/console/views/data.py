@@ -31,18 +31,19 @@ async def _state_of_store(visit: Visit) -> dict[str, Any]:
     settings, usage = await visit.records.settings(), await visit.records.usage()
     shares = [(usage.records, settings.quota.records), (usage.bytes, settings.quota.size)]
     percent = max(100 * used // most if most else 100 for used, most in shares)
-    nearly_full = percent >= _WARN_AT_PERCENT
-    return {"settings": settings, "usage": usage, "percent": percent, "nearly_full": nearly_full}
+    return {"settings": settings, "usage": usage, "percent": percent, "warn_at": _WARN_AT_PERCENT}
 
 
 async def _overview(visit: Visit, error: DeskhandError | None = None) -> Response:
     state, counts = await _state_of_store(visit), await collection_counts(visit)
-    ttl = visit.sent("default_ttl") or format_duration(state["settings"].default_ttl)
+    ttl = format_duration(state["settings"].default_ttl)
     return await visit.show("data.html", error=error, counts=counts, default_ttl=ttl, **state)
 
 
 @pages.get("/data")
 async def overview(visit: Visit) -> Response:
+    if not visit.project.environment.datastore_on:
+        return await visit.show("data_off.html")
     return await _overview(visit)
 
 

@@ -83,7 +83,9 @@ async def run(visit: Visit) -> Response:
 async def _run_page(visit: Visit, error: DeskhandError | None = None) -> Response:
     found = await visit.project.runs.get(visit.asked("id"))
     definition = await visit.project.definition(of=found)
-    diagram = Diagram(definition, found, await visit.project.runs.nodes(found.id))
+    steps = await visit.project.runs.nodes(found.id)
+    # With its steps erased, every node would seem never to have been reached.
+    diagram = Diagram(definition, None if found.erased and not steps else found, steps)
     return await visit.show("run.html", error=error, run=found, boxes=diagram.of(found.process))
 
 

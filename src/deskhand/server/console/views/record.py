@@ -23,8 +23,7 @@ async def new_record_form(visit: Visit) -> Response:
         k: v for each in others if isinstance(each.value, dict) for k, v in each.value.items()
     }
     rows = [Row(name, Row.of(name, values[name]).kind) for name in columns_of(others)]
-    fields = Fields(whole="{}") if visit.asked("json") else Fields(rows or [Row("")])
-    return await _new_record_page(visit, collection, fields)
+    return await _new_record_page(visit, collection, Fields(rows or [Row("")]))
 
 
 async def _new_record_page(
@@ -44,6 +43,8 @@ async def _new_record_page(
 async def create(visit: Visit) -> Response:
     collection, fields = visit.sent("collection").strip(), Fields.sent_in(visit)
     try:
+        if visit.sent("switch"):
+            return await _new_record_page(visit, collection, fields.switched(skip_empty=True))
         made = await visit.records.set(
             *(collection, visit.sent("key"), fields.value(skip_empty=True)),
             ttl=visit.sent("ttl").strip() or None,
@@ -70,8 +71,8 @@ async def _record_page(visit: Visit, **editing: Any) -> Response:
     history = await visit.records.history(collection, key)
     if not (found or history or editing):
         raise NotFound(f"There is no record {key!r} in {collection}. It may have expired.")
-    stored = {
-        "fields": found and Fields.of(found.value, as_json=bool(visit.asked("json"))),
+    stored: dict[str, Any] = {
+        "fields": found and Fields.of(found.value),
         "version": found.version if found else 0,
         "meanwhile": {},
     }
@@ -95,6 +96,8 @@ async def save(visit: Visit) -> Response:
     collection, key, fields = visit.asked("collection"), visit.asked("key"), Fields.sent_in(visit)
     version, ttl = whole_number("version", visit.sent("version")), visit.sent("ttl").strip() or None
     try:
+        if visit.sent("switch"):
+            return await _record_page(visit, fields=fields.switched(), version=version)
         await visit.records.edit(collection, key, fields.value(), if_version=version, ttl=ttl)
     except VersionConflict:
         return await _conflict(visit, fields, version)
@@ -108,22 +111,35 @@ async def _conflict(visit: Visit, fields: Fields, version: int) -> Response:
     collection, key = visit.asked("collection"), visit.asked("key")
     current = await visit.records.get(collection, key)
     if current is None:
-        gone = "This record was deleted or expired while you were editing. Save again to remake it."
+        gone = (
+            "This record was deleted or expired while you were editing. "
+            "Save again to make it anew, as no customer's."
+        )
         return await _record_page(visit, error=VersionConflict(gone), fields=fields, version=0)
     history = await visit.records.history(collection, key)
     opened = next((change.value for change in history if change.version == version), None)
-    both = combined(opened, fields.value(), current.value)
-    changed = changed_fields(opened or {}, current.value)
+    mine = fields.value()
+    both = combined(opened, mine, current.value)
+    if isinstance(opened, dict) and isinstance(mine, dict) and isinstance(current.value, dict):
+        advice = "The form now holds your changes on top of the latest version."
+    else:
+        # Its history is too short to tell whose change is which, or it has no fields.
+        opened, advice = mine, "The form holds your version, which would replace what is shown."
+    if isinstance(opened, dict) and isinstance(current.value, dict):
+        changed = changed_fields(opened, current.value)
+        meanwhile = {name: current.value.get(name, "(removed)") for name in changed}
+    else:
+        meanwhile = {"Value": current.value}
     error = VersionConflict(
-        "This record changed while you were editing, so nothing was saved. "
-        "The form now holds your changes on top of the latest version. Check it, then save again."
+        f"This record changed while you were editing, so nothing was saved. {advice} "
+        "Check it, then save again."
     )
     return await _record_page(
         visit,
         error=error,
         fields=Fields.of(both, as_json=fields.whole is not None),
         version=current.version,
-        meanwhile={name: current.value.get(name, "(removed)") for name in changed},
+        meanwhile=meanwhile,
     )
 
 
@@ -134,6 +150,7 @@ async def delete(visit: Visit) -> Response:
         version = whole_number("version", visit.sent("version"))
         await visit.records.delete(collection, key, if_version=version)
     except VersionConflict:
-        changed = "This record changed after you opened it, so it was not deleted. Look again."
-        return await _record_page(visit, error=VersionConflict(changed))
+        if await visit.records.get(collection, key):
+            changed = "This record changed after you opened it, so it was not deleted. Look again."
+            return await _record_page(visit, error=VersionConflict(changed))
     return visit.go(address("data", collection), f"Deleted {key}.")

@@ -3,7 +3,7 @@
 import re
 import secrets
 
-from starlette.responses import Response
+from starlette.responses import PlainTextResponse, Response
 
 from deskhand.errors import InvalidArguments, RateLimited, Unauthorized
 from deskhand.server.console.addresses import HOME, address
@@ -35,6 +35,12 @@ async def sign_in(visit: Visit) -> Response:
     except _REFUSALS as error:
         return await visit.show("sign_in.html", error=error, is_new=False)
     return visit.go(_destination(visit))
+
+
+@pages.get("/form-token", "staff")
+async def form_token(visit: Visit) -> Response:
+    """For a page that was opened before its reader signed in again."""
+    return PlainTextResponse(visit.csrf_token)
 
 
 @pages.post("/sign-out", "staff")

@@ -14,7 +14,7 @@ from urllib.parse import quote
 
 from starlette.responses import Response, StreamingResponse
 
-from deskhand import transfer
+from deskhand import limits, transfer
 from deskhand.errors import DeskhandError, InvalidArguments, suggestion
 from deskhand.server.console.rendering import render
 from deskhand.server.console.views.data import collection_counts
@@ -29,7 +29,8 @@ _PROGRESS_SECONDS = 0.2
 
 @pages.get("/import")
 async def import_form(visit: Visit) -> Response:
-    return await visit.show("import.html", collections=await collection_counts(visit))
+    collections = await collection_counts(visit)
+    return await visit.show("import.html", collections=collections, most=limits.IMPORT_BYTES)
 
 
 @asynccontextmanager
