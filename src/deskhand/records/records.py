@@ -89,6 +89,8 @@ class Records:
         """A condition is `(field, op, value)`. With no `order_by`, the order is the keys'."""
         if not isinstance(order_by, str | None):
             raise InvalidArguments(f"'order_by' is the name of a field, not {order_by!r:.80}.")
+        if not isinstance(descending, bool):
+            raise InvalidArguments(f"'descending' is true or false, not {descending!r:.80}.")
         listing = await self._listing(collection, prefix)
         matching = Filter(where, match)
         return await listing.query(matching, order_by, descending, _page_size(limit), cursor)
