@@ -19,10 +19,17 @@ from deskhand import limits
 from deskhand.db import Row
 from deskhand.db.migrations import engine_for
 from deskhand.errors import StorageUnavailable
+from deskhand.processes.run import stable_id
 
 _JOURNALS = "workflow_status"
+_RUN_ID_CHARS = len(stable_id())
 # A restored heartbeat would keep its runs waiting for a process that is somewhere else.
 _NOT_COPIED = ("workers",)
+# A nested loop, chosen on stale statistics, would hold every journal against every run.
+_POSTGRESQL_SETTINGS = (
+    "SET LOCAL enable_nestloop = off; SET LOCAL statement_timeout = 0;"
+    f" SET LOCAL lock_timeout = '{limits.LOCK_WAIT_SECONDS}s'"
+)
 
 
 @dataclass(frozen=True)
@@ -100,16 +107,12 @@ class Session:
         return ".".join(f'"{part}"' for part in (self._schema(table), table.name) if part)
 
     def _rows(self, table: Table, project: int) -> str:
-        if not table.is_journal:
-            return (
-                f"{self._name(table)} WHERE {'id' if table == PROJECTS else 'project'} = {project}"
-            )
-        journals = self._name(Table(_JOURNALS, is_journal=True))
-        return (
-            f"{self._name(table)} WHERE workflow_uuid IN (SELECT j.workflow_uuid"
-            f" FROM runs r CROSS JOIN {journals} j"
-            f" WHERE r.project = {project} AND j.workflow_uuid BETWEEN r.id AND r.id || 'z')"
-        )
+        if table.is_journal:
+            runs = f"SELECT id FROM runs WHERE project = {project}"
+            condition = f"substr(workflow_uuid, 1, {_RUN_ID_CHARS}) IN ({runs})"
+        else:
+            condition = f"{'id' if table == PROJECTS else 'project'} = {project}"
+        return f"{self._name(table)} WHERE {condition}"
 
 
 @contextmanager
@@ -121,7 +124,7 @@ def reading(url: str) -> Iterator[Session]:
             session.execute("BEGIN")
         else:
             session.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
-            session.execute("SET LOCAL statement_timeout = 0")
+            session.execute(_POSTGRESQL_SETTINGS)
         yield session
 
 
@@ -136,8 +139,7 @@ def writing(url: str) -> Iterator[Session]:
             session.execute("BEGIN IMMEDIATE")
         else:
             session.execute("SET TRANSACTION ISOLATION LEVEL READ COMMITTED")
-            session.execute("SET LOCAL statement_timeout = 0")
-            session.execute(f"SET LOCAL lock_timeout = '{limits.LOCK_WAIT_SECONDS}s'")
+            session.execute(_POSTGRESQL_SETTINGS)
         yield session
 
 
