@@ -102,7 +102,9 @@ class Listing:
         best: list[tuple[Position, Row]] = []
         async for chunk in self._chunks(_WHOLE_ROW, None, descending):
             for row in matching.among(chunk):
-                at = by_field(row[0], decode_value(row[-1]), field, descending)
+                at = by_field(
+                    row[0], decode_value(row[-1]), field, descending, matching.numeric_text
+                )
                 if start is None or (at < start if descending else at > start):
                     best.append((at, row))
             best.sort(key=itemgetter(0), reverse=descending)

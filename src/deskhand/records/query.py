@@ -7,6 +7,7 @@ integers, mixed types and NUL.
 import base64
 import json
 import operator
+import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -17,6 +18,7 @@ from deskhand.ids import CONTROL_CHARACTER
 from deskhand.records.values import decode_value, encode_value
 
 _MISSING: Any = object()
+_NUMERIC_TEXT = re.compile(r"[-+$€£฿₽]? ?(\d{1,30}(\.\d{1,30})?) ?[$€£฿₽]?")
 
 
 def _field(value: Any, path: str) -> Any:
@@ -31,6 +33,14 @@ def _field(value: Any, path: str) -> Any:
     if isinstance(value, list) and name.isdecimal() and len(name) < 9 and int(name) < len(value):
         return _field(value[int(name)], rest)
     return _MISSING
+
+
+def _as_number(found: Any) -> Any:
+    """Text such as `0042` or `$12.50` as its number, and anything else as it is."""
+    if not (isinstance(found, str) and (match := _NUMERIC_TEXT.fullmatch(found))):
+        return found
+    number = float(match[1]) if match[2] else int(match[1])
+    return -number if found[0] == "-" else number
 
 
 def _is_number(value: Any) -> bool:
@@ -110,7 +120,9 @@ def _checked(given: ConditionLike) -> Condition:
 
 
 class Filter:
-    def __init__(self, where: Iterable[ConditionLike], match: str) -> None:
+    def __init__(
+        self, where: Iterable[ConditionLike], match: str, numeric_text: bool = False
+    ) -> None:
         if match not in ("all", "any"):
             raise InvalidArguments(f"'match' is all or any, not {match!r:.80}.")
         if isinstance(where, str | Mapping) or not isinstance(where, Iterable):
@@ -118,6 +130,7 @@ class Filter:
                 f"'where' is a list of conditions, like [('total', 'gt', 5)], not {where!r:.80}."
             )
         self.conditions = [_checked(given) for given in where]
+        self.numeric_text = numeric_text
         self._needs_all = match == "all" or len(self.conditions) < 2
         # Text that must be in a value is in its JSON too, which gives a quick no without parsing.
         self._required_texts = [
@@ -137,8 +150,13 @@ class Filter:
         return [row for row in rows if self._accepts(decode_value(row[-1]))]
 
     def _accepts(self, value: Any) -> bool:
-        results = (_TESTS[c.op](_field(value, c.field), c.value) for c in self.conditions)
+        results = (self._holds(each, _field(value, each.field)) for each in self.conditions)
         return all(results) if self._needs_all else any(results)
+
+    def _holds(self, condition: Condition, found: Any) -> bool:
+        if self.numeric_text and _is_number(condition.value):
+            found = _as_number(found)
+        return _TESTS[condition.op](found, condition.value)
 
 
 class Position(NamedTuple):
@@ -157,8 +175,8 @@ def by_key(key: str) -> Position:
     return Position(0, 0, key)
 
 
-def by_field(key: str, value: Any, path: str, descending: bool) -> Position:
-    found = _field(value, path)
+def by_field(key: str, value: Any, path: str, descending: bool, numeric_text: bool) -> Position:
+    found = _as_number(_field(value, path)) if numeric_text else _field(value, path)
     if rank := _RANKS.get(type(found)):
         return Position(rank, found, key)
     # What cannot be compared comes last in either direction.

@@ -85,14 +85,18 @@ class Records:
         descending: bool = False,
         limit: int = 50,
         cursor: str | None = None,
+        numeric_text: bool = False,
     ) -> RecordPage:
-        """A condition is `(field, op, value)`. With no `order_by`, the order is the keys'."""
+        """A condition is `(field, op, value)`. With no `order_by`, the order is the keys'.
+
+        With `numeric_text`, text that spells a number is sorted, and compared with numbers, as one.
+        """
         if not isinstance(order_by, str | None):
             raise InvalidArguments(f"'order_by' is the name of a field, not {order_by!r:.80}.")
         if not isinstance(descending, bool):
             raise InvalidArguments(f"'descending' is true or false, not {descending!r:.80}.")
         listing = await self._listing(collection, prefix)
-        matching = Filter(where, match)
+        matching = Filter(where, match, numeric_text)
         return await listing.query(matching, order_by, descending, _page_size(limit), cursor)
 
     async def set(

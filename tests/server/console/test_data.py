@@ -46,7 +46,9 @@ def link(page, rel):
 
 @pytest.fixture(scope="module")
 def teas(manager):
-    rows = [{"id": f"t{n:03}", "price": n % 7, "code": str(n % 3)} for n in range(120)]
+    rows = [
+        {"id": f"t{n:03}", "price": n % 7, "code": str(n % 3), "total": f"${n}"} for n in range(120)
+    ]
     done = manager.http.post(
         "/console/import?collection=teas&key=id&name=teas.json",
         content=json.dumps(rows),
@@ -61,6 +63,11 @@ def teas(manager):
     [
         ({"prefix": "t01"}, lambda row: row["id"].startswith("t01")),
         ({"field": "price", "op": "gt", "value": "5"}, lambda row: row["price"] > 5),
+        ({"field": "total", "op": "gte", "value": "99.5"}, lambda row: row["id"] >= "t100"),
+        (
+            {"field": "total", "op": "lt", "value": 12, "sort": "total"},
+            lambda row: row["id"] < "t012",
+        ),
         ({"field": "code", "op": "eq", "value": "2"}, lambda row: row["code"] == "2"),
         (
             {"field": ["code", "price"], "op": ["ne", "eq"], "value": ["2", "2"]},
@@ -153,3 +160,12 @@ def test_a_quota_that_is_80_percent_full_is_warned_of(shop, owner, api, teas):
 def test_an_export_is_the_one_of_the_command(shop, manager, teas):
     printed = deskhand(shop.server.folder, "data", "export", "teas", "--format", "jsonl").stdout
     assert manager.get("/console/data/teas/export", format="jsonl").text == printed
+
+
+def test_the_preview_of_a_large_file_says_when_its_records_would_expire(manager):
+    preview = manager.http.post(
+        "/console/preview/import?collection=orders&name=many.csv",
+        content="id,total\n" + "".join(f"{n},1\n" for n in range(10_001)),
+        headers={"X-CSRF-Token": manager.csrf},
+    )
+    assert "after 180 days" in preview.text and "Import 10,001 rows" in preview.text

@@ -34,18 +34,20 @@ def typed_in(query: QueryParams) -> list[Typed]:
 
 
 def for_the_store(typed: list[Typed]) -> Iterator[Condition]:
-    """`42` means the number and the text alike, wherever both can be asked for at once."""
+    """`true` means the JSON and the text alike. The store does the same for numbers."""
     for field, op, text in typed:
         if op not in OPERATORS:
             raise InvalidArguments(f"{op!r:.80} is not a comparison. Pick one from the list.")
         meant = _meaning(text)
         if op in ("exists", "missing"):
             yield Condition(field, "exists", op == "exists")
-        elif op == "eq" and not isinstance(meant, str):
+        elif op == "eq" and type(meant) not in (str, int, float):
             yield Condition(field, "in", [meant, text])
         elif op == "ne":
             yield from (Condition(field, "ne", each) for each in (meant, text))
-        elif isinstance(meant, str) or (op[:2] in ("gt", "lt") and type(meant) in (int, float)):
+        elif isinstance(meant, str) or (
+            op not in ("contains", "starts_with") and type(meant) in (int, float)
+        ):
             yield Condition(field, op, meant)
         else:
             yield Condition(field, op, text)

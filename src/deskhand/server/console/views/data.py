@@ -69,6 +69,7 @@ async def table(visit: Visit) -> Response:
             order_by=sort or None,
             descending=descending,
             limit=PAGE_ROWS,
+            numeric_text=True,
             cursor=visit.asked("cursor") or None,
         )
     except (InvalidArguments, InvalidKey) as refused:

@@ -25,6 +25,8 @@ from deskhand.server.turns import event_stream
 pages = Pages("staff")
 
 _PROGRESS_SECONDS = 0.2
+# A dry run keeps other writers waiting, and each change to the form makes a new one.
+_MOST_REHEARSED_ROWS = 10_000
 
 
 @pages.get("/import")
@@ -62,10 +64,12 @@ async def preview(visit: Visit) -> Response:
         key = visit.asked("key") if visit.asked("key") in seen.columns else seen.key
         outcome, error = None, None
         try:
-            outcome = await _import(visit, path, key, dry_run=True) if key else None
+            if key and seen.total <= _MOST_REHEARSED_ROWS:
+                outcome = await _import(visit, path, key, dry_run=True)
         except DeskhandError as refused:
             error = refused
-    shown = {"seen": seen, "key": key, "outcome": outcome, "error": error}
+    usual = (await visit.records.settings()).ttl(visit.asked("collection").strip())
+    shown = {"seen": seen, "key": key, "outcome": outcome, "error": error, "usual_ttl": usual}
     return visit.fragment("import_preview.html", needs_owners=await _needs_owners(visit), **shown)
 
 
