@@ -10,7 +10,7 @@ demo: install
 	$(BIN)/deskhand demo $(ARGS)
 
 test: install
-	$(BIN)/pytest -n 2 $(ARGS)
+	$(BIN)/pytest -n 3 $(ARGS)
 
 lint: install
 	$(BIN)/ruff check .

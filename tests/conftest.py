@@ -40,7 +40,7 @@ def clock():
 
 @pytest.fixture(scope="session")
 def postgres():
-    with Cluster(find_binaries() or missing("PostgreSQL")) as cluster:
+    with Cluster(find_binaries() or missing("PostgreSQL"), synced=False) as cluster:
         yield cluster
 
 
@@ -66,7 +66,9 @@ def sqlite_url(sqlite_template, tmp_path):
 
 @pytest.fixture
 def postgresql_url(postgres, postgres_template):
-    return postgres.new_database(like=postgres_template)
+    url = postgres.new_database(like=postgres_template)
+    yield url
+    postgres.drop(url)
 
 
 @pytest.fixture(params=["sqlite", "postgresql"])

@@ -233,3 +233,13 @@ async def test_every_public_name_exists_with_its_arguments(shop):
             check_member(import_module(module), usage)
         exported, listed = set(import_module(module).__all__), {u.split("(")[0] for u in usages}
         assert listed == exported if module == "deskhand" else listed <= exported
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_every_link_leads_somewhere(page):
+    for link in PAGES[page].links:
+        if not re.match(r"[a-z]+:", link):
+            file, _, anchor = link.partition("#")
+            target = PAGES[page].path.parent / file if file else PAGES[page].path
+            assert target.exists(), link
+            assert not anchor or anchor in PAGES[target.name].anchors, link

@@ -1,20 +1,23 @@
-"""The real command, which sends itself SIGKILL at the nth boundary of a write or a step."""
+"""The real command, again and again: each sends itself SIGKILL at the first boundary of a write or
+a step that no earlier one reached. They are forked, since importing takes most of a start."""
 
+import importlib
 import os
 import signal
 import sys
+from pathlib import Path
 
 from deskhand.cli import main
 from deskhand.processes import durable
 from deskhand.records import Store
 
-log, survived = sys.argv.pop(1), set(sys.argv.pop(1).split("|"))
+log = Path(sys.argv.pop(1))
 write, step = Store.write, durable.step
 
 
 def boundary(name):
-    if name not in survived:
-        with open(log, "a") as file:  # noqa: PTH123
+    if name not in log.read_text().splitlines():
+        with log.open("a") as file:
             print(name, file=file)
         os.kill(os.getpid(), signal.SIGKILL)
 
@@ -40,4 +43,11 @@ async def dying_step(name, action):
 
 
 Store.write, durable.step = dying_write, dying_step
+for module in ("project.hosts", "processes.engine", "agents.turn", "models.remote"):
+    importlib.import_module(f"deskhand.{module}")
+importlib.import_module("pydantic_ai.models.openai")
+while worker := os.fork():
+    signal.signal(signal.SIGTERM, lambda *_: os.kill(worker, signal.SIGTERM))
+    if (code := os.waitstatus_to_exitcode(os.wait()[1])) != -signal.SIGKILL:
+        sys.exit(code)
 main()

@@ -39,11 +39,9 @@ async def test_a_kill_at_every_boundary_leaves_each_effect_once(
     async with open_shop(event=EVENT) as shop:
         await shop.publish()
         await shop.records.set("inbox", "delivery 1", "event 7")
-        while not await succeeded():
-            survived = "|".join(kills.read_text().splitlines())
-            dying = [sys.executable, Path(__file__).with_name("dying.py"), kills, survived]
-            worker = await asyncio.create_subprocess_exec(*dying, "-C", tmp_path, "worker")
-            assert await eventually(died_or_done) != 1
+        dying = [sys.executable, Path(__file__).with_name("dying.py"), kills]
+        worker = await asyncio.create_subprocess_exec(*dying, "-C", tmp_path, "worker")
+        await eventually(died_or_done, 200)
         worker.terminate()
         assert await worker.wait() == 0
 

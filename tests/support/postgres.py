@@ -26,7 +26,9 @@ def free_port():
 
 
 class Cluster:
-    def __init__(self, binaries):
+    def __init__(self, binaries, *, synced=True):
+        """Unsynced, it still outlives a crash of its own, but not one of the machine."""
+        self._synced = synced
         self.binaries = binaries
         self.port = free_port()
         self.folder = Path(tempfile.mkdtemp(prefix="deskhand-pg-"))
@@ -41,7 +43,7 @@ class Cluster:
         subprocess.run(command, user=self.user, cwd=self.folder, check=True, capture_output=True)
 
     def start(self):
-        options = f"-p {self.port} -h 127.0.0.1 -k {self.folder} -N 300"
+        options = f"-p {self.port} -h 127.0.0.1 -k {self.folder} -N 300 -c fsync={self._synced}"
         self._run("pg_ctl", "-w", "-l", self.folder / "log", "-o", options, "start")
 
     def stop(self):
@@ -55,6 +57,10 @@ class Cluster:
         with psycopg.connect(self.url("postgres"), autocommit=True) as connection:
             connection.execute(f"CREATE DATABASE {name} TEMPLATE {like}")
         return self.url(name)
+
+    def drop(self, url):
+        with psycopg.connect(self.url("postgres"), autocommit=True) as connection:
+            connection.execute(f"DROP DATABASE {url.rpartition('/')[2]} WITH (FORCE)")
 
     def __enter__(self):
         self.start()

@@ -85,7 +85,7 @@ def _respelled(columns: list[str], source: Source) -> list[str]:
     alike = Counter(map(loosely, columns))
     spelled = [spelling(name) if name and alike[loosely(name)] == 1 else name for name in columns]
     if changed := [f"{a!r} as {b!r}" for a, b in zip(columns, spelled, strict=True) if a != b]:
-        source.notes.append(f"Columns were saved under another spelling: {', '.join(changed)}.")
+        source.notes.append(f"Columns are saved under another spelling: {', '.join(changed)}.")
     return spelled
 
 
