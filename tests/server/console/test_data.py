@@ -131,6 +131,7 @@ def test_the_saving_switch_holds_at_once_and_is_kept_in_the_folder(shop, owner, 
     assert owner.post("/console/data", saving="on", default_ttl="soon").status_code == 400
     try:
         assert "Saving is off" in owner.post("/console/data", default_ttl="7d").text
+        owner.post("/console/data", saving="on", saving_was_on="1", default_ttl="7d")
         refused = api.put("/collections/switch/records/k", json={"value": 1})
         assert refused.json()["error"]["code"] == "saving_disabled"
         assert "default_ttl: 7d" in file.read_text() and "saving: false" in file.read_text()

@@ -50,6 +50,9 @@ async def overview(visit: Visit) -> Response:
 @pages.post("/data", "admin")
 async def change_settings(visit: Visit) -> Response:
     saving, ttl = bool(visit.sent("saving")), visit.sent("default_ttl")
+    if saving and visit.sent("saving_was_on"):
+        # Untouched, so a stale page does not undo someone's switching it off.
+        saving = (await visit.records.settings()).saving
     try:
         await visit.project.editor.change_data(saving=saving, default_ttl=ttl)
     except DeskhandError as error:
