@@ -1,6 +1,8 @@
-"""Identifiers that callers choose: customers, conversations, owners, operations."""
+"""Identifiers that callers choose: customers, conversations, owners, operations.
+Also the form in which the random ones that Deskhand issues are stored."""
 
 import re
+from hashlib import sha256
 
 from deskhand import limits
 from deskhand.errors import InvalidArguments
@@ -26,3 +28,8 @@ def checked_id(what: str, given: object) -> str:
         f"The {what} must be text of 1 to {limits.ID_BYTES} bytes with no control characters, "
         f"not {given!r:.80}."
     )
+
+
+def hashed_secret(secret: str) -> str:
+    """Only for long random secrets, to which a slow hash would add nothing."""
+    return sha256(secret.encode(errors="replace")).hexdigest()

@@ -5,7 +5,6 @@ import unicodedata
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from hashlib import sha256
 from typing import Literal, get_args
 
 from deskhand import limits
@@ -13,7 +12,7 @@ from deskhand.accounts import passwords
 from deskhand.accounts.attempts import Attempts
 from deskhand.db import Database, Row, Transaction
 from deskhand.errors import InvalidArguments, NotFound, Unauthorized, suggestion
-from deskhand.ids import checked_id
+from deskhand.ids import checked_id, hashed_secret
 
 Role = Literal["admin", "manager"]
 ROLES: tuple[Role, ...] = get_args(Role)
@@ -56,10 +55,6 @@ def _checked_role(role: str) -> str:
     return role
 
 
-def _hashed(secret: str) -> str:
-    return sha256(secret.encode(errors="replace")).hexdigest()
-
-
 class Accounts:
     def __init__(self, database: Database, project: int, clock: Callable[[], float]) -> None:
         self._database = database
@@ -94,7 +89,9 @@ class Accounts:
     async def invited(self, link: str) -> str | None:
         """Whose link it is; None for the first admin's. Looking does not use it up."""
         sql = f"SELECT account FROM account_links WHERE {_LIVE}"
-        if found := await self._database.fetch(sql, self._project, _hashed(link), self._clock()):
+        if found := await self._database.fetch(
+            sql, self._project, hashed_secret(link), self._clock()
+        ):
             name: str | None = found[0][0]
             return name
         raise NotFound(_SPENT)
@@ -106,7 +103,7 @@ class Accounts:
         async with self._database.transaction() as transaction:
             found = await transaction.execute(
                 f"DELETE FROM account_links WHERE {_LIVE} RETURNING account",
-                *(self._project, _hashed(link), self._clock()),
+                *(self._project, hashed_secret(link), self._clock()),
             )
             if not found:
                 raise NotFound(_SPENT)
@@ -132,13 +129,13 @@ class Accounts:
         found = await self._database.fetch(
             f"{_SELECT} WHERE project = ? AND name = ("
             f"SELECT account FROM account_sessions WHERE {_LIVE})",
-            *(self._project, self._project, _hashed(session), self._clock()),
+            *(self._project, self._project, hashed_secret(session), self._clock()),
         )
         return _account(found[0]) if found else None
 
     async def sign_out(self, session: str) -> None:
         sql = "DELETE FROM account_sessions WHERE project = ? AND hash = ?"
-        await self._database.execute(sql, self._project, _hashed(session))
+        await self._database.execute(sql, self._project, hashed_secret(session))
 
     async def change_password(self, name: str, old: str, new: str, address: str) -> str:
         """Ends the account's sessions, and gives a new one."""
@@ -206,7 +203,7 @@ class Accounts:
         await transaction.execute(sql, self._project, now)
         await transaction.execute(
             f"INSERT INTO {table} (project, hash, account, expires_at) VALUES (?, ?, ?, ?)",
-            *(self._project, _hashed(secret), account, now + life),
+            *(self._project, hashed_secret(secret), account, now + life),
         )
         return secret
 

@@ -3,12 +3,11 @@
 import secrets
 import time
 from dataclasses import dataclass
-from hashlib import sha256
 from typing import Any, Literal, get_args
 
 from deskhand.db import Batcher, Bulk, Database
 from deskhand.errors import InvalidArguments, NotFound, suggestion
-from deskhand.ids import checked_id, optional_id
+from deskhand.ids import checked_id, hashed_secret, optional_id
 from deskhand.records.results import moment
 
 Role = Literal["admin", "manager", "chat"]
@@ -32,11 +31,6 @@ class Token:
     def to_json(self) -> dict[str, Any]:
         shown = {name: value for name, value in vars(self).items() if name != "project"}
         return shown | {"created_at": moment(self.created_at).isoformat()}
-
-
-def _hashed(secret: str) -> str:
-    """A token is 256 random bits, so a slow hash would add nothing."""
-    return sha256(secret.encode(errors="replace")).hexdigest()
 
 
 class Tokens:
@@ -65,7 +59,7 @@ class Tokens:
         token = Token(self.project, id, known, customer, name, per_minute, time.time())
         await self._database.execute(
             f"INSERT INTO tokens (hash, {_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-            *(_hashed(secret), *vars(token).values()),
+            *(hashed_secret(secret), *vars(token).values()),
         )
         return secret, token
 
@@ -77,15 +71,15 @@ class Tokens:
         """By its id, or by the token itself."""
         if not await self._database.execute(
             "DELETE FROM tokens WHERE project = ? AND (id = ? OR hash = ?) RETURNING 1",
-            *(self.project, checked_id("token", id), _hashed(id)),
+            *(self.project, checked_id("token", id), hashed_secret(id)),
         ):
             raise NotFound("There is no such token. 'deskhand token list' shows their ids.")
 
     async def find(self, secret: str) -> Token | None:
         """In any project of the database. Never cached, so that a revocation holds at once."""
         if self._database.dialect == "sqlite":
-            return (await self._find_all([_hashed(secret)]))[0]
-        return await self._lookups.submit(_hashed(secret))
+            return (await self._find_all([hashed_secret(secret)]))[0]
+        return await self._lookups.submit(hashed_secret(secret))
 
     async def _find_all(self, hashes: list[str]) -> list[Token | None]:
         found = await self._database.fetch_bulk(_FIND, [(each,) for each in set(hashes)])

@@ -78,7 +78,8 @@ class BulkSet:
         return tally
 
     async def _set_batch(self, entries: Sequence[Entry], ledger: Ledger, tally: Tally) -> None:
-        while _could_pass_quota(ledger, entries) and await ledger.remove_expired():
+        most_bytes = 4 * sum(len(entry.key) + len(entry.value) for entry in entries)
+        while ledger.could_pass_quota(len(entries), most_bytes) and await ledger.remove_expired():
             await asyncio.sleep(0)
         writes = [self._write(entry, ledger.now) for entry in entries]
         read = [rules.addresses_read_by(write, ledger.settings) for write in writes]
@@ -129,9 +130,3 @@ def _may_stay(write: Write, old: Stored, ledger: Ledger) -> bool:
         return True
     expires_at = ledger.now + (write.ttl or settings.ttl(write.collection))
     return math.isclose(expires_at, old.expires_at, rel_tol=0, abs_tol=_SAME_TIME_SECONDS)
-
-
-def _could_pass_quota(ledger: Ledger, entries: Sequence[Entry]) -> bool:
-    quota = ledger.settings.quota
-    most_bytes = 4 * sum(len(entry.key) + len(entry.value) for entry in entries)
-    return ledger.records + len(entries) > quota.records or ledger.bytes + most_bytes > quota.size

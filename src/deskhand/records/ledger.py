@@ -64,6 +64,10 @@ class Ledger:
         self._take(found)
         return len(found)
 
+    def could_pass_quota(self, more_records: int, more_bytes: int) -> bool:
+        quota = self.settings.quota
+        return self.records + more_records > quota.records or self.bytes + more_bytes > quota.size
+
     async def remove_expired(self) -> int:
         """Remove a small batch of the expired records, and say how many."""
         removed = await self.load_where("expires_at <= ? ORDER BY expires_at", self.now)

@@ -107,9 +107,12 @@ class Store:
         return await self._writes.submit(write)
 
     async def _write_batch(self, writes: list[Write]) -> list[Outcome | DeskhandError]:
+        most_bytes = len(writes) * (limits.KEY_BYTES + limits.VALUE_BYTES)
         async with self.locked() as ledger:
             # What has expired must not count against the quota, so it goes first where it could.
-            while _could_pass_quota(ledger, len(writes)) and await ledger.remove_expired():
+            while (
+                ledger.could_pass_quota(len(writes), most_bytes) and await ledger.remove_expired()
+            ):
                 pass
             await ledger.load(
                 {at for write in writes for at in rules.addresses_read_by(write, ledger.settings)}
@@ -120,11 +123,6 @@ class Store:
             await replays.flush()
         self.has_written = True
         return outcomes
-
-
-def _could_pass_quota(ledger: Ledger, writes: int) -> bool:
-    quota, most_bytes = ledger.settings.quota, writes * (limits.KEY_BYTES + limits.VALUE_BYTES)
-    return ledger.records + writes > quota.records or ledger.bytes + most_bytes > quota.size
 
 
 def _judge(write: Write, ledger: Ledger, replays: Replays) -> Outcome | DeskhandError:

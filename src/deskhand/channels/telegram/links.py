@@ -1,13 +1,12 @@
 """Which of the shop's own customers a Telegram user is, as proved by a one-time code."""
 
-import hashlib
 import re
 import secrets
 from collections.abc import Callable
 
 from deskhand import limits
 from deskhand.db import Database
-from deskhand.ids import checked_id
+from deskhand.ids import checked_id, hashed_secret
 
 CODE_PREFIX = "link_"
 _OWN_NAME = re.compile(r"telegram:(-?[0-9]{1,18})")
@@ -20,10 +19,6 @@ def own_name(user: int) -> str:
 
 def user_named(customer: str) -> int | None:
     return int(match[1]) if (match := _OWN_NAME.fullmatch(customer)) else None
-
-
-def _hashed(code: str) -> str:
-    return hashlib.sha256(code.encode(errors="replace")).hexdigest()
 
 
 class Links:
@@ -45,13 +40,13 @@ class Links:
             await transaction.execute(
                 "INSERT INTO telegram_codes (project, hash, customer, expires_at)"
                 " VALUES (?, ?, ?, ?)",
-                *(self._project, _hashed(code), customer, expires_at),
+                *(self._project, hashed_secret(code), customer, expires_at),
             )
         return code, expires_at
 
     async def redeem(self, code: str, user: int) -> bool:
         """Says whether the user is now the code's customer. A repeat changes nothing."""
-        this, now = (self._project, _hashed(code)), self._clock()
+        this, now = (self._project, hashed_secret(code)), self._clock()
         async with self._database.transaction() as transaction:
             for (customer,) in await transaction.execute(
                 "UPDATE telegram_codes SET used_by = ? WHERE project = ? AND hash = ?"
