@@ -1,0 +1,2 @@
+nodes:
+  - send: {channel: widget, to: "{{ input.to }}", text: "{{ input.text }}"}
