@@ -142,8 +142,8 @@ async def test_a_worker_that_wakes_after_a_takeover_leaves_the_run_alone(open_sh
     async with open_shop(pay=APPROVED) as shop:
         run = await shop.run("pay", {"sum": 5})
         late = await shop.runs._engine()
-        late.carry(run)
-        await asyncio.wait([late.carrying[run.id]])
+        late.execute(run)
+        await asyncio.wait([late.executing[run.id]])
         await shop.runs.answer(run.id, True)
         assert (await shop.runs.settle(run.id)).output == "paid"
 

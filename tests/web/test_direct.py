@@ -13,7 +13,7 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
 from deskhand import errors, limits
-from deskhand.web.visit import tls_context
+from deskhand.web.client import tls_context
 from tests.support.site import Reply, Site, pdf
 
 if sys.version_info >= (3, 14):
@@ -218,7 +218,7 @@ async def test_a_certificate_is_checked_against_the_name(make_web, names, tmp_pa
     tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     tls.load_cert_chain(file)
     monkeypatch.setenv("SSL_CERT_FILE", str(file))
-    monkeypatch.setattr("deskhand.web.visit.tls_context", tls_context.__wrapped__)
+    monkeypatch.setattr("deskhand.web.client.tls_context", tls_context.__wrapped__)
     names.update({"shop.example": "127.0.0.1", "other.example": "127.0.0.1"})
     web = make_web(env={"DESKHAND_ALLOW_HOSTS": "shop.example,other.example"})
     with Site(tls) as site:

@@ -55,7 +55,7 @@ def given(pairs: Sequence[tuple[str, str]], most_chars: int) -> list[ModelMessag
     return history[::-1]
 
 
-def told(stored: str) -> tuple[str, str, list[ToolCall]]:
+def parse_turn(stored: str) -> tuple[str, str, list[ToolCall]]:
     """A stored turn's message, reply and tool calls."""
     messages = ModelMessagesTypeAdapter.validate_json(stored)
     said = [str(part.content) for part in messages[0].parts if isinstance(part, UserPromptPart)]

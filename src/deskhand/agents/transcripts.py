@@ -69,7 +69,7 @@ class Transcripts:
         )
         turns = []
         for number, finished_at, publication, input_tokens, output_tokens, error, stored in found:
-            text, reply, calls = history.told(stored)
+            text, reply, calls = history.parse_turn(stored)
             turns.append(
                 {
                     "number": number,

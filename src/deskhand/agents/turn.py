@@ -32,7 +32,7 @@ from deskhand.config.agent import AgentSettings
 from deskhand.config.environment import Environment
 from deskhand.config.units import NEVER, format_duration
 from deskhand.models import Models
-from deskhand.tools.kit import Caller, ToolKit
+from deskhand.tools.factory import Caller, ToolFactory
 from deskhand.tools.toolbox import Toolbox
 from deskhand.web import SeenUrls
 
@@ -42,7 +42,7 @@ log = logging.getLogger(__name__)
 def _as_first_given(
     conversation: str, messages: str, code: str | None, input_tokens: int, output_tokens: int
 ) -> Reply:
-    _, text, calls = history.told(messages)
+    _, text, calls = history.parse_turn(messages)
     cause = "The turn with this idempotency key failed. Use a new key to try again."
     error = errors.Recorded({"code": code, "message": cause}) if code else None
     return Reply(text, conversation, calls, error, input_tokens, output_tokens)
@@ -54,11 +54,11 @@ class Turn:
     text: str
     environment: Environment
     models: Models
-    kit: ToolKit
+    tools: ToolFactory
 
     @cached_property
     def _agent(self) -> AgentSettings:
-        return self.kit.definition.agent(self.caller.agent)
+        return self.tools.definition.agent(self.caller.agent)
 
     @cached_property
     def _instructions(self) -> str:
@@ -138,12 +138,12 @@ class Turn:
 
     async def _model(self) -> Model:
         """Outside the turn's time limit, since the first use of a model may download it."""
-        return await self.models.get(self._agent.model or self.kit.definition.settings.model)
+        return await self.models.get(self._agent.model or self.tools.definition.settings.model)
 
     async def _toolbox(self, seen: SeenUrls) -> Toolbox:
         seen.note(self._instructions)
         seen.note(self.text)
-        return await self.kit.toolbox(replace(self.caller, seen=seen))
+        return await self.tools.toolbox(replace(self.caller, seen=seen))
 
     async def _ask(
         self,

@@ -73,7 +73,7 @@ async def _prepare(folder: Path, manifest: Manifest) -> str:
     async with await open_database(url) as database:
         if project := await identity.find(database, manifest.project):
             onlooker = Heartbeat(database, project, queue="")
-            living, _ = await onlooker.census()
+            living, _ = await onlooker.living_and_dead()
             if living - {onlooker.id}:
                 raise InvalidArguments(
                     f"A server or a worker is running {manifest.project!r}. Stop it, then restore."

@@ -23,7 +23,7 @@ from dbos import error as dbos_errors
 from deskhand.background import wait_at_most
 from deskhand.db import Database
 from deskhand.errors import InvalidArguments, StorageUnavailable
-from deskhand.processes.patience import Interrupted
+from deskhand.retries import Interrupted
 
 _APPLICATION = "deskhand"
 # By default this is a hash of the code, and any edit would strand the runs in flight. It stands for
@@ -190,7 +190,7 @@ class Executor:
         """Start a workflow here, or go on with it, and give what its body returns.
 
         If the body or the caller is cancelled, so is the other, and the workflow can be resumed.
-        Call it `patiently`.
+        Call it with `retry_on_outage`.
         """
         job = _jobs[id] = _Job(body)
         try:

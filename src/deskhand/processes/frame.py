@@ -11,8 +11,8 @@ from deskhand.config.document import Document
 from deskhand.config.nodes import Node, Place
 from deskhand.errors import DeskhandError, InternalError, InvalidJson, Recorded, ValueTooLarge
 from deskhand.processes import templates
-from deskhand.processes.host import Host
 from deskhand.processes.run import Run, stable_id
+from deskhand.processes.runtime import Runtime
 from deskhand.processes.secrets import Secrets
 from deskhand.records.results import moment
 
@@ -59,7 +59,7 @@ class Frame:
     """One process at work: the run's own, or a subprocess."""
 
     run: Run
-    host: Host
+    runtime: Runtime
     journal: Journal
     run_nodes: Callable[["Position", str], Awaitable[Any]]
     """Runs the nodes of a branch, and gives the last one's result."""
@@ -73,7 +73,7 @@ class Frame:
 
     @property
     def document(self) -> Document:
-        return self.host.definition.documents[f"processes/{self.process}"]
+        return self.runtime.definition.documents[f"processes/{self.process}"]
 
 
 @dataclass(frozen=True)
@@ -117,12 +117,12 @@ class Position:
         )
 
     async def once(
-        self, action: Callable[["Entry"], Awaitable[Any]], *, shown: bool = True
-    ) -> "Entry":
+        self, action: Callable[["JournalEntry"], Awaitable[Any]], *, shown: bool = True
+    ) -> "JournalEntry":
         """Do something, or find that it was done. Its failure is kept too, and raised."""
 
         async def act(step: int) -> dict[str, Any]:
-            entry = Entry(step, self)
+            entry = JournalEntry(step, self)
             try:
                 return entry.kept(await action(entry), shown)
             except DeskhandError as error:
@@ -135,11 +135,11 @@ class Position:
         if "error" in kept:
             where = {"node": self.label, "process": self.frame.process}
             raise NodeFailed({**kept["error"], **where}, kept["step"])
-        return Entry(kept["step"], self, result=kept["result"])
+        return JournalEntry(kept["step"], self, result=kept["result"])
 
 
 @dataclass
-class Entry:
+class JournalEntry:
     """A step in the journal."""
 
     step: int
@@ -148,7 +148,7 @@ class Entry:
     result: Any = None
 
     def __post_init__(self) -> None:
-        self.secrets = Secrets(self.at.frame.host.environment)
+        self.secrets = Secrets(self.at.frame.runtime.environment)
 
     def render(self, written: Any) -> Any:
         """The node's input. `${VAR}` is left as it is, since the result goes into the journal."""
@@ -174,7 +174,7 @@ class Entry:
         return storable("result", entry)
 
     def failed(self, error: DeskhandError) -> dict[str, Any]:
-        message = self.at.frame.host.environment.without_secrets(error.message)
+        message = self.at.frame.runtime.environment.without_secrets(error.message)
         safe = Recorded({"code": error.code, "message": message.encode(errors="replace").decode()})
         try:
             return storable("input", {**self._head(), **safe.to_json()})

@@ -54,7 +54,7 @@ class Heartbeat:
     def _is_late(self) -> bool:
         return time.monotonic() - self._last_beat > 3 * BEAT_SECONDS
 
-    async def census(self) -> tuple[set[str], dict[str, str]]:
+    async def living_and_dead(self) -> tuple[set[str], dict[str, str]]:
         """The ids of the living, and the queue of each of the dead."""
         found = await self._database.fetch(
             "SELECT id, machine, pid, queue, seen_at FROM workers WHERE project = ?", self._project
@@ -70,8 +70,8 @@ class Heartbeat:
         return {self.id, *(row[0] for row in found)} - dead.keys(), dead
 
     async def living(self) -> set[str]:
-        return (await self.census())[0]
+        return (await self.living_and_dead())[0]
 
-    async def strike_off(self, id: str) -> None:
+    async def unregister(self, id: str) -> None:
         sql = "DELETE FROM workers WHERE project = ? AND id = ?"
         await self._database.execute(sql, self._project, id)

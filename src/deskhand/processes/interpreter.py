@@ -9,11 +9,11 @@ from typing import Any
 from deskhand import limits
 from deskhand.config.nodes import Node, Place, Retry, walk
 from deskhand.errors import DepthExceeded
-from deskhand.processes.frame import Entry, Frame, Journal, NodeFailed, Position, Stopped
-from deskhand.processes.host import Host
+from deskhand.processes.frame import Frame, Journal, JournalEntry, NodeFailed, Position, Stopped
 from deskhand.processes.nodes import KINDS
 from deskhand.processes.nodes.wait import pause
 from deskhand.processes.run import Run, check_input
+from deskhand.processes.runtime import Runtime
 
 _ONCE = Retry(attempts=1)
 _LONGEST_BACKOFF_SECONDS = 3600
@@ -21,16 +21,24 @@ _LONGEST_BACKOFF_SECONDS = 3600
 _LONGEST_SLEEP_SECONDS = 30
 
 
-async def interpret(run: Run, host: Host, journal: Journal) -> Any:
+async def interpret(run: Run, runtime: Runtime, journal: Journal) -> Any:
     """The run's output. Raises `NodeFailed` or `Waiting`."""
     frame = Frame(
-        run, host, journal, _run_branch, _run_subprocess, run.process, run.input, run.id, run.depth
+        run,
+        runtime,
+        journal,
+        _run_branch,
+        _run_subprocess,
+        run.process,
+        run.input,
+        run.id,
+        run.depth,
     )
     return await _run_process(frame, "")
 
 
 async def _run_process(frame: Frame, path: str) -> Any:
-    process = frame.host.definition.processes[frame.process]
+    process = frame.runtime.definition.processes[frame.process]
     try:
         await _run_nodes(frame, process.nodes, ("nodes",), path, {})
         if process.output is not None:
@@ -42,11 +50,11 @@ async def _run_process(frame: Frame, path: str) -> Any:
 
 
 async def _run_subprocess(at: Position, name: str, written_input: Any) -> Any:
-    async def enter(entry: Entry) -> Any:
+    async def enter(entry: JournalEntry) -> Any:
         given = entry.render({} if written_input is None else written_input)
         if at.frame.depth >= limits.CHAIN_DEPTH:
             raise DepthExceeded.at_limit(limits.CHAIN_DEPTH)
-        return check_input(at.frame.host.definition.processes[name], given)
+        return check_input(at.frame.runtime.definition.processes[name], given)
 
     given = (await at.once(enter, shown=False)).result
     inner = replace(
@@ -95,7 +103,7 @@ async def _attempt(at: Position) -> Any:
 
 
 async def _back_off(at: Position, seconds: float) -> None:
-    async def deadline(entry: Entry) -> float:
+    async def deadline(entry: JournalEntry) -> float:
         return time.time() + seconds
 
     until = (await at.once(deadline, shown=False)).result

@@ -5,8 +5,8 @@ from collections.abc import Awaitable, Callable
 from typing import TYPE_CHECKING, Any
 
 from deskhand.processes import durable
-from deskhand.processes.patience import PAUSE_SECONDS, patiently
 from deskhand.processes.run import Run
+from deskhand.retries import PAUSE_SECONDS, retry_on_outage
 
 if TYPE_CHECKING:
     from deskhand.processes.engine import Engine
@@ -24,13 +24,13 @@ class DurableJournal:
         """Results that could not be stored yet, so that their actions are not repeated."""
         self.next_step = 1
 
-    async def _end_unless_carried(self) -> None:
+    async def _stop_unless_owned(self) -> None:
         engine, id = self._engine, self._run.id
-        if engine.stopping or not await patiently(
-            lambda: engine.table.is_carried_by(id, engine.id)
+        if engine.stopping or not await retry_on_outage(
+            lambda: engine.table.is_executed_by(id, engine.id)
         ):
             # Cancelled, taken over or shutting down. This ends the wait below, and all above it.
-            engine.carrying[id].cancel()
+            engine.executing[id].cancel()
             await asyncio.Event().wait()
 
     async def step(self, name: str, action: Callable[[int], Awaitable[Any]]) -> Any:
@@ -43,7 +43,7 @@ class DurableJournal:
                 self._unsaved[nested_in, number] = await action(number)
             return self._unsaved[nested_in, number]
 
-        await self._end_unless_carried()
+        await self._stop_unless_owned()
         result = await durable.step(name, act)
         self._unsaved.pop((nested_in, acted), None)
         if nested_in is None:
@@ -54,21 +54,21 @@ class DurableJournal:
         id = f"{self._run.id}-{self._run.retries}-{step}"
 
         async def execute() -> Any:
-            await self._end_unless_carried()
+            await self._stop_unless_owned()
             return await self._engine.executor.execute(id, body)
 
         self._nested_in = step
         try:
-            return await patiently(execute)
+            return await retry_on_outage(execute)
         finally:
             self._nested_in = None
 
     async def wait_for_database(self) -> None:
         await asyncio.sleep(PAUSE_SECONDS)
-        await patiently(self._engine.heartbeat.beat)
-        await self._end_unless_carried()
+        await retry_on_outage(self._engine.heartbeat.beat)
+        await self._stop_unless_owned()
 
     async def note_customers(self, *customers: str | None) -> None:
         if new := [customer for customer in set(customers) - self._noted if customer]:
-            await patiently(lambda: self._engine.table.note_customers(self._run.id, new))
+            await retry_on_outage(lambda: self._engine.table.note_customers(self._run.id, new))
             self._noted.update(new)

@@ -70,11 +70,11 @@ class RunTable:
         )
         return [row[0] for row in found]
 
-    async def is_carried_by(self, id: str, worker: str) -> bool:
+    async def is_executed_by(self, id: str, worker: str) -> bool:
         sql = "SELECT 1 FROM runs WHERE project = ? AND id = ? AND worker = ?"
         return bool(await self.database.fetch(sql, self.project, id, worker))
 
-    async def carriers(self) -> dict[str, str]:
+    async def workers_by_run(self) -> dict[str, str]:
         """The worker of each run that has one."""
         sql = "SELECT id, worker FROM runs WHERE project = ? AND worker IS NOT NULL"
         return {row[0]: row[1] for row in await self.database.fetch(sql, self.project)}

@@ -21,11 +21,11 @@ from deskhand.errors import (
 )
 from deskhand.ids import optional_id
 from deskhand.processes.frame import storable
-from deskhand.processes.host import Host, HostOf
 from deskhand.processes.run import STATUSES, Run, check_input, stable_id
 from deskhand.processes.run_table import UNFINISHED, RunTable
+from deskhand.processes.runtime import Runtime, RuntimeOf
 from deskhand.records.results import moment
-from deskhand.tools.kit import Caller
+from deskhand.tools.factory import Caller
 
 if TYPE_CHECKING:
     from deskhand.processes.engine import Engine
@@ -40,11 +40,11 @@ class Runs:
     def __init__(
         self,
         table: RunTable,
-        host_of: HostOf,
-        current: Callable[[], Awaitable[Host]],
+        runtime_of: RuntimeOf,
+        current: Callable[[], Awaitable[Runtime]],
     ) -> None:
         self._table = table
-        self._host_of = host_of
+        self._runtime_of = runtime_of
         self._current = current
         self._started: Engine | None = None
         self._starting = asyncio.Lock()
@@ -61,7 +61,7 @@ class Runs:
             if self._started is None:
                 from deskhand.processes.engine import Engine
 
-                starting = Engine.start(self._table, self._host_of)
+                starting = Engine.start(self._table, self._runtime_of)
                 self._started = await self._stack.enter_async_context(starting)
         return self._started
 
@@ -74,8 +74,10 @@ class Runs:
         idempotency_key: str | None = None,
     ) -> Run:
         """Store a run and begin to carry it. A repeated key gives the first run."""
-        host = await self._current()
-        return await self._begin(await self._asked(host, process, input, customer, idempotency_key))
+        runtime = await self._current()
+        return await self._begin(
+            await self._asked(runtime, process, input, customer, idempotency_key)
+        )
 
     async def enqueue(
         self,
@@ -87,8 +89,8 @@ class Runs:
         trigger: str = "manual",
     ) -> str:
         """As `start`, but leaves the run to whichever worker has room. Gives its id."""
-        host = await self._current()
-        run = await self._asked(host, process, input, customer, idempotency_key, trigger)
+        runtime = await self._current()
+        run = await self._asked(runtime, process, input, customer, idempotency_key, trigger)
         await self._enqueuing.submit(run)
         return run.id
 
@@ -103,14 +105,14 @@ class Runs:
 
     async def _asked(
         self,
-        host: Host,
+        runtime: Runtime,
         process: str,
         input: Any,
         customer: str | None,
         idempotency_key: str | None,
         trigger: str = "manual",
     ) -> Run:
-        run = await _new_run(host, process, {} if input is None else input, trigger)
+        run = await _new_run(runtime, process, {} if input is None else input, trigger)
         run = replace(run, customer=optional_id("customer", customer))
         if key := optional_id("idempotency key", idempotency_key):
             run = replace(run, id=stable_id(self._table.project, process, trigger, key))
@@ -125,22 +127,27 @@ class Runs:
         # Taken from the start, so that no other process comes between.
         run = replace(run, status="running", worker=engine.id)
 
-        async def add_and_carry() -> None:
+        async def add_and_execute() -> None:
             async with self._table.database.transaction() as transaction:
                 added = await self._table.add(transaction, run)
             if added:
-                engine.carry(run)
+                engine.execute(run)
 
-        await asyncio.shield(add_and_carry())
+        await asyncio.shield(add_and_execute())
         return await self.get(run.id)
 
     async def as_tool(
-        self, host: Host, process: str, caller: Caller, input: dict[str, Any], call_id: str | None
+        self,
+        runtime: Runtime,
+        process: str,
+        caller: Caller,
+        input: dict[str, Any],
+        call_id: str | None,
     ) -> Any:
         if caller.depth >= limits.CHAIN_DEPTH:
             raise DepthExceeded.at_limit(limits.CHAIN_DEPTH)
         deadline = time.monotonic() + limits.TOOL_SECONDS
-        run = await _new_run(host, process, input, "agent")
+        run = await _new_run(runtime, process, input, "agent")
         run = replace(run, customer=caller.customer, from_model=True, depth=caller.depth + 1)
         if call_id:
             run = replace(run, id=stable_id(self._table.project, caller.author.run, call_id))
@@ -155,7 +162,7 @@ class Runs:
                 while not (run := await self.get(id)).settled or _is_due(run):
                     engine = await asyncio.shield(self._engine())
                     await asyncio.shield(engine.take([id] if run.due_at else []))
-                    if task := engine.carrying.get(id):
+                    if task := engine.executing.get(id):
                         await asyncio.wait([task])
                     else:
                         await asyncio.sleep(_LOOK_SECONDS)
@@ -167,7 +174,7 @@ class Runs:
         """Carry runs, schedules and record triggers until cancelled."""
         from deskhand.processes.worker import Worker
 
-        worker = Worker(await self._engine(), self._host_of, self._current)
+        worker = Worker(await self._engine(), self._runtime_of, self._current)
         on_ready()
         await worker.work()
 
@@ -290,9 +297,9 @@ def _is_due(run: Run) -> bool:
     return run.due_at is not None and run.due_at <= time.time()
 
 
-async def _new_run(host: Host, process: str, input: Any, trigger: str) -> Run:
-    given = check_input(host.definition.process(process), storable("input", input))
-    return Run(process, await host.snapshot(), trigger, given)
+async def _new_run(runtime: Runtime, process: str, input: Any, trigger: str) -> Run:
+    given = check_input(runtime.definition.process(process), storable("input", input))
+    return Run(process, await runtime.snapshot(), trigger, given)
 
 
 def result_of(run: Run) -> Any:

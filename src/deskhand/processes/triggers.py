@@ -9,16 +9,16 @@ from deskhand import limits
 from deskhand.config.definition import Definition
 from deskhand.config.process import Schedule
 from deskhand.errors import DepthExceeded, DeskhandError
-from deskhand.processes.host import HostOf
 from deskhand.processes.run import Run, check_input, stable_id
 from deskhand.processes.run_table import RunTable
+from deskhand.processes.runtime import RuntimeOf
 from deskhand.records import events
 
 
-async def start_for_changes(table: RunTable, host_of: HostOf) -> bool:
+async def start_for_changes(table: RunTable, runtime_of: RuntimeOf) -> bool:
     """Turn some of the store's outbox into runs. Says whether there was anything in it."""
     pending = await events.pending(table.database, table.project)
-    definitions = {event.watcher: (await host_of(event.watcher)).definition for event in pending}
+    definitions = {event.watcher: (await runtime_of(event.watcher)).definition for event in pending}
     if pending:
         async with table.database.transaction() as transaction:
             for event in pending:

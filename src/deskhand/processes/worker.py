@@ -7,19 +7,19 @@ from collections.abc import Awaitable, Callable
 from deskhand.background import repeat
 from deskhand.processes import retention, triggers
 from deskhand.processes.engine import Engine
-from deskhand.processes.host import Host, HostOf
+from deskhand.processes.runtime import Runtime, RuntimeOf
 
 _RUNS_AT_ONCE = 100
 
 
 class Worker:
     def __init__(
-        self, engine: Engine, host_of: HostOf, current: Callable[[], Awaitable[Host]]
+        self, engine: Engine, runtime_of: RuntimeOf, current: Callable[[], Awaitable[Runtime]]
     ) -> None:
         """`current` gives the version whose schedules and settings are in force."""
         self._engine = engine
         self._table = engine.table
-        self._host_of = host_of
+        self._runtime_of = runtime_of
         self._current = current
         self._scheduled_until = time.time()
 
@@ -27,22 +27,22 @@ class Worker:
         """Until it is cancelled."""
         await asyncio.gather(
             repeat(self._take_due, 0.1),
-            repeat(lambda: triggers.start_for_changes(self._table, self._host_of), 0.1),
+            repeat(lambda: triggers.start_for_changes(self._table, self._runtime_of), 0.1),
             repeat(self._start_scheduled, 0.5),
             repeat(self._engine.rescue_orphans, 1),
             repeat(self._purge, 60),
         )
 
     async def _take_due(self) -> None:
-        if (room := _RUNS_AT_ONCE - len(self._engine.carrying)) > 0:
+        if (room := _RUNS_AT_ONCE - len(self._engine.executing)) > 0:
             await self._engine.take(await self._table.due(room))
 
     async def _start_scheduled(self) -> None:
-        host, now = await self._current(), time.time()
-        if any(process.trigger.schedule for process in host.definition.processes.values()):
+        runtime, now = await self._current(), time.time()
+        if any(process.trigger.schedule for process in runtime.definition.processes.values()):
             times = (self._scheduled_until, now)
             await triggers.start_scheduled(
-                self._table, host.definition, await host.snapshot(), *times
+                self._table, runtime.definition, await runtime.snapshot(), *times
             )
         self._scheduled_until = now
 

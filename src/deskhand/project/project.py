@@ -37,7 +37,7 @@ if TYPE_CHECKING:
     from deskhand.processes import Run
     from deskhand.processes.runs import Runs
     from deskhand.project.editor import Editor
-    from deskhand.project.hosts import Hosts
+    from deskhand.project.runtimes import Runtimes
     from deskhand.tools.memory import Memory
     from deskhand.tools.toolbox import Toolbox, ToolResult
     from deskhand.web import Web
@@ -129,12 +129,12 @@ class Project:
             yield cls(name, folder, environment, store, versions, stack)
 
     @cached_property
-    def _hosts(self) -> "Hosts":
-        from deskhand.project.hosts import Hosts
+    def _runtimes(self) -> "Runtimes":
+        from deskhand.project.runtimes import Runtimes
 
-        hosts = Hosts(self._folder, self.environment, self._store, self._versions)
-        self._stack.push_async_callback(hosts.close)
-        return hosts
+        runtimes = Runtimes(self._folder, self.environment, self._store, self._versions)
+        self._stack.push_async_callback(runtimes.close)
+        return runtimes
 
     @cached_property
     def accounts(self) -> "Accounts":
@@ -150,26 +150,28 @@ class Project:
 
     async def definition(self, *, of: "Run | None" = None) -> Definition:
         """The settings, agents and processes of a run, or those on which one would begin now."""
-        return (await (self._hosts.of(of.snapshot) if of else self._hosts.current())).definition
+        return (
+            await (self._runtimes.of(of.snapshot) if of else self._runtimes.current())
+        ).definition
 
     async def web(self) -> "Web":
-        return (await self._hosts.current()).kit.web
+        return (await self._runtimes.current()).tools.web
 
     @property
     def runs(self) -> "Runs":
-        return self._hosts.runs
+        return self._runtimes.runs
 
     @property
     def memory(self) -> "Memory":
-        return self._hosts.memory
+        return self._runtimes.memory
 
     @property
     def inbox(self) -> "Inbox":
-        return self._hosts.inbox
+        return self._runtimes.inbox
 
     @property
     def telegram(self) -> "Telegram":
-        return self._hosts.telegram
+        return self._runtimes.telegram
 
     async def chat(
         self,
@@ -192,7 +194,7 @@ class Project:
         `draft` uses the folder as it is now, whatever is published.
         """
         from deskhand.agents.turn import Turn
-        from deskhand.tools.kit import Caller
+        from deskhand.tools.factory import Caller
 
         key = optional_id("idempotency key", idempotency_key)
         customer, text = optional_id("customer", customer), checked_message(text)
@@ -204,8 +206,8 @@ class Project:
             if draft:
                 self._versions.reread_draft()
             publication = None if draft else await self._versions.in_use()
-            host = await self._hosts.of_publication(publication)
-            turn = Turn(caller, text, self.environment, host.models, host.kit)
+            runtime = await self._runtimes.of_publication(publication)
+            turn = Turn(caller, text, self.environment, runtime.models, runtime.tools)
             asked = Asked(conversation, key, publication.number if publication else None, history)
             return await turn.in_conversation(self._conversations, asked, on_event)
 
@@ -216,12 +218,12 @@ class Project:
 
         `under` is a variant of the draft, to see which tools it would give.
         """
-        from deskhand.tools.kit import Caller
+        from deskhand.tools.factory import Caller
 
         caller = Caller(agent, optional_id("customer", customer), Author(agent=agent))
         if under:
-            return await replace(self._hosts.draft.kit, definition=under).toolbox(caller)
-        return await (await self._hosts.current()).kit.toolbox(caller)
+            return await replace(self._runtimes.draft.tools, definition=under).toolbox(caller)
+        return await (await self._runtimes.current()).tools.toolbox(caller)
 
     async def call(
         self,
@@ -287,7 +289,7 @@ class Project:
         self._store.check_on()
         await self.telegram.links.remove(customer)
         await self.inbox.erase_customer(customer)
-        await self._hosts.close_browsers_of(customer)
+        await self._runtimes.close_browsers_of(customer)
         runs = await self.runs.erase_customer(customer)
         records = await upkeep.erase_customer(self._store, customer, by or Author())
         # A change to one of their records may have started a run in between.

@@ -105,7 +105,7 @@ def _secret_warnings(document: Document, environment: Environment) -> Iterator[P
 
 def _tool_warnings(definition: Definition, name: str, document: Document) -> Iterator[Problem]:
     from deskhand.processes.lint import customers_from_input
-    from deskhand.tools.kit import built_in_names
+    from deskhand.tools.factory import built_in_names
 
     agent = definition.agents[name]
     for key in ("functions", "processes"):
@@ -125,7 +125,7 @@ async def _mcp_warnings(
     definition: Definition, environment: Environment, folder: Path
 ) -> list[Problem]:
     """A server's tools are known only by asking it."""
-    from deskhand.tools.kit import built_in_names
+    from deskhand.tools.factory import built_in_names
     from deskhand.tools.mcp import McpSources
 
     sources = McpSources(definition.settings.mcp_servers, environment, folder)

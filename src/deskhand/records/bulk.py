@@ -18,7 +18,7 @@ from deskhand.records.writes import Write
 _SAME_TIME_SECONDS = 1e-5
 
 
-class Entry(NamedTuple):
+class BulkRow(NamedTuple):
     """Its key, value and customer are valid, as in a `Write`, and no other entry has its key."""
 
     place: str
@@ -30,7 +30,7 @@ class Entry(NamedTuple):
 
 
 @dataclass
-class Tally:
+class BulkCounts:
     created: int = 0
     replaced: int = 0
     unchanged: int = 0
@@ -60,24 +60,26 @@ class BulkSet:
     ttl: float | None
     """Goes before an entry's own expiry."""
 
-    async def run(self, batches: Iterable[Sequence[Entry]], *, dry_run: bool) -> Tally:
+    async def run(self, batches: Iterable[Sequence[BulkRow]], *, dry_run: bool) -> BulkCounts:
         """Other writers wait until this ends, so the batches must be at hand, and small."""
-        tally = Tally()
+        counts = BulkCounts()
         try:
             async with self.store.locked() as ledger:
                 for entries in batches:
                     ledger = _next_ledger(ledger)
-                    await self._set_batch(entries, ledger, tally)
+                    await self._set_batch(entries, ledger, counts)
                     # SQLite writes on the event loop, which must go on serving reads.
                     await asyncio.sleep(0)
                 if dry_run:
                     raise _DryRun
         except _DryRun:
-            return tally
+            return counts
         self.store.has_written = True
-        return tally
+        return counts
 
-    async def _set_batch(self, entries: Sequence[Entry], ledger: Ledger, tally: Tally) -> None:
+    async def _set_batch(
+        self, entries: Sequence[BulkRow], ledger: Ledger, counts: BulkCounts
+    ) -> None:
         most_bytes = 4 * sum(len(entry.key) + len(entry.value) for entry in entries)
         while ledger.could_pass_quota(len(entries), most_bytes) and await ledger.remove_expired():
             await asyncio.sleep(0)
@@ -86,12 +88,12 @@ class BulkSet:
         await ledger.load({address for addresses in read for address in addresses})
         for entry, write, addresses in zip(entries, writes, read, strict=True):
             try:
-                _set_one(write, ledger.get(addresses[0]), ledger, tally)
+                _set_one(write, ledger.get(addresses[0]), ledger, counts)
             except DeskhandError as refusal:
                 raise refusal_at(entry.place, refusal) from None
         await ledger.flush()
 
-    def _write(self, entry: Entry, now: float) -> Write:
+    def _write(self, entry: BulkRow, now: float) -> Write:
         _, key, value, customer, expires_at = entry
         ttl = self.ttl or (None if expires_at is None else expires_at - now)
         return Write("set", self.collection, key, self.access, self.author, value, ttl, customer)
@@ -104,21 +106,21 @@ def _next_ledger(last: Ledger) -> Ledger:
     return Ledger(last.transaction, last.project, row, last.now)
 
 
-def _set_one(write: Write, old: Stored | None, ledger: Ledger, tally: Tally) -> None:
+def _set_one(write: Write, old: Stored | None, ledger: Ledger, counts: BulkCounts) -> None:
     if write.ttl is not None and write.ttl <= 0:
-        tally.expired += 1
+        counts.expired += 1
         return
     same = old is not None and old.value == write.value and write.customer in (None, old.customer)
     stored = old
     if not (old and same and _may_stay(write, old, ledger)):
         stored = rules.apply(write, ledger).stored
-        tally.renewed += same
+        counts.renewed += same
     assert stored
-    tally.created += old is None
-    tally.replaced += old is not None and not same
-    tally.unchanged += same
-    tally.first_expiry = min(tally.first_expiry, stored.expires_at)
-    tally.last_expiry = max(tally.last_expiry, stored.expires_at)
+    counts.created += old is None
+    counts.replaced += old is not None and not same
+    counts.unchanged += same
+    counts.first_expiry = min(counts.first_expiry, stored.expires_at)
+    counts.last_expiry = max(counts.last_expiry, stored.expires_at)
 
 
 def _may_stay(write: Write, old: Stored, ledger: Ledger) -> bool:

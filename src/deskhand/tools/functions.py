@@ -3,12 +3,12 @@
 from typing import Any
 
 from deskhand.config.functions import Function
-from deskhand.sandbox import Sandbox
+from deskhand.functions import FunctionRunner
 from deskhand.tools.tool import Tool
 
 
-def function_tool(function: Function, sandbox: Sandbox) -> Tool:
+def function_tool(function: Function, runner: FunctionRunner) -> Tool:
     async def run(arguments: dict[str, Any], call_id: str | None) -> Any:
-        return await sandbox.call(function, arguments)
+        return await runner.call(function, arguments)
 
     return Tool(function.name, function.description, function.parameters, run)

@@ -13,7 +13,7 @@ from typing import IO, Any
 from deskhand.errors import DeskhandError, InvalidFile, suggestion
 from deskhand.ids import optional_id
 from deskhand.records import Records
-from deskhand.records.bulk import Entry, Tally, refusal_at
+from deskhand.records.bulk import BulkCounts, BulkRow, refusal_at
 from deskhand.records.names import stored_key
 from deskhand.records.records import Ttl
 from deskhand.records.results import expiry
@@ -60,10 +60,10 @@ async def import_file(
         async with opened(Path(path), name, source):
             entries = _entries(source, key, customer_column, rules.key_case)
             total = await asyncio.to_thread(spool.write, checked, entries, lambda e: len(e.value))
-        tally = await bulk.run(_reported(checked, total, on_progress), dry_run=dry_run)
-    notes = [*source.notes, *(_notes(tally) if total else ["The file has no rows."])]
+        counts = await bulk.run(_reported(checked, total, on_progress), dry_run=dry_run)
+    notes = [*source.notes, *(_notes(counts) if total else ["The file has no rows."])]
     return Imported(
-        tally.created, tally.replaced, tally.unchanged, expiry(tally.first_expiry), notes
+        counts.created, counts.replaced, counts.unchanged, expiry(counts.first_expiry), notes
     )
 
 
@@ -77,7 +77,7 @@ async def _known_fields(records: Records, collection: str, schema: dict[str, Any
 
 def _entries(
     source: Source, key: str, customer_column: str | None, key_case: str | None
-) -> Iterator[Entry]:
+) -> Iterator[BulkRow]:
     if source.columns and not layout.is_export(source.columns):
         _check_column(key, source.columns)
     if source.columns and customer_column is not None:
@@ -114,7 +114,7 @@ def _check_column(name: str, columns: list[str]) -> None:
 
 def _entry(
     row: Row, format: str, key_column: str, customer_column: str | None, key_case: str | None
-) -> Entry:
+) -> BulkRow:
     exported = layout.restore(row.cells, format)
     own = exported or layout.Restored(None, row.cells, None, None)
     fields = own.value if isinstance(own.value, dict) else {}
@@ -131,7 +131,7 @@ def _entry(
         raise InvalidFile(f"Its key, {key_column!r}, is empty. Fill it in, or remove the row.")
     customer = named_in(customer_column) or _id_text(layout.CUSTOMER, own.customer)
     customer, value = optional_id("customer", customer), encode_value(own.value)
-    return Entry(row.place, stored_key(key, key_case), value, customer, own.expires_at)
+    return BulkRow(row.place, stored_key(key, key_case), value, customer, own.expires_at)
 
 
 def _id(fields: dict[str, Any], column: str) -> str | None:
@@ -148,7 +148,9 @@ def _id_text(column: str, cell: Any) -> str | None:
     raise InvalidFile(f"{column!r} must be text or a number, not {cell!r:.80}. Correct it.")
 
 
-def _reported(file: IO[bytes], total: int, on_progress: OnProgress | None) -> Iterator[list[Entry]]:
+def _reported(
+    file: IO[bytes], total: int, on_progress: OnProgress | None
+) -> Iterator[list[BulkRow]]:
     done = 0
     for batch in spool.batches(file):
         if on_progress:
@@ -159,16 +161,16 @@ def _reported(file: IO[bytes], total: int, on_progress: OnProgress | None) -> It
         on_progress(done, total)
 
 
-def _notes(tally: Tally) -> Iterator[str]:
-    if tally.expired:
+def _notes(counts: BulkCounts) -> Iterator[str]:
+    if counts.expired:
         yield (
-            f"Left out as expired since the export: {counted(tally.expired, 'row')}. "
+            f"Left out as expired since the export: {counted(counts.expired, 'row')}. "
             "To bring them back, import with a TTL."
         )
-    if tally.renewed:
-        yield f"Unchanged but for a new expiry: {counted(tally.renewed, 'record')}."
-    if tally.last_expiry == math.inf > tally.first_expiry:
+    if counts.renewed:
+        yield f"Unchanged but for a new expiry: {counted(counts.renewed, 'record')}."
+    if counts.last_expiry == math.inf > counts.first_expiry:
         yield "The records differ in their expiry, and some never expire."
-    elif tally.last_expiry > tally.first_expiry + 60:
-        last = expiry(tally.last_expiry)
+    elif counts.last_expiry > counts.first_expiry + 60:
+        last = expiry(counts.last_expiry)
         yield f"The records differ in their expiry. The last one's is {last:%Y-%m-%d %H:%M} UTC."

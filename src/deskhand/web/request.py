@@ -12,8 +12,8 @@ from urllib.parse import urlencode
 from deskhand import limits
 from deskhand.errors import ContentTooLarge, InvalidArguments, TimedOut
 from deskhand.web.address import parse_address
+from deskhand.web.client import GuardedClient, Outgoing, read_past
 from deskhand.web.guard import Guard
-from deskhand.web.visit import Outgoing, Visit, read_past
 
 _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 _HEADER_VALUE = re.compile(r"[^\x00-\x08\x0a-\x1f\x7f]*")
@@ -41,7 +41,7 @@ async def request(
         joint = "&" if "?" in address.target else "?"
         address = replace(address, target=f"{address.target}{joint}{urlencode(query)}")
     sent = {"User-Agent": "Deskhand", "Accept": "*/*", **dict(map(_header, headers.items()))}
-    visit = Visit(guard or Guard(f"{address.host}:{address.port}"))
+    visit = GuardedClient(guard or Guard(f"{address.host}:{address.port}"))
     try:
         async with (
             asyncio.timeout(limits.FETCH_SECONDS),

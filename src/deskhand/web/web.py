@@ -16,12 +16,12 @@ from deskhand.errors import DeskhandError, InvalidProject, InvalidUrl, NotCached
 from deskhand.text import sample_coverage, summarize
 from deskhand.web.address import Address, parse_address
 from deskhand.web.cache import Cache, Copy, Page, query_key
-from deskhand.web.flights import Flights
 from deskhand.web.guard import Guard
 from deskhand.web.inventory import Inventory
 from deskhand.web.paging import present
 from deskhand.web.seen import SeenUrls, link_marks
-from deskhand.web.tally import Tally
+from deskhand.web.single_flight import SingleFlight
+from deskhand.web.stats import CacheStats
 from deskhand.web.workers import on_text
 
 if TYPE_CHECKING:
@@ -57,9 +57,9 @@ class Web:
         self._clock = clock
         self.cache = Cache(database, project_id, settings.cache_size)
         self.inventory = Inventory(database, project_id)
-        self.tally = Tally(database, project_id, clock)
-        self._fetches: Flights[Page] = Flights()
-        self._summaries: Flights[str] = Flights()
+        self.stats = CacheStats(database, project_id, clock)
+        self._fetches: SingleFlight[Page] = SingleFlight()
+        self._summaries: SingleFlight[str] = SingleFlight()
 
     async def browse(
         self, url: str, query: str = "", *, refresh: bool = False, seen: SeenUrls | None = None
@@ -107,7 +107,7 @@ class Web:
         if known and self._is_fresh(known[0], max_age):
             copy, summary = known
             self._check_route(copy)
-            self.tally.count("summary")
+            self.stats.count("summary")
         else:
             copy, summary = await self._read(address, query, max_age, obey_robots)
         if seen is not None:
@@ -137,7 +137,7 @@ class Web:
     async def close(self) -> None:
         await self._fetches.close()
         await self._summaries.close()
-        await self.tally.close()
+        await self.stats.close()
 
     @cached_property
     def guard(self) -> Guard:
@@ -203,9 +203,9 @@ class Web:
         stored = await self.cache.page(address.key)
         if stored and self._is_fresh(stored.copy, max_age):
             page = stored
-            self.tally.count("page")
+            self.stats.count("page")
         else:
-            self.tally.count("fetch")
+            self.stats.count("fetch")
             try:
                 page = await self._fetches.share(
                     (address.key, obey_robots), lambda: self._fetch(address, stored, obey_robots)

@@ -7,11 +7,11 @@ from typing import Any
 from deskhand.agents.messages import checked_message
 from deskhand.errors import DeskhandError, Recorded, StorageUnavailable
 from deskhand.ids import optional_id
-from deskhand.processes.frame import Entry, Position, storable
+from deskhand.processes.frame import JournalEntry, Position, storable
 from deskhand.processes.nodes.arguments import an_id
 from deskhand.processes.templates import as_text
 from deskhand.records import Author
-from deskhand.tools.kit import Caller
+from deskhand.tools.factory import Caller
 
 # A process that is a tool may fail with the same code for good, so the tries must end.
 _TOOL_RETRIES = 3
@@ -21,7 +21,7 @@ async def run(at: Position) -> Any:
     return (await at.once(_act)).result
 
 
-async def _act(entry: Entry) -> Any:
+async def _act(entry: JournalEntry) -> Any:
     from deskhand.agents.turn import Turn
 
     at, frame, node = entry.at, entry.at.frame, entry.at.node.agent
@@ -34,8 +34,8 @@ async def _act(entry: Entry) -> Any:
     caller = Caller(
         node.name, customer, author, depth=frame.depth, note_customers=frame.journal.note_customers
     )
-    text, host = checked_message(as_text(given["message"])), frame.host
-    turn = Turn(caller, text, host.environment, host.models, host.kit)
+    text, runtime = checked_message(as_text(given["message"])), frame.runtime
+    turn = Turn(caller, text, runtime.environment, runtime.models, runtime.tools)
 
     async def checkpoint(name: str, action: Callable[[], Awaitable[Any]]) -> Any:
         async def act(step: int) -> Any:

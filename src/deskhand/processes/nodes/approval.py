@@ -4,7 +4,7 @@ import time
 from typing import Any
 
 from deskhand.errors import NotApproved
-from deskhand.processes.frame import Entry, NodeFailed, Position, Waiting
+from deskhand.processes.frame import JournalEntry, NodeFailed, Position, Waiting
 from deskhand.processes.nodes.wait import deadline
 from deskhand.processes.templates import as_text
 from deskhand.records.results import moment
@@ -14,14 +14,14 @@ async def run(at: Position) -> Any:
     node = at.node.approval
     assert node
 
-    async def ask(entry: Entry) -> Any:
+    async def ask(entry: JournalEntry) -> Any:
         question, timeout = entry.render([node.question, node.timeout])
         return [as_text(question), deadline(timeout)]
 
     asked = await at.once(ask, shown=False)
     question, until = asked.result
 
-    async def look(entry: Entry) -> Any:
+    async def look(entry: JournalEntry) -> Any:
         entry.input = {"question": question}
         answer = at.frame.run.answer
         if answer and answer["step"] == asked.step:

@@ -5,18 +5,18 @@ from typing import Any
 
 from deskhand.errors import InvalidArguments
 from deskhand.ids import optional_id
-from deskhand.processes.frame import Entry, Position
+from deskhand.processes.frame import JournalEntry, Position
 from deskhand.processes.nodes.arguments import an_id
-from deskhand.processes.patience import patiently
 from deskhand.records import Access, Author, Record, Records
 from deskhand.records.names import collection_name
+from deskhand.retries import retry_on_outage
 
 
 async def run(at: Position) -> Any:
     return (await at.once(_act)).result
 
 
-async def _act(entry: Entry) -> Any:
+async def _act(entry: JournalEntry) -> Any:
     at, frame = entry.at, entry.at.frame
     given = entry.render_with_secrets(at.node.written)
     given |= {name: an_id(given[name]) for name in ("key", "customer", "prefix") if name in given}
@@ -28,7 +28,7 @@ async def _act(entry: Entry) -> Any:
         run_owner=frame.id,
         depth=frame.depth,
     )
-    records = frame.host.records.acting_as(Author(run=frame.run.id, node=at.label), access)
+    records = frame.runtime.records.acting_as(Author(run=frame.run.id, node=at.label), access)
     if at.node.data and at.node.data.writes:
         given["operation_id"] = at.stable_id(op, collection, given["key"])
     if not isinstance(given.get("where", []), list):
@@ -40,7 +40,7 @@ async def _act(entry: Entry) -> Any:
     # Before the write, since one that is refused is in the journal too.
     await frame.journal.note_customers(optional_id("customer", given.get("customer")))
     # A datastore that is switched off will not come back, so that is an error at once.
-    result, touched = await (patiently(perform) if frame.host.kit.records else perform())
+    result, touched = await (retry_on_outage(perform) if frame.runtime.tools.records else perform())
     await frame.journal.note_customers(*(c for r in touched for c in (r.customer, r.written_for)))
     return entry.secrets.hidden_in(result) if "saved" in result else result
 

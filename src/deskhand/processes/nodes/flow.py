@@ -5,12 +5,12 @@ from typing import Any, NoReturn
 
 from deskhand import limits
 from deskhand.errors import InvalidArguments, ProcessFailed
-from deskhand.processes.frame import Entry, Position, Stopped
+from deskhand.processes.frame import JournalEntry, Position, Stopped
 from deskhand.processes.templates import as_text, braced, render
 
 
 async def branch(at: Position) -> Any:
-    async def decide(entry: Entry) -> Any:
+    async def decide(entry: JournalEntry) -> Any:
         entry.input = at.node.condition
         return {"value": bool(render(braced(at.node.condition), at.scope))}
 
@@ -22,7 +22,7 @@ async def branch(at: Position) -> Any:
 
 
 async def loop(at: Position) -> Any:
-    async def list_items(entry: Entry) -> Any:
+    async def list_items(entry: JournalEntry) -> Any:
         entry.input = at.node.for_each
         items = render(braced(at.node.for_each), at.scope)
         if not isinstance(items, list):
@@ -46,14 +46,14 @@ async def subprocess(at: Position) -> Any:
 
 
 async def stop(at: Position) -> NoReturn:
-    async def output(entry: Entry) -> Any:
+    async def output(entry: JournalEntry) -> Any:
         return render(at.node.stop, at.scope)
 
     raise Stopped((await at.once(output)).result)
 
 
 async def fail(at: Position) -> Any:
-    async def refuse(entry: Entry) -> NoReturn:
+    async def refuse(entry: JournalEntry) -> NoReturn:
         raise ProcessFailed(as_text(render(at.node.fail, at.scope)))
 
     return await at.once(refuse)

@@ -8,7 +8,7 @@ from urllib.parse import quote
 
 from deskhand.errors import FetchFailed, InvalidUrl
 from deskhand.processes import templates
-from deskhand.processes.frame import Entry, Position
+from deskhand.processes.frame import JournalEntry, Position
 from deskhand.processes.nodes.arguments import an_object
 from deskhand.processes.templates import as_text
 
@@ -20,13 +20,13 @@ async def run(at: Position) -> Any:
     return (await at.once(_act)).result
 
 
-async def _act(entry: Entry) -> Any:
+async def _act(entry: JournalEntry) -> Any:
     from deskhand.web.request import request
 
-    at, host, node = entry.at, entry.at.frame.host, entry.at.node.http
+    at, runtime, node = entry.at, entry.at.frame.runtime, entry.at.node.http
     assert node
     literal = _TEMPLATE_START.split(node.url)[0]
-    authors_host = literal == node.url or _WHOLE_HOST.match(host.environment.fill(literal))
+    authors_host = literal == node.url or _WHOLE_HOST.match(runtime.environment.fill(literal))
     written = entry.secrets.marked(at.node.written)
     url = templates.render(written.pop("url"), at.scope, _one_part if authors_host else None)
     given = entry.fill({"url": as_text(url), **templates.render(written, at.scope)})
@@ -43,7 +43,7 @@ async def _act(entry: Entry) -> Any:
         if item is not None
     ]
     method = node.method or ("GET" if body is None else "POST")
-    guard = None if authors_host else host.kit.web.guard
+    guard = None if authors_host else runtime.tools.web.guard
     answer = await request(guard, method, given["url"], headers, query, body)
 
     # A refusal must not pass unnoticed, and a passing fault is what `retry` is for.

@@ -4,27 +4,27 @@ from functools import partial
 from typing import Any
 
 from deskhand.ids import checked_id
-from deskhand.processes.frame import Entry, Position
+from deskhand.processes.frame import JournalEntry, Position
 from deskhand.processes.nodes.arguments import an_id
-from deskhand.processes.patience import patiently
 from deskhand.processes.templates import as_text
+from deskhand.retries import retry_on_outage
 
 
 async def run(at: Position) -> Any:
     return (await at.once(_act)).result
 
 
-async def _act(entry: Entry) -> Any:
+async def _act(entry: JournalEntry) -> Any:
     at, frame = entry.at, entry.at.frame
     given = entry.render_with_secrets(at.node.written)
     to = checked_id("addressee in 'to'", an_id(given["to"]))
     await frame.journal.note_customers(to)
     send = partial(
-        frame.host.send,
+        frame.runtime.send,
         id=f"send:{at.stable_id()}",
         channel=given["channel"],
         to=to,
         text="" if given["text"] is None else as_text(given["text"]),
         to_customer=to == frame.run.customer,
     )
-    return {"parts": await patiently(send)}
+    return {"parts": await retry_on_outage(send)}

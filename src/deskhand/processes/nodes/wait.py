@@ -5,12 +5,12 @@ from typing import Any
 
 from deskhand.config.units import NEVER, parse_duration
 from deskhand.errors import InvalidArguments
-from deskhand.processes.frame import Entry, Position, Waiting
+from deskhand.processes.frame import JournalEntry, Position, Waiting
 from deskhand.records.results import moment
 
 
 async def run(at: Position) -> Any:
-    async def begin(entry: Entry) -> float:
+    async def begin(entry: JournalEntry) -> float:
         if (until := deadline(entry.render(at.node.wait))) is None:
             raise InvalidArguments("A wait of 'never' would not end. Use an approval.")
         return until
@@ -29,7 +29,7 @@ def deadline(duration: Any) -> float | None:
 async def pause(at: Position, until: float, *, shown: bool = True) -> Any:
     when = {"until": moment(until).isoformat()}
 
-    async def look(entry: Entry) -> Any:
+    async def look(entry: JournalEntry) -> Any:
         entry.input = when
         return when if time.time() >= until else None
 

@@ -3,7 +3,7 @@
 from typing import Any
 
 from deskhand.errors import Recorded
-from deskhand.processes.frame import Entry, Position
+from deskhand.processes.frame import JournalEntry, Position
 from deskhand.processes.nodes.arguments import an_object
 from deskhand.tools.toolbox import Toolbox
 from deskhand.tools.web import web_tools
@@ -13,9 +13,11 @@ async def run(at: Position) -> Any:
     node = at.node.web
     assert node
 
-    async def act(entry: Entry) -> Any:
+    async def act(entry: JournalEntry) -> Any:
         arguments = an_object("args", entry.render_with_secrets(node.args))
-        result = await Toolbox(web_tools(at.frame.host.kit.web, None)).call(node.tool, arguments)
+        result = await Toolbox(web_tools(at.frame.runtime.tools.web, None)).call(
+            node.tool, arguments
+        )
         if result.is_error:
             raise Recorded(result.value["error"])
         return {"text": entry.secrets.hidden_in(result.text)}

@@ -10,7 +10,7 @@ from pydantic import TypeAdapter
 from deskhand.config.agent import AgentSettings
 from deskhand.config.rewriting import Changes
 from deskhand.errors import InvalidArguments
-from deskhand.server.console.visit import Visit
+from deskhand.server.console.request import ConsoleRequest
 
 TOOLS = {
     "browse_url": "Read web pages",
@@ -52,19 +52,19 @@ class AgentForm:
         )
 
     @classmethod
-    def sent_in(cls, visit: Visit) -> "AgentForm":
-        sent: dict[str, Any] = {name: visit.sent(name).strip() for name in _TEXTS}
-        sent |= {name: bool(visit.sent(name)) for name in ("enabled", "memory")}
+    def sent_in(cls, request: ConsoleRequest) -> "AgentForm":
+        sent: dict[str, Any] = {name: request.sent(name).strip() for name in _TEXTS}
+        sent |= {name: bool(request.sent(name)) for name in ("enabled", "memory")}
         for name in (*_CHOICES, *_ACCESS_LISTS):
-            names = re.findall(r"[^\s,]+", " ".join(visit.all_sent(name)))
+            names = re.findall(r"[^\s,]+", " ".join(request.all_sent(name)))
             sent[name] = list(dict.fromkeys(names))
         return cls(**sent)
 
     @classmethod
-    def opened_in(cls, visit: Visit) -> "AgentForm":
+    def opened_in(cls, request: ConsoleRequest) -> "AgentForm":
         """The settings that the form began with."""
         try:
-            return TypeAdapter(cls).validate_json(visit.sent("opened"))
+            return TypeAdapter(cls).validate_json(request.sent("opened"))
         except ValueError:
             raise InvalidArguments("This form is out of date. Open the agent again.") from None
 

@@ -8,7 +8,7 @@ from typing import Any
 from deskhand.errors import InvalidArguments, InvalidJson
 from deskhand.ids import CONTROL_CHARACTER
 from deskhand.records import parse_json
-from deskhand.server.console.visit import Visit
+from deskhand.server.console.request import ConsoleRequest
 
 _MOST_ROWS = 200
 _INDENTED_CHARS = 100_000
@@ -75,10 +75,10 @@ class Fields:
         return cls(rows)
 
     @classmethod
-    def sent_in(cls, visit: Visit) -> "Fields":
-        if "json" in visit.form:
-            return cls(whole=visit.sent("json"))
-        columns = map(visit.all_sent, ("field", "kind", "text"))
+    def sent_in(cls, request: ConsoleRequest) -> "Fields":
+        if "json" in request.form:
+            return cls(whole=request.sent("json"))
+        columns = map(request.all_sent, ("field", "kind", "text"))
         # A phone's keyboard ends each word with a space.
         rows = [Row(name.strip(), kind, text) for name, kind, text in zip(*columns, strict=False)]
         return cls([row for row in rows if row.name or row.text])

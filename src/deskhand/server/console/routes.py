@@ -14,8 +14,8 @@ from deskhand import errors
 from deskhand.project import Project
 from deskhand.server.console import rendering
 from deskhand.server.console.addresses import HOME, address
+from deskhand.server.console.request import Audience, ConsoleRequest, View, session_cookie
 from deskhand.server.console.views import ALL_PAGES
-from deskhand.server.console.visit import Audience, View, Visit, session_cookie
 from deskhand.server.responses import refusal
 from deskhand.server.turns import Turns
 
@@ -49,64 +49,64 @@ async def _home() -> Response:
     return RedirectResponse(address("data"))
 
 
-async def _missing(visit: Visit) -> Response:
+async def _missing(request: ConsoleRequest) -> Response:
     raise errors.NotFound("There is no such page.")
 
 
 def _endpoint(
     project: Project, turns: Turns, audience: Audience, view: View
 ) -> Callable[[Request], Awaitable[Response]]:
-    async def endpoint(request: Request) -> Response:
-        session = request.cookies.get(session_cookie(project)) or secrets.token_urlsafe(32)
-        visit = Visit(request, project, turns, session)
+    async def endpoint(http: Request) -> Response:
+        session = http.cookies.get(session_cookie(project)) or secrets.token_urlsafe(32)
+        request = ConsoleRequest(http, project, turns, session)
         try:
-            response = await _guarded(visit, audience, view)
+            response = await _guarded(request, audience, view)
         except errors.DeskhandError as error:
-            response = await _refused(visit, error)
+            response = await _refused(request, error)
         except HTTPException as error:
             kind = errors.ContentTooLarge if error.status_code == 413 else errors.InvalidArguments
-            response = await _refused(visit, kind(error.detail))
+            response = await _refused(request, kind(error.detail))
         except ClientDisconnect:
             raise
         except Exception:
             log.exception("The console's view %s failed", view.__name__)
             failure = errors.InternalError("The server failed. Its log has the details.")
-            response = await _refused(visit, failure)
+            response = await _refused(request, failure)
         finally:
-            await visit.form.close()
+            await request.form.close()
         # Another site's POST comes with no cookie, and a new one would sign the person out.
-        if request.method == "GET" or visit.session != session:
-            visit.keep_session(response)
+        if http.method == "GET" or request.session != session:
+            request.keep_session(response)
         response.headers.update(_HEADERS)
         return response
 
     return endpoint
 
 
-async def _guarded(visit: Visit, audience: Audience, view: View) -> Response:
-    request = visit.request
-    visit.account = await visit.project.accounts.signed_in(visit.session)
-    if audience != "anyone" and visit.account is None:
-        if request.method == "GET" and _SCRIPT_HEADER not in request.headers:
-            here = f"{request.url.path}?{request.url.query}".removesuffix("?")
-            return visit.go(address("sign-in", next=None if here == address("data") else here))
+async def _guarded(request: ConsoleRequest, audience: Audience, view: View) -> Response:
+    http = request.http
+    request.account = await request.project.accounts.signed_in(request.session)
+    if audience != "anyone" and request.account is None:
+        if http.method == "GET" and _SCRIPT_HEADER not in http.headers:
+            here = f"{http.url.path}?{http.url.query}".removesuffix("?")
+            return request.go(address("sign-in", next=None if here == address("data") else here))
         raise errors.Unauthorized("You are signed out, so nothing was done.")
-    if audience == "admin" and not (visit.account and visit.account.role == "admin"):
+    if audience == "admin" and not (request.account and request.account.role == "admin"):
         raise errors.Forbidden("This is for admins, and your account is a manager's.")
-    if request.method == "POST":
-        await _check_forgery(visit)
-    return await view(visit)
+    if http.method == "POST":
+        await _check_forgery(request)
+    return await view(request)
 
 
-async def _check_forgery(visit: Visit) -> None:
-    headers = visit.request.headers
-    if visit.sent_a_form:
-        visit.form = await visit.request.form(max_files=0, max_fields=2000)
-    token = headers.get(_SCRIPT_HEADER) or visit.sent("csrf")
+async def _check_forgery(request: ConsoleRequest) -> None:
+    headers = request.http.headers
+    if request.sent_a_form:
+        request.form = await request.http.form(max_files=0, max_fields=2000)
+    token = headers.get(_SCRIPT_HEADER) or request.sent("csrf")
     # A sibling host can plant a cookie, and so know its token. It cannot forge this header.
     from_elsewhere = headers.get("sec-fetch-site") in ("cross-site", "same-site")
     if from_elsewhere or not compare_digest(
-        token.encode(errors="replace"), visit.csrf_token.encode()
+        token.encode(errors="replace"), request.csrf_token.encode()
     ):
         raise errors.Forbidden(
             "This form is out of date or came from another site, so nothing was done. "
@@ -114,11 +114,11 @@ async def _check_forgery(visit: Visit) -> None:
         )
 
 
-async def _refused(visit: Visit, error: errors.DeskhandError) -> Response:
-    if visit.account is None and isinstance(error, errors.StorageUnavailable):
+async def _refused(request: ConsoleRequest, error: errors.DeskhandError) -> Response:
+    if request.account is None and isinstance(error, errors.StorageUnavailable):
         # The cause may name the database's address.
         log.warning("A page could not be served: %s", error.message)
         error = errors.StorageUnavailable("The database cannot be reached. Try again later.")
-    if _SCRIPT_HEADER in visit.request.headers:
+    if _SCRIPT_HEADER in request.http.headers:
         return refusal(error, HOME)
-    return await visit.show("refused.html", error=error)
+    return await request.show("refused.html", error=error)

@@ -9,9 +9,9 @@ from contextlib import closing, suppress
 
 from deskhand.errors import AddressNotAllowed, DeskhandError
 from deskhand.web.address import Address, parse_address
+from deskhand.web.client import resolve
 from deskhand.web.failures import NoAnswer
 from deskhand.web.guard import Guard, Hop
-from deskhand.web.visit import resolve
 
 _NO_AUTHENTICATION = b"\x05\x00"
 _CONNECT_BY_NAME = b"\x05\x01\x00\x03"

@@ -9,12 +9,12 @@ from deskhand import limits
 from deskhand.errors import InvalidUrl
 from deskhand.web import failures, workers
 from deskhand.web.address import Address
+from deskhand.web.client import GuardedClient, read_past
 from deskhand.web.convert import convert, may_be_readable, unsupported
 from deskhand.web.guard import Guard
 from deskhand.web.readers import walls
 from deskhand.web.readers.reader import Reading
 from deskhand.web.readers.robots import Robots
-from deskhand.web.visit import Visit, read_past
 
 _ERROR_PAGE_BYTES = 32 * 1024
 _PROMPT_REFRESH = re.compile(r"""(?i)[0-5](?:\.\d*)?\s*[;,]\s*(?:url\s*=\s*)?["']?([^"']+)""")
@@ -27,7 +27,7 @@ class DirectReader:
 
     async def read(self, address: Address, *, obey_robots: bool) -> Reading:
         workers.warm_up()
-        visit = Visit(self._guard)
+        visit = GuardedClient(self._guard)
         while True:
             if obey_robots:
                 self._guard.check(address)

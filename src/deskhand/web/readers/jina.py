@@ -17,11 +17,11 @@ from deskhand.config.environment import Environment
 from deskhand.errors import DeskhandError, InvalidUrl
 from deskhand.web import failures
 from deskhand.web.address import Address, ip_of, parse_address
+from deskhand.web.client import ROBOT_NAME, read_past, tls_context
 from deskhand.web.convert import Document, clean
 from deskhand.web.guard import Guard, Hop, is_within
 from deskhand.web.readers import walls
 from deskhand.web.readers.reader import Reading
-from deskhand.web.visit import ROBOT_NAME, read_past, tls_context
 from deskhand.web.workers import on_text
 
 log = logging.getLogger(__name__)

@@ -9,8 +9,8 @@ from protego import Protego
 from deskhand.errors import RobotsDenied
 from deskhand.web import failures
 from deskhand.web.address import Address
+from deskhand.web.client import ROBOT_NAME, GuardedClient, read_past
 from deskhand.web.guard import Guard
-from deskhand.web.visit import ROBOT_NAME, Visit, read_past
 
 _FILE_BYTES = 500 * 1024
 _KEPT_SECONDS = 3600
@@ -34,7 +34,7 @@ class Robots:
             raise failures.robots_denied(address)
 
     async def _fetch(self, page: Address) -> str:
-        visit, address = Visit(self._guard), replace(page, target="/robots.txt", view="")
+        visit, address = GuardedClient(self._guard), replace(page, target="/robots.txt", view="")
         while True:
             async with visit.get(address) as response:
                 if onward := visit.redirect(address, response):

@@ -11,8 +11,8 @@ import httpx2
 from deskhand.config.environment import Environment
 from deskhand.config.web import SearchSettings
 from deskhand.errors import InvalidProject, SearchFailed
+from deskhand.web.client import read_past, tls_context
 from deskhand.web.search.hit import Hit, hits_in
-from deskhand.web.visit import read_past, tls_context
 
 # Each service's own address, and the path of its search under any address.
 _ADDRESSES = {

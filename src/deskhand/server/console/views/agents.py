@@ -10,45 +10,49 @@ from deskhand.models import Models
 from deskhand.project.review import warnings_about
 from deskhand.server.console.addresses import address
 from deskhand.server.console.agent_form import TOOLS, AgentForm
+from deskhand.server.console.request import ConsoleRequest, Pages
 from deskhand.server.console.views.data import collection_counts
-from deskhand.server.console.visit import Pages, Visit
 
 pages = Pages("admin")
 
 
-async def _shown_definition(visit: Visit) -> Definition:
+async def _shown_definition(request: ConsoleRequest) -> Definition:
     """The draft, or on a replica the live publication."""
-    editor = visit.project.editor
-    return editor.definition() if editor.has_folder else await visit.project.definition()
+    editor = request.project.editor
+    return editor.definition() if editor.has_folder else await request.project.definition()
 
 
 @pages.get("/agents")
-async def agents(visit: Visit) -> Response:
-    return await _agents_page(visit)
+async def agents(request: ConsoleRequest) -> Response:
+    return await _agents_page(request)
 
 
-async def _agents_page(visit: Visit, error: DeskhandError | None = None) -> Response:
-    agents = (await _shown_definition(visit)).agents
-    return await visit.show("agents.html", error=error, agents=agents)
+async def _agents_page(request: ConsoleRequest, error: DeskhandError | None = None) -> Response:
+    agents = (await _shown_definition(request)).agents
+    return await request.show("agents.html", error=error, agents=agents)
 
 
 @pages.post("/agents")
-async def add(visit: Visit) -> Response:
+async def add(request: ConsoleRequest) -> Response:
     try:
-        name = visit.project.editor.add_agent(visit.sent("name").strip())
+        name = request.project.editor.add_agent(request.sent("name").strip())
     except InvalidArguments as error:
-        return await _agents_page(visit, error)
-    return visit.go(address("agents", name), "Agent added to the draft.")
+        return await _agents_page(request, error)
+    return request.go(address("agents", name), "Agent added to the draft.")
 
 
 @pages.get("/agents/{agent}")
-async def agent(visit: Visit) -> Response:
-    return await _agent_page(visit)
+async def agent(request: ConsoleRequest) -> Response:
+    return await _agent_page(request)
 
 
-async def _agent_page(visit: Visit, **editing: Any) -> Response:
+async def _agent_page(request: ConsoleRequest, **editing: Any) -> Response:
     """`editing` holds what was typed, when that has not been saved."""
-    project, name, definition = visit.project, visit.asked("agent"), await _shown_definition(visit)
+    project, name, definition = (
+        request.project,
+        request.asked("agent"),
+        await _shown_definition(request),
+    )
     settings, has_folder = definition.agent(name), project.editor.has_folder
     stored: dict[str, Any] = {
         "form": AgentForm.of(settings),
@@ -56,22 +60,22 @@ async def _agent_page(visit: Visit, **editing: Any) -> Response:
         "meanwhile": {},
         "version": project.editor.agent_version(name) if has_folder else "",
     }
-    return await visit.show(
+    return await request.show(
         "agent.html",
         name=name,
         agent=settings,
         definition=definition,
         unpublished=settings != (await project.definition()).agents.get(name),
         model=Models(project.environment).describe(settings.model or definition.settings.model),
-        collections=await collection_counts(visit) if project.environment.datastore_on else {},
+        collections=await collection_counts(request) if project.environment.datastore_on else {},
         built_in=TOOLS,
-        **await _consequences(visit, definition),
+        **await _consequences(request, definition),
         **stored | editing,
     )
 
 
-async def _consequences(visit: Visit, definition: Definition) -> dict[str, Any]:
-    project, name = visit.project, visit.asked("agent")
+async def _consequences(request: ConsoleRequest, definition: Definition) -> dict[str, Any]:
+    project, name = request.project, request.asked("agent")
     file = definition.documents[f"agents/{name}"].file
     warnings = [
         each.message
@@ -89,25 +93,25 @@ async def _consequences(visit: Visit, definition: Definition) -> dict[str, Any]:
 
 
 @pages.post("/agents/{agent}/tools")
-async def tools(visit: Visit) -> Response:
+async def tools(request: ConsoleRequest) -> Response:
     """What the form would give, before it is saved."""
-    editor, name = visit.project.editor, visit.asked("agent")
-    changes = AgentForm.sent_in(visit).changes_from(editor.definition().agent(name))
-    consequences = await _consequences(visit, editor.with_changes(name, changes))
-    return visit.fragment("agent_tools.html", **consequences)
+    editor, name = request.project.editor, request.asked("agent")
+    changes = AgentForm.sent_in(request).changes_from(editor.definition().agent(name))
+    consequences = await _consequences(request, editor.with_changes(name, changes))
+    return request.fragment("agent_tools.html", **consequences)
 
 
 @pages.post("/agents/{agent}")
-async def save(visit: Visit) -> Response:
-    editor, name, form = visit.project.editor, visit.asked("agent"), AgentForm.sent_in(visit)
-    settings, version = editor.definition().agent(name), visit.sent("version")
-    changes, opened = form.changes_from(settings), AgentForm.opened_in(visit)
+async def save(request: ConsoleRequest) -> Response:
+    editor, name, form = request.project.editor, request.asked("agent"), AgentForm.sent_in(request)
+    settings, version = editor.definition().agent(name), request.sent("version")
+    changes, opened = form.changes_from(settings), AgentForm.opened_in(request)
     try:
         editor.change_agent(name, changes, if_version=version)
     except VersionConflict as error:
         current = AgentForm.of(settings)
         both, meanwhile = form.over(current, opened), current.differences_from(opened)
-        return await _agent_page(visit, error=error, form=both, meanwhile=meanwhile)
+        return await _agent_page(request, error=error, form=both, meanwhile=meanwhile)
     except DeskhandError as error:
-        return await _agent_page(visit, error=error, form=form, opened=opened, version=version)
-    return visit.go(address("agents", name), "Saved to the draft." if changes else "No changes.")
+        return await _agent_page(request, error=error, form=form, opened=opened, version=version)
+    return request.go(address("agents", name), "Saved to the draft." if changes else "No changes.")

@@ -7,7 +7,7 @@ from starlette.responses import Response
 from deskhand.agents import Reply, TextDelta, ToolStarted
 from deskhand.agents.replies import OnEvent, ToolCall
 from deskhand.server.console.rendering import render
-from deskhand.server.console.visit import Pages, Visit
+from deskhand.server.console.request import ConsoleRequest, Pages
 from deskhand.server.responses import event
 from deskhand.server.turns import Happening, event_stream
 
@@ -15,17 +15,17 @@ pages = Pages("admin")
 
 
 @pages.post("/agents/{agent}/chat")
-async def chat(visit: Visit) -> Response:
+async def chat(request: ConsoleRequest) -> Response:
     async def take_turn(on_event: OnEvent | None) -> Reply:
-        return await visit.project.chat(
-            *(visit.asked("agent"), visit.sent("text")),
-            customer=visit.sent("customer").strip() or None,
-            conversation=visit.sent("conversation") or None,
+        return await request.project.chat(
+            *(request.asked("agent"), request.sent("text")),
+            customer=request.sent("customer").strip() or None,
+            conversation=request.sent("conversation") or None,
             on_event=on_event,
-            draft=visit.project.editor.has_folder,
+            draft=request.project.editor.has_folder,
         )
 
-    return event_stream(_events(await visit.turns.stream(take_turn)))
+    return event_stream(_events(await request.turns.stream(take_turn)))
 
 
 async def _events(happenings: AsyncIterator[Happening]) -> AsyncIterator[bytes]:

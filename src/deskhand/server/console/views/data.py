@@ -11,7 +11,7 @@ from deskhand.records import Record, RecordPage
 from deskhand.server.console import conditions
 from deskhand.server.console.addresses import address
 from deskhand.server.console.paging import PAGE_ROWS, changed_address, pager
-from deskhand.server.console.visit import Pages, Visit
+from deskhand.server.console.request import ConsoleRequest, Pages
 
 pages = Pages("staff")
 
@@ -19,80 +19,80 @@ _WARN_AT_PERCENT = 80
 _MOST_COLUMNS = 20
 
 
-async def collection_counts(visit: Visit) -> dict[str, int]:
+async def collection_counts(request: ConsoleRequest) -> dict[str, int]:
     """With the empty ones that the settings or an agent name."""
-    named = set((await visit.records.settings()).collections)
-    for agent in (await visit.project.definition()).agents.values():
+    named = set((await request.records.settings()).collections)
+    for agent in (await request.project.definition()).agents.values():
         named.update(agent.data.readable if agent.data else [])
-    return dict(sorted((dict.fromkeys(named, 0) | await visit.records.collections()).items()))
+    return dict(sorted((dict.fromkeys(named, 0) | await request.records.collections()).items()))
 
 
-async def _state_of_store(visit: Visit) -> dict[str, Any]:
-    settings, usage = await visit.records.settings(), await visit.records.usage()
+async def _state_of_store(request: ConsoleRequest) -> dict[str, Any]:
+    settings, usage = await request.records.settings(), await request.records.usage()
     shares = [(usage.records, settings.quota.records), (usage.bytes, settings.quota.size)]
     percent = max(100 * used // most if most else 100 for used, most in shares)
     return {"settings": settings, "usage": usage, "percent": percent, "warn_at": _WARN_AT_PERCENT}
 
 
-async def _overview(visit: Visit, error: DeskhandError | None = None) -> Response:
-    state, counts = await _state_of_store(visit), await collection_counts(visit)
+async def _overview(request: ConsoleRequest, error: DeskhandError | None = None) -> Response:
+    state, counts = await _state_of_store(request), await collection_counts(request)
     ttl = format_duration(state["settings"].default_ttl)
-    return await visit.show("data.html", error=error, counts=counts, default_ttl=ttl, **state)
+    return await request.show("data.html", error=error, counts=counts, default_ttl=ttl, **state)
 
 
 @pages.get("/data")
-async def overview(visit: Visit) -> Response:
-    if not visit.project.environment.datastore_on:
-        return await visit.show("data_off.html")
-    return await _overview(visit)
+async def overview(request: ConsoleRequest) -> Response:
+    if not request.project.environment.datastore_on:
+        return await request.show("data_off.html")
+    return await _overview(request)
 
 
 @pages.post("/data", "admin")
-async def change_settings(visit: Visit) -> Response:
-    saving, ttl = bool(visit.sent("saving")), visit.sent("default_ttl")
-    if saving and visit.sent("saving_was_on"):
+async def change_settings(request: ConsoleRequest) -> Response:
+    saving, ttl = bool(request.sent("saving")), request.sent("default_ttl")
+    if saving and request.sent("saving_was_on"):
         # Untouched, so a stale page does not undo someone's switching it off.
-        saving = (await visit.records.settings()).saving
+        saving = (await request.records.settings()).saving
     try:
-        await visit.project.editor.change_data(saving=saving, default_ttl=ttl)
+        await request.project.editor.change_data(saving=saving, default_ttl=ttl)
     except DeskhandError as error:
-        return await _overview(visit, error)
-    return visit.go(address("data"), "Settings saved. They are in force now.")
+        return await _overview(request, error)
+    return request.go(address("data"), "Settings saved. They are in force now.")
 
 
 @pages.get("/data/{collection}")
-async def table(visit: Visit) -> Response:
-    collection, typed = visit.asked("collection"), conditions.typed_in(visit.request.query_params)
-    sort, descending, error = visit.asked("sort"), bool(visit.asked("down")), None
+async def table(request: ConsoleRequest) -> Response:
+    collection, typed = request.asked("collection"), conditions.typed_in(request.http.query_params)
+    sort, descending, error = request.asked("sort"), bool(request.asked("down")), None
     try:
-        page = await visit.records.query(
+        page = await request.records.query(
             collection,
             list(conditions.for_the_store(typed)),
-            prefix=visit.asked("prefix").lstrip(),
+            prefix=request.asked("prefix").lstrip(),
             order_by=sort or None,
             descending=descending,
             limit=PAGE_ROWS,
             numeric_text=True,
-            cursor=visit.asked("cursor") or None,
+            cursor=request.asked("cursor") or None,
         )
     except (InvalidArguments, InvalidKey) as refused:
         page, error = RecordPage([], None), refused
 
     def sorted_by(field: str) -> str:
-        return changed_address(visit, sort=field, down="1" * (field == sort and not descending))
+        return changed_address(request, sort=field, down="1" * (field == sort and not descending))
 
-    return await visit.show(
+    return await request.show(
         "collection.html",
         error=error,
         collection=collection,
-        count=await visit.records.count(collection),
+        count=await request.records.count(collection),
         records=page.records,
         columns=columns_of(page.records),
         typed=typed,
         operators=conditions.OPERATORS,
         sorted_by=sorted_by,
-        pager=pager(visit, page.cursor),
-        **await _state_of_store(visit),
+        pager=pager(request, page.cursor),
+        **await _state_of_store(request),
     )
 
 

@@ -8,18 +8,20 @@ from deskhand.errors import DeskhandError, InvalidProject, NotFound, VersionConf
 from deskhand.project.review import warnings_about
 from deskhand.publications import FileChange
 from deskhand.server.console.addresses import address
-from deskhand.server.console.visit import Pages, Visit, whole_number
+from deskhand.server.console.request import ConsoleRequest, Pages, whole_number
 
 pages = Pages("admin")
 
 
 @pages.get("/publications")
-async def publications(visit: Visit) -> Response:
-    return await _publications_page(visit)
+async def publications(request: ConsoleRequest) -> Response:
+    return await _publications_page(request)
 
 
-async def _publications_page(visit: Visit, error: DeskhandError | None = None) -> Response:
-    project = visit.project
+async def _publications_page(
+    request: ConsoleRequest, error: DeskhandError | None = None
+) -> Response:
+    project = request.project
     changes, warnings, mistakes = [], [], None
     try:
         if project.editor.has_folder:
@@ -28,7 +30,7 @@ async def _publications_page(visit: Visit, error: DeskhandError | None = None) -
     except InvalidProject as invalid:
         # A broken draft must not stand in the way of a rollback.
         mistakes = invalid
-    return await visit.show(
+    return await request.show(
         "publications.html",
         error=error,
         publications=await project.publications(),
@@ -44,30 +46,30 @@ def _fingerprint(changes: list[FileChange]) -> str:
 
 
 @pages.post("/publications")
-async def publish(visit: Visit) -> Response:
+async def publish(request: ConsoleRequest) -> Response:
     try:
-        if visit.sent("reviewed") != _fingerprint(await visit.project.compare()):
+        if request.sent("reviewed") != _fingerprint(await request.project.compare()):
             raise VersionConflict(
                 "The draft or the live publication changed after you opened this page, so nothing "
                 "was published. Look through the changes again."
             )
-        made = await visit.project.publish(visit.sent("note"), by=visit.person)
+        made = await request.project.publish(request.sent("note"), by=request.person)
     except DeskhandError as error:
-        return await _publications_page(visit, error)
-    return visit.go(address("publications"), f"Publication {made.number} is live.")
+        return await _publications_page(request, error)
+    return request.go(address("publications"), f"Publication {made.number} is live.")
 
 
 @pages.get("/publications/{number}")
-async def publication(visit: Visit) -> Response:
-    number = whole_number("publication", visit.asked("number"))
-    shown = {each.number: each for each in await visit.project.publications()}.get(number)
+async def publication(request: ConsoleRequest) -> Response:
+    number = whole_number("publication", request.asked("number"))
+    shown = {each.number: each for each in await request.project.publications()}.get(number)
     if shown is None:
         raise NotFound(f"There is no publication {number}.")
-    changes = await visit.project.compare(number - 1, number) if number > 1 else []
-    return await visit.show("publication.html", publication=shown, changes=changes)
+    changes = await request.project.compare(number - 1, number) if number > 1 else []
+    return await request.show("publication.html", publication=shown, changes=changes)
 
 
 @pages.post("/publications/{number}/rollback")
-async def roll_back(visit: Visit) -> Response:
-    live = await visit.project.rollback(whole_number("publication", visit.asked("number")))
-    return visit.go(address("publications"), f"Publication {live.number} is live.")
+async def roll_back(request: ConsoleRequest) -> Response:
+    live = await request.project.rollback(whole_number("publication", request.asked("number")))
+    return request.go(address("publications"), f"Publication {live.number} is live.")

@@ -8,67 +8,67 @@ from deskhand.errors import DeskhandError, NotFound, VersionConflict
 from deskhand.server.console.addresses import address
 from deskhand.server.console.conflicts import changed_fields, combined
 from deskhand.server.console.fields import Fields, Row
+from deskhand.server.console.request import ConsoleRequest, Pages, whole_number
 from deskhand.server.console.views.data import collection_counts, columns_of
-from deskhand.server.console.visit import Pages, Visit, whole_number
 
 pages = Pages("staff")
 
 
 @pages.get("/new-record")
-async def new_record_form(visit: Visit) -> Response:
+async def new_record_form(request: ConsoleRequest) -> Response:
     """It offers the fields that the collection's records have."""
-    collection = visit.asked("collection")
-    others = (await visit.records.query(collection, limit=10)).records if collection else []
+    collection = request.asked("collection")
+    others = (await request.records.query(collection, limit=10)).records if collection else []
     values = {
         k: v for each in others if isinstance(each.value, dict) for k, v in each.value.items()
     }
     rows = [Row(name, Row.of(name, values[name]).kind) for name in columns_of(others)]
-    return await _new_record_page(visit, collection, Fields(rows or [Row("")]))
+    return await _new_record_page(request, collection, Fields(rows or [Row("")]))
 
 
 async def _new_record_page(
-    visit: Visit, collection: str, fields: Fields, error: DeskhandError | None = None
+    request: ConsoleRequest, collection: str, fields: Fields, error: DeskhandError | None = None
 ) -> Response:
-    return await visit.show(
+    return await request.show(
         "new_record.html",
         error=error,
         collection=collection,
-        collections=await collection_counts(visit),
-        ttl=(await visit.records.settings()).ttl(collection) if collection else None,
+        collections=await collection_counts(request),
+        ttl=(await request.records.settings()).ttl(collection) if collection else None,
         fields=fields,
     )
 
 
 @pages.post("/new-record")
-async def create(visit: Visit) -> Response:
-    collection, fields = visit.sent("collection").strip(), Fields.sent_in(visit)
+async def create(request: ConsoleRequest) -> Response:
+    collection, fields = request.sent("collection").strip(), Fields.sent_in(request)
     try:
-        if visit.sent("switch"):
-            return await _new_record_page(visit, collection, fields.switched(skip_empty=True))
-        made = await visit.records.set(
-            *(collection, visit.sent("key"), fields.value(skip_empty=True)),
-            ttl=visit.sent("ttl").strip() or None,
-            customer=visit.sent("customer").strip() or None,
+        if request.sent("switch"):
+            return await _new_record_page(request, collection, fields.switched(skip_empty=True))
+        made = await request.records.set(
+            *(collection, request.sent("key"), fields.value(skip_empty=True)),
+            ttl=request.sent("ttl").strip() or None,
+            customer=request.sent("customer").strip() or None,
             if_version=0,
         )
     except VersionConflict:
         taken = VersionConflict(f"{collection} has a record with this key already. Choose another.")
-        return await _new_record_page(visit, collection, fields, taken)
+        return await _new_record_page(request, collection, fields, taken)
     except DeskhandError as error:
-        return await _new_record_page(visit, collection, fields, error)
-    return visit.go(address("data", made.collection, "record", key=made.key), "Record created.")
+        return await _new_record_page(request, collection, fields, error)
+    return request.go(address("data", made.collection, "record", key=made.key), "Record created.")
 
 
 @pages.get("/data/{collection}/record")
-async def record(visit: Visit) -> Response:
-    return await _record_page(visit)
+async def record(request: ConsoleRequest) -> Response:
+    return await _record_page(request)
 
 
-async def _record_page(visit: Visit, **editing: Any) -> Response:
+async def _record_page(request: ConsoleRequest, **editing: Any) -> Response:
     """`editing` holds what was typed, when that has not been saved."""
-    collection, key = visit.asked("collection"), visit.asked("key")
-    found = await visit.records.get(collection, key)
-    history = await visit.records.history(collection, key)
+    collection, key = request.asked("collection"), request.asked("key")
+    found = await request.records.get(collection, key)
+    history = await request.records.history(collection, key)
     if not (found or history or editing):
         raise NotFound(f"There is no record {key!r} in {collection}. It may have expired.")
     stored: dict[str, Any] = {
@@ -77,12 +77,12 @@ async def _record_page(visit: Visit, **editing: Any) -> Response:
         "meanwhile": {},
     }
     earlier = [change.value if change.has_value else None for change in history[1:]]
-    return await visit.show(
+    return await request.show(
         "record.html",
         collection=collection,
         key=found.key if found else key,
         record=found,
-        rules=(await visit.records.settings()).rules(collection),
+        rules=(await request.records.settings()).rules(collection),
         history=[
             (change, changed_fields(before, change.value))
             for change, before in zip(history, [*earlier, None], strict=False)
@@ -92,31 +92,38 @@ async def _record_page(visit: Visit, **editing: Any) -> Response:
 
 
 @pages.post("/data/{collection}/record")
-async def save(visit: Visit) -> Response:
-    collection, key, fields = visit.asked("collection"), visit.asked("key"), Fields.sent_in(visit)
-    version, ttl = whole_number("version", visit.sent("version")), visit.sent("ttl").strip() or None
+async def save(request: ConsoleRequest) -> Response:
+    collection, key, fields = (
+        request.asked("collection"),
+        request.asked("key"),
+        Fields.sent_in(request),
+    )
+    version, ttl = (
+        whole_number("version", request.sent("version")),
+        request.sent("ttl").strip() or None,
+    )
     try:
-        if visit.sent("switch"):
-            return await _record_page(visit, fields=fields.switched(), version=version)
-        await visit.records.edit(collection, key, fields.value(), if_version=version, ttl=ttl)
+        if request.sent("switch"):
+            return await _record_page(request, fields=fields.switched(), version=version)
+        await request.records.edit(collection, key, fields.value(), if_version=version, ttl=ttl)
     except VersionConflict:
-        return await _conflict(visit, fields, version)
+        return await _conflict(request, fields, version)
     except DeskhandError as error:
-        return await _record_page(visit, error=error, fields=fields, version=version)
-    return visit.go(address("data", collection, "record", key=key), "Record saved.")
+        return await _record_page(request, error=error, fields=fields, version=version)
+    return request.go(address("data", collection, "record", key=key), "Record saved.")
 
 
-async def _conflict(visit: Visit, fields: Fields, version: int) -> Response:
+async def _conflict(request: ConsoleRequest, fields: Fields, version: int) -> Response:
     """The two changes are never joined unseen: the other one may make this one wrong."""
-    collection, key = visit.asked("collection"), visit.asked("key")
-    current = await visit.records.get(collection, key)
+    collection, key = request.asked("collection"), request.asked("key")
+    current = await request.records.get(collection, key)
     if current is None:
         gone = (
             "This record was deleted or expired while you were editing. "
             "Save again to make it anew, as no customer's."
         )
-        return await _record_page(visit, error=VersionConflict(gone), fields=fields, version=0)
-    history = await visit.records.history(collection, key)
+        return await _record_page(request, error=VersionConflict(gone), fields=fields, version=0)
+    history = await request.records.history(collection, key)
     opened = next((change.value for change in history if change.version == version), None)
     mine = fields.value()
     both = combined(opened, mine, current.value)
@@ -135,7 +142,7 @@ async def _conflict(visit: Visit, fields: Fields, version: int) -> Response:
         "Check it, then save again."
     )
     return await _record_page(
-        visit,
+        request,
         error=error,
         fields=Fields.of(both, as_json=fields.whole is not None),
         version=current.version,
@@ -144,13 +151,13 @@ async def _conflict(visit: Visit, fields: Fields, version: int) -> Response:
 
 
 @pages.post("/data/{collection}/record/delete")
-async def delete(visit: Visit) -> Response:
-    collection, key = visit.asked("collection"), visit.asked("key")
+async def delete(request: ConsoleRequest) -> Response:
+    collection, key = request.asked("collection"), request.asked("key")
     try:
-        version = whole_number("version", visit.sent("version"))
-        await visit.records.delete(collection, key, if_version=version)
+        version = whole_number("version", request.sent("version"))
+        await request.records.delete(collection, key, if_version=version)
     except VersionConflict:
-        if await visit.records.get(collection, key):
+        if await request.records.get(collection, key):
             changed = "This record changed after you opened it, so it was not deleted. Look again."
-            return await _record_page(visit, error=VersionConflict(changed))
-    return visit.go(address("data", collection), f"Deleted {key}.")
+            return await _record_page(request, error=VersionConflict(changed))
+    return request.go(address("data", collection), f"Deleted {key}.")

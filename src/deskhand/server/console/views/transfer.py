@@ -17,8 +17,8 @@ from starlette.responses import Response, StreamingResponse
 from deskhand import limits, transfer
 from deskhand.errors import DeskhandError, InvalidArguments, suggestion
 from deskhand.server.console.rendering import render
+from deskhand.server.console.request import ConsoleRequest, Pages
 from deskhand.server.console.views.data import collection_counts
-from deskhand.server.console.visit import Pages, Visit
 from deskhand.server.responses import event
 from deskhand.server.turns import event_stream
 
@@ -30,64 +30,70 @@ _MOST_REHEARSED_ROWS = 10_000
 
 
 @pages.get("/import")
-async def import_form(visit: Visit) -> Response:
-    collections = await collection_counts(visit)
-    return await visit.show("import.html", collections=collections, most=limits.IMPORT_BYTES)
+async def import_form(request: ConsoleRequest) -> Response:
+    collections = await collection_counts(request)
+    return await request.show("import.html", collections=collections, most=limits.IMPORT_BYTES)
 
 
 @asynccontextmanager
-async def _uploaded(visit: Visit) -> AsyncIterator[Path]:
-    if visit.sent_a_form:
+async def _uploaded(request: ConsoleRequest) -> AsyncIterator[Path]:
+    if request.sent_a_form:
         raise InvalidArguments("Send the file itself as the body, not a form.")
     with tempfile.TemporaryDirectory(prefix="deskhand-") as folder:
         with (path := Path(folder, "upload")).open("wb") as file:
-            async for chunk in visit.request.stream():
+            async for chunk in request.http.stream():
                 await asyncio.to_thread(file.write, chunk)
         yield path
 
 
-async def _import(visit: Visit, path: Path, key: str, **options: Any) -> transfer.Imported:
+async def _import(
+    request: ConsoleRequest, path: Path, key: str, **options: Any
+) -> transfer.Imported:
     return await transfer.import_file(
-        *(visit.records, visit.asked("collection").strip(), path),
+        *(request.records, request.asked("collection").strip(), path),
         key=key,
-        customer_column=visit.asked("customer_column") or None,
-        ttl=visit.asked("ttl").strip() or None,
-        name=visit.asked("name"),
+        customer_column=request.asked("customer_column") or None,
+        ttl=request.asked("ttl").strip() or None,
+        name=request.asked("name"),
         **options,
     )
 
 
 @pages.post("/preview/import")
-async def preview(visit: Visit) -> Response:
-    async with _uploaded(visit) as path:
-        seen = await transfer.preview(path, name=visit.asked("name"), rows=5)
-        key = visit.asked("key") if visit.asked("key") in seen.columns else seen.key
+async def preview(request: ConsoleRequest) -> Response:
+    async with _uploaded(request) as path:
+        seen = await transfer.preview(path, name=request.asked("name"), rows=5)
+        key = request.asked("key") if request.asked("key") in seen.columns else seen.key
         outcome, error = None, None
         try:
             if key and seen.total <= _MOST_REHEARSED_ROWS:
-                outcome = await _import(visit, path, key, dry_run=True)
+                outcome = await _import(request, path, key, dry_run=True)
         except DeskhandError as refused:
             error = refused
-    usual = (await visit.records.settings()).ttl(visit.asked("collection").strip())
+    usual = (await request.records.settings()).ttl(request.asked("collection").strip())
     shown = {"seen": seen, "key": key, "outcome": outcome, "error": error, "usual_ttl": usual}
-    return visit.fragment("import_preview.html", needs_owners=await _needs_owners(visit), **shown)
+    return request.fragment(
+        "import_preview.html", needs_owners=await _needs_owners(request), **shown
+    )
 
 
-async def _needs_owners(visit: Visit) -> bool:
+async def _needs_owners(request: ConsoleRequest) -> bool:
     """Whether some agent would show these records to nobody."""
-    agents = (await visit.project.definition()).agents.values()
+    agents = (await request.project.definition()).agents.values()
     guarded = {name for agent in agents if agent.data for name in agent.data.own_only}
-    return visit.asked("collection").strip() in guarded and not visit.asked("customer_column")
+    return request.asked("collection").strip() in guarded and not request.asked("customer_column")
 
 
 @pages.post("/import")
-async def import_file(visit: Visit) -> Response:
+async def import_file(request: ConsoleRequest) -> Response:
     async with AsyncExitStack() as stack:
-        path = await stack.enter_async_context(_uploaded(visit))
-        return event_stream(_progress(visit, path, stack.pop_all()))
+        path = await stack.enter_async_context(_uploaded(request))
+        return event_stream(_progress(request, path, stack.pop_all()))
 
 
-async def _progress(visit: Visit, path: Path, upload: AsyncExitStack) -> AsyncIterator[bytes]:
+async def _progress(
+    request: ConsoleRequest, path: Path, upload: AsyncExitStack
+) -> AsyncIterator[bytes]:
     progress: dict[str, int] = {}
 
     def note(done: int, total: int) -> None:
@@ -95,13 +101,13 @@ async def _progress(visit: Visit, path: Path, upload: AsyncExitStack) -> AsyncIt
 
     async def import_and_tidy() -> transfer.Imported:
         async with upload:
-            return await _import(visit, path, visit.asked("key"), on_progress=note)
+            return await _import(request, path, request.asked("key"), on_progress=note)
 
     importing = asyncio.create_task(import_and_tidy())
     try:
         while not (await asyncio.wait([importing], timeout=_PROGRESS_SECONDS))[0]:
             yield event(progress, "progress")
-        page = render("import_done.html", visit=visit, outcome=importing.result())
+        page = render("import_done.html", request=request, outcome=importing.result())
         yield event({"html": page.decode()}, "done")
     except DeskhandError as error:
         yield event(error.to_json(), "error")
@@ -110,13 +116,13 @@ async def _progress(visit: Visit, path: Path, upload: AsyncExitStack) -> AsyncIt
 
 
 @pages.get("/data/{collection}/export")
-async def export(visit: Visit) -> Response:
-    collection, format = visit.asked("collection"), visit.asked("format")
+async def export(request: ConsoleRequest) -> Response:
+    collection, format = request.asked("collection"), request.asked("format")
     if format not in transfer.FORMATS:
         raise InvalidArguments(
             f"{format!r:.80} is no format. {suggestion(format, transfer.FORMATS)}"
         )
-    chunks = transfer.export(visit.records, collection, format)
+    chunks = transfer.export(request.records, collection, format)
     # Before the answer begins, so that a refusal is still a page.
     first = await anext(chunks, b"")
 

@@ -8,7 +8,7 @@ from deskhand.config.definition import Definition
 from deskhand.config.environment import Environment
 from deskhand.models import Models
 from deskhand.records import Records
-from deskhand.tools.kit import ToolKit
+from deskhand.tools.factory import ToolFactory
 
 
 class Send(Protocol):
@@ -18,16 +18,16 @@ class Send(Protocol):
 
 
 @dataclass(frozen=True)
-class Host:
+class Runtime:
     definition: Definition
     environment: Environment
     records: Records
     models: Models
-    kit: ToolKit
+    tools: ToolFactory
     send: Send
     snapshot: Callable[[], Awaitable[str]]
     """A draft is stored only when a run needs it."""
 
 
-HostOf = Callable[[str], Awaitable[Host]]
+RuntimeOf = Callable[[str], Awaitable[Runtime]]
 """By its snapshot."""

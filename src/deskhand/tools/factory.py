@@ -8,8 +8,8 @@ from typing import Any
 
 from deskhand.config.agent import AgentSettings
 from deskhand.config.definition import Definition
+from deskhand.functions import FunctionRunner
 from deskhand.records import Access, Author, Record, Records
-from deskhand.sandbox import Sandbox
 from deskhand.tools.browser import browser_tool
 from deskhand.tools.data import data_tools
 from deskhand.tools.explanation import explain
@@ -68,7 +68,7 @@ def built_in_names(agent: AgentSettings) -> set[str]:
 
 
 @dataclass(frozen=True)
-class ToolKit:
+class ToolFactory:
     definition: Definition
     records: Records | None
     """None when the datastore is switched off."""
@@ -76,7 +76,7 @@ class ToolKit:
     files: Files
     browsers: Browsers
     memory: Memory
-    sandbox: Sandbox
+    function_runner: FunctionRunner
     mcp: McpSources
     run_process: RunProcess
 
@@ -110,7 +110,9 @@ class ToolKit:
         """The author's functions, processes and MCP tools."""
         found: list[tuple[str, Tool]] = []
         for name in agent.functions:
-            found.append(("function", function_tool(self.definition.functions[name], self.sandbox)))
+            found.append(
+                ("function", function_tool(self.definition.functions[name], self.function_runner))
+            )
         for name in agent.processes:
             run = partial(self.run_process, name, caller)
             found.append(("process", process_tool(name, self.definition.processes[name], run)))

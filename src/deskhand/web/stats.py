@@ -17,7 +17,7 @@ _DAY_SECONDS = 86400
 _SAVE_AFTER_SECONDS = 5
 
 
-class Tally:
+class CacheStats:
     """Counts in memory and saves a little later, so that a cached read waits for no disk."""
 
     def __init__(self, database: "Database", project: int, clock: Callable[[], float]) -> None:

@@ -16,16 +16,16 @@ from deskhand.config.environment import Environment
 from deskhand.config.mcp import McpServer
 from deskhand.config.models import ModelSetting
 from deskhand.config.web import EXTRACT, WebSettings
+from deskhand.functions import FunctionRunner
 from deskhand.models import Models
-from deskhand.processes.host import Host
 from deskhand.processes.run_table import RunTable
 from deskhand.processes.runs import Runs
-from deskhand.project import attachments
+from deskhand.processes.runtime import Runtime
+from deskhand.project.files import files_in_folder, files_in_snapshot
 from deskhand.project.versions import Versions
 from deskhand.publications import Publication
 from deskhand.records import Records, Store
-from deskhand.sandbox import Sandbox
-from deskhand.tools.kit import Caller, ToolKit
+from deskhand.tools.factory import Caller, ToolFactory
 from deskhand.tools.mcp import McpSources
 from deskhand.tools.memory import Memory
 from deskhand.web import Web
@@ -46,7 +46,7 @@ def _shared(
     return made[-1][1]
 
 
-class Hosts:
+class Runtimes:
     def __init__(
         self, folder: Path, environment: Environment, store: Store, versions: Versions
     ) -> None:
@@ -55,13 +55,13 @@ class Hosts:
         self._store = store
         self._versions = versions
         self._models = Models(environment, folder)
-        self._sandbox = Sandbox()
+        self._function_runner = FunctionRunner()
         # Versions with equal settings share their connections.
         self._webs: list[tuple[WebSettings, Web]] = []
         self._mcp_sources: list[tuple[Mapping[str, McpServer], McpSources]] = []
         self._browsers: list[tuple[tuple[BrowserSettings, Web], Browsers]] = []
-        self._by_snapshot: dict[str, Host] = {}
-        self._draft: Host | None = None
+        self._by_snapshot: dict[str, Runtime] = {}
+        self._draft: Runtime | None = None
         self.memory = Memory(store.database, store.project, store.clock)
         self.inbox = Inbox(store.database, store.project, store.clock, self._channel_settings)
         self.telegram = Telegram(store.database, store.project, store.clock, environment)
@@ -72,35 +72,40 @@ class Hosts:
             shared = [web.close for _, web in self._webs] + [m.close for _, m in self._mcp_sources]
             shared += [browsers.close for _, browsers in self._browsers] + [self.telegram.close]
             # Last in, first out: the runs stop before what they use.
-            for closing in (*shared, self._models.close, self._sandbox.close, self.runs.close):
+            for closing in (
+                *shared,
+                self._models.close,
+                self._function_runner.close,
+                self.runs.close,
+            ):
                 stack.push_async_callback(closing)
 
-    async def current(self) -> Host:
+    async def current(self) -> Runtime:
         """The version on which a new turn or run begins."""
         return await self.of_publication(await self._versions.in_use())
 
-    async def of_publication(self, publication: Publication | None) -> Host:
+    async def of_publication(self, publication: Publication | None) -> Runtime:
         return await self.of(publication.snapshot) if publication else self.draft
 
     async def _channel_settings(self) -> ChannelSettings:
         return (await self.current()).definition.settings.channels
 
     @property
-    def draft(self) -> Host:
+    def draft(self) -> Runtime:
         draft = self._versions.draft
         if self._draft is None or self._draft.definition is not draft.definition:
             save = partial(self._versions.save, draft)
-            self._draft = self._host(draft.definition, save, attachments.in_folder(self._folder))
+            self._draft = self._runtime(draft.definition, save, files_in_folder(self._folder))
         return self._draft
 
-    async def of(self, snapshot: str) -> Host:
+    async def of(self, snapshot: str) -> Runtime:
         async def named() -> str:
             return snapshot
 
         if snapshot not in self._by_snapshot:
             definition = await self._versions.definition(snapshot)
-            files = attachments.in_snapshot(self._versions.snapshots, snapshot)
-            self._by_snapshot.setdefault(snapshot, self._host(definition, named, files))
+            files = files_in_snapshot(self._versions.snapshots, snapshot)
+            self._by_snapshot.setdefault(snapshot, self._runtime(definition, named, files))
         return self._by_snapshot[snapshot]
 
     async def close_browsers_of(self, customer: str) -> None:
@@ -126,26 +131,28 @@ class Hosts:
         make = partial(McpSources, servers, self._environment, self._folder)
         return _shared(self._mcp_sources, servers, make)
 
-    def _host(
+    def _runtime(
         self, definition: Definition, snapshot: Callable[[], Awaitable[str]], files: Files
-    ) -> Host:
+    ) -> Runtime:
         async def run_process(
             name: str, caller: Caller, input: dict[str, Any], call_id: str | None
         ) -> Any:
-            return await self.runs.as_tool(host, name, caller, input, call_id)
+            return await self.runs.as_tool(runtime, name, caller, input, call_id)
 
         records, settings = Records(self._store), definition.settings
-        kit = ToolKit(
+        tools = ToolFactory(
             definition,
             records if self._store.on else None,
             self._web(settings.web),
             files,
             self._browser(settings.browser, self._web(settings.web)),
             self.memory,
-            self._sandbox,
+            self._function_runner,
             self._mcp(settings.mcp_servers),
             run_process,
         )
         send = Sender(settings.channels, self.inbox, self.telegram)
-        host = Host(definition, self._environment, records, self._models, kit, send, snapshot)
-        return host
+        runtime = Runtime(
+            definition, self._environment, records, self._models, tools, send, snapshot
+        )
+        return runtime

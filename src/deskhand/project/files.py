@@ -13,7 +13,7 @@ from deskhand.web.files import File, Files
 _PREFIX = f"{FILES_FOLDER}/"
 
 
-def in_folder(folder: Path) -> Files:
+def files_in_folder(folder: Path) -> Files:
     def listing() -> dict[str, File]:
         return {
             name.removeprefix(_PREFIX): File(
@@ -34,7 +34,7 @@ def _read(path: Path) -> bytes:
         raise FileNotFound(f"{path.name} cannot be opened: {error.strerror}.") from None
 
 
-def in_snapshot(snapshots: Snapshots, snapshot: str) -> Files:
+def files_in_snapshot(snapshots: Snapshots, snapshot: str) -> Files:
     async def listing() -> dict[str, File]:
         return {
             name.removeprefix(_PREFIX): File(digest, partial(snapshots.content, digest))

@@ -21,7 +21,7 @@ from deskhand.server.responses import status_of
 from deskhand.server.turns import Turns
 
 Audience = Literal["anyone", "staff", "admin"]
-View = Callable[["Visit"], Awaitable[Response]]
+View = Callable[["ConsoleRequest"], Awaitable[Response]]
 
 _NOTICE_COOKIE = "deskhand_notice"
 
@@ -53,8 +53,8 @@ def session_cookie(project: Project) -> str:
 
 
 @dataclass
-class Visit:
-    request: Request
+class ConsoleRequest:
+    http: Request
     project: Project
     turns: Turns
     session: str
@@ -77,16 +77,16 @@ class Visit:
 
     @property
     def client_address(self) -> str:
-        return self.request.client.host if self.request.client else ""
+        return self.http.client.host if self.http.client else ""
 
     @property
     def sent_a_form(self) -> bool:
         """Any other body is an upload, which its view reads."""
-        return "form" in self.request.headers.get("content-type", "")
+        return "form" in self.http.headers.get("content-type", "")
 
     def asked(self, name: str) -> str:
         """From the path, or else the query."""
-        given = self.request.path_params.get(name) or self.request.query_params.get(name, "")
+        given = self.http.path_params.get(name) or self.http.query_params.get(name, "")
         if "\0" in given:
             raise InvalidArguments(f"The {name} holds a NUL character. Remove it.")
         return str(given)
@@ -103,7 +103,7 @@ class Visit:
         self, template: str, *, error: DeskhandError | None = None, **context: Any
     ) -> Response:
         """A whole page. With `error`, it says why what was sent was refused."""
-        notice = unquote(self.request.cookies.get(_NOTICE_COOKIE, ""))
+        notice = unquote(self.http.cookies.get(_NOTICE_COOKIE, ""))
         context |= {"error": error, "notice": notice, "approvals": await self._approvals()}
         response = self.fragment(template, **context)
         response.status_code = status_of(error) if error else 200
@@ -112,7 +112,7 @@ class Visit:
         return response
 
     def fragment(self, template: str, **context: Any) -> Response:
-        return HTMLResponse(render(template, visit=self, **context))
+        return HTMLResponse(render(template, request=self, **context))
 
     def go(self, to: str, notice: str = "") -> Response:
         response = RedirectResponse(to, 303)
@@ -122,11 +122,11 @@ class Visit:
 
     def keep_session(self, response: Response) -> None:
         name = session_cookie(self.project)
-        if self.request.cookies.get(name) != self.session:
+        if self.http.cookies.get(name) != self.session:
             self._set_cookie(response, name, self.session, limits.SESSION_SECONDS)
 
     def _set_cookie(self, response: Response, name: str, value: str, seconds: int) -> None:
-        secure = self.request.url.scheme == "https"
+        secure = self.http.url.scheme == "https"
         response.set_cookie(name, value, seconds, path=HOME, secure=secure, httponly=True)
 
     async def _approvals(self) -> int:

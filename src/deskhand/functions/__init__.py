@@ -1,5 +1,5 @@
 """Users' functions, run with limits on time and memory and with nothing of the host."""
 
-from deskhand.sandbox.sandbox import Sandbox
+from deskhand.functions.runner import FunctionRunner
 
-__all__ = ["Sandbox"]
+__all__ = ["FunctionRunner"]

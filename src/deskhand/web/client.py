@@ -55,7 +55,7 @@ class Outgoing(NamedTuple):
 _PLAIN_GET = Outgoing("GET", _HEADERS)
 
 
-class Visit:
+class GuardedClient:
     def __init__(self, guard: Guard) -> None:
         self.route: list[Hop] = []
         self._guard = guard

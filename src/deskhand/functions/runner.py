@@ -15,7 +15,7 @@ from deskhand import limits
 from deskhand.config.functions import Function
 from deskhand.config.units import format_duration, format_size
 from deskhand.errors import DeskhandError, FunctionFailed, InvalidArguments, TimedOut
-from deskhand.sandbox.arguments import checked_arguments
+from deskhand.functions.arguments import checked_arguments
 
 if TYPE_CHECKING:
     from pydantic_monty import Monty, MontyError, MontySession, ResourceLimits
@@ -48,7 +48,7 @@ _deskhand_encode(_deskhand_result)
 """
 
 
-class Sandbox:
+class FunctionRunner:
     """Starts nothing until the first call."""
 
     def __init__(self) -> None:

@@ -4,15 +4,15 @@ import socket
 import pytest
 
 from deskhand.config.functions import parse_function
-from deskhand.sandbox import Sandbox
+from deskhand.functions import FunctionRunner
 from tests.support.projects import refused
 
 
 @pytest.fixture
-async def sandbox():
-    sandbox = Sandbox()
-    yield sandbox
-    await sandbox.close()
+async def runner():
+    runner = FunctionRunner()
+    yield runner
+    await runner.close()
 
 
 def function(*lines, signature="", head="import datetime, decimal, os, time"):
@@ -41,8 +41,8 @@ def function(*lines, signature="", head="import datetime, decimal, os, time"):
         ("a: str", "'); 1/0 #", repr("'); 1/0 #")),
     ],
 )
-async def test_arguments_arrive_as_their_annotations_say(sandbox, signature, sent, got):
-    assert await sandbox.call(function("return repr(a)", signature=signature), {"a": sent}) == got
+async def test_arguments_arrive_as_their_annotations_say(runner, signature, sent, got):
+    assert await runner.call(function("return repr(a)", signature=signature), {"a": sent}) == got
 
 
 @pytest.mark.parametrize(
@@ -59,16 +59,16 @@ async def test_arguments_arrive_as_their_annotations_say(sandbox, signature, sen
         ({"a": "1" * 5_000_000}, "over 4 MB"),
     ],
 )
-async def test_arguments_with_no_plain_meaning_are_refused(sandbox, sent, said):
+async def test_arguments_with_no_plain_meaning_are_refused(runner, sent, said):
     with refused("invalid_arguments", said):
-        await sandbox.call(function("return 1", signature="a: int, b: list[float] = []"), sent)
+        await runner.call(function("return 1", signature="a: int, b: list[float] = []"), sent)
 
 
-async def test_a_result_becomes_json(sandbox):
+async def test_a_result_becomes_json(runner):
     made = function(
         "return {1: (decimal.Decimal('4.90'), datetime.date(2030, 1, 31), None)}",
     )
-    assert await sandbox.call(made, {}) == {"1": ["4.90", "2030-01-31", None]}
+    assert await runner.call(made, {}) == {"1": ["4.90", "2030-01-31", None]}
 
 
 @pytest.mark.parametrize(
@@ -93,45 +93,45 @@ async def test_a_result_becomes_json(sandbox):
         (["x = [1]", "for _ in range(60): x = [x, x]", "return x"], "function_failed", "over 256"),
     ],
 )
-async def test_a_bad_function_fails_clearly_and_the_next_works(sandbox, capfd, lines, code, said):
+async def test_a_bad_function_fails_clearly_and_the_next_works(runner, capfd, lines, code, said):
     seconds = 0.5 if code == "timeout" else 20
     head = f'import os, time\nTIME_LIMIT = "{seconds}s"; MEMORY_LIMIT = "16MB"'
     with refused(code, said):
-        await sandbox.call(function(*lines, head=head), {})
-    assert await sandbox.call(function("print('hello')", "return 7"), {}) == 7
+        await runner.call(function(*lines, head=head), {})
+    assert await runner.call(function("print('hello')", "return 7"), {}) == 7
     assert capfd.readouterr().out == ""
 
 
-async def test_a_function_reaches_no_listener(sandbox):
+async def test_a_function_reaches_no_listener(runner):
     with socket.create_server(("127.0.0.1", 0)) as listener:
         listener.setblocking(False)
         dial = function("import socket", f"socket.create_connection({listener.getsockname()})")
         with refused("function_failed", "No module named 'socket'"):
-            await sandbox.call(dial, {})
+            await runner.call(dial, {})
         with pytest.raises(BlockingIOError):
             listener.accept()
 
 
-async def test_nothing_is_kept_between_calls(sandbox):
+async def test_nothing_is_kept_between_calls(runner):
     counter = function("seen.append(n)", "return seen", signature="n: int", head="seen = []")
-    results = await asyncio.gather(*(sandbox.call(counter, {"n": n}) for n in range(40)))
+    results = await asyncio.gather(*(runner.call(counter, {"n": n}) for n in range(40)))
     assert results == [[n] for n in range(40)]
 
 
-async def test_a_busy_function_holds_up_no_other(sandbox):
-    endless = asyncio.create_task(sandbox.call(function("while True: pass"), {}))
+async def test_a_busy_function_holds_up_no_other(runner):
+    endless = asyncio.create_task(runner.call(function("while True: pass"), {}))
     await asyncio.sleep(0)
-    assert await sandbox.call(function("return 1"), {}) == 1
+    assert await runner.call(function("return 1"), {}) == 1
     assert not endless.done()
     with refused("timeout", "2s"):
         await endless
 
 
-async def test_a_file_as_people_write_it(sandbox):
+async def test_a_file_as_people_write_it(runner):
     source = (
         "\ufefffrom __future__ import annotations\r\n"
         "from typing import Literal, Optional\r\n"
         "async def цена(кг: Optional[int] = None):\r\n\treturn кг * 2\r\n"
         'if __name__ == "__main__":\r\n\traise ValueError  # no final line end'
     )
-    assert await sandbox.call(parse_function("functions/цена.py", source), {"кг": 2}) == 4
+    assert await runner.call(parse_function("functions/цена.py", source), {"кг": 2}) == 4
