@@ -31,7 +31,7 @@ BULKY = "x" * 50_000
 
 @pytest.fixture
 def folder(tmp_path, model, monkeypatch):
-    monkeypatch.setattr(limits, "LOCK_WAIT_SECONDS", 0.1)
+    monkeypatch.setattr(limits, "LOCK_WAIT_SECONDS", 0.5)
     clerk = {"instructions": "Help.", "model": model.setting}
     return write_project(tmp_path, {"agents/clerk.yaml": clerk, "processes/count.yaml": COUNTING})
 
@@ -70,11 +70,13 @@ async def outlast(fault, cause, folder, model, caplog):
             for arguments in (["data", "set", "c", "cli", f'"{BULKY}"'], ["run", "count"]):
                 assert_names_the_cause(await command(folder, *arguments), cause)
             assert (await api.get("before")).json()["value"] == 1
+            assert (await api.get("http://shop/readyz")).status_code == 503
             assert (await command(folder, "data", "get", "c", "before")).returncode == 0
             assert (await shop.runs.get(run.id)).status == "running"
 
         assert (await shop.runs.settle(run.id, seconds=90)).output == 2
         assert len(model.requests) == 1
+        assert (await api.get("http://shop/readyz")).status_code == 200
         assert (await shop.records.list_keys("c")).keys == ["before"]
         assert (await shop.records.claim("c", "python", BULKY)).claimed
         assert (await api.put("server", json={"value": BULKY})).is_success

@@ -72,7 +72,7 @@ def create(
     name: Name = None,
 ) -> None:
     """Print a new token. It cannot be shown again."""
-    from deskhand.project.tokens import ROLES
+    from deskhand.accounts.tokens import ROLES
 
     if role not in ROLES:
         raise typer.BadParameter(f"Choose from: {', '.join(ROLES)}.", param_hint="--role")

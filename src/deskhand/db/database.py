@@ -13,7 +13,7 @@ Row = Sequence[Any]
 
 
 class Bulk:
-    """One statement over many rows. `{rows}` in the SQL is a table named `given`.
+    """A statement that runs over many rows. `{rows}` in the SQL is a table named `given`.
 
     PostgreSQL gets the rows as arrays, in one round trip. SQLite runs it once for each.
     `{row_id}` is as in `Transaction`.
@@ -32,13 +32,13 @@ BulkWrite = tuple[Bulk, Sequence[Row]]
 
 class Transaction(ABC):
     for_update: ClassVar[str]
-    """Ends a SELECT that locks its rows. Empty on SQLite, where a writer has the whole file."""
+    """This ends a SELECT that locks its rows. It is empty on SQLite, which locks the whole file."""
     row_id: ClassVar[str]
-    """Names a row within one statement. For `(a, b) IN (SELECT …)` SQLite may search by `a` alone,
-    which walks every row of a project."""
+    """This column names a row within one statement. For `(a, b) IN (SELECT …)` SQLite may search by
+    `a` alone, which walks every row of a project."""
 
     def some_rows(self, table: str, condition: str, most: int) -> str:
-        """A condition for a DELETE or an UPDATE, which take no LIMIT of their own."""
+        """Return a condition that limits a DELETE or an UPDATE, which take no LIMIT."""
         found = f"SELECT {self.row_id} FROM {table} WHERE {condition} LIMIT {most}"
         return f"{self.row_id} IN ({found})"
 
@@ -52,7 +52,7 @@ class Transaction(ABC):
     async def execute_bulk(self, statement: Bulk, rows: Sequence[Row]) -> None: ...
 
     async def execute_together(self, *writes: BulkWrite) -> None:
-        """In any order, so none may need another's effect. On PostgreSQL, in one round trip."""
+        """Run writes that do not depend on each other. PostgreSQL gets them in one round trip."""
         for statement, rows in writes:
             await self.execute_bulk(statement, rows)
 
@@ -60,27 +60,42 @@ class Transaction(ABC):
 class Database(ABC):
     dialect: ClassVar[Literal["sqlite", "postgresql"]]
     url: str
-    """The URL as SQLAlchemy spells it. It may hold a password."""
+    """The URL is spelled as SQLAlchemy wants it. It may hold a password."""
 
     @abstractmethod
     async def fetch(self, sql: str, *parameters: object) -> Sequence[Row]:
-        """A read that an index should answer at once."""
+        """Run a read that an index should answer at once."""
 
     @abstractmethod
     async def fetch_bulk(self, statement: Bulk, rows: Sequence[Row]) -> Sequence[Row]: ...
 
     async def scan(self, sql: str, *parameters: object) -> Sequence[Row]:
-        """A read that may visit many rows."""
+        """Run a read that may visit many rows."""
         return await self.fetch(sql, *parameters)
 
     @abstractmethod
     def transaction(self) -> AbstractAsyncContextManager[Transaction]:
-        """Commits, durably, on leaving. Await nothing slow inside, and never nest two."""
+        """Open a transaction that commits durably. Await nothing slow in it, and never nest two."""
 
     async def execute(self, sql: str, *parameters: object) -> Sequence[Row]:
-        """One write in a transaction of its own."""
+        """Run one write in a transaction of its own."""
         async with self.transaction() as transaction:
             return await transaction.execute(sql, *parameters)
+
+    @abstractmethod
+    async def check_writable(self) -> None:
+        """Raise `StorageUnavailable` if writes cannot be made now. This writes nothing.
+
+        SQLite counts as locked once it has been held for about two seconds with no commit.
+        """
+
+    @abstractmethod
+    async def clear_log(self) -> None:
+        """Empty SQLite's write-ahead log, so that deleted bytes are in no file.
+
+        This waits a few seconds for readers, and then logs a warning. Call it outside a
+        transaction.
+        """
 
     @abstractmethod
     async def has_table(self, name: str) -> bool: ...

@@ -1,4 +1,4 @@
-"""From a URL to a database whose schema is this release's."""
+"""Open a database by its URL, and bring its schema up to this release's."""
 
 import asyncio
 from pathlib import Path
@@ -11,7 +11,7 @@ _VERSIONS = Path(__file__).parent / "migrations" / "versions"
 
 
 def sqlite_path(url: str, base: Path = Path()) -> Path | None:
-    """The file that a SQLite URL names."""
+    """Return the file that a SQLite URL names, or None for any other URL."""
     path = url.removeprefix("sqlite:///")
     return (
         (base / Path(path).expanduser()).absolute() if path not in (url, "", ":memory:") else None
@@ -33,12 +33,12 @@ async def connect(url: str) -> Database:
 
 
 def known_schemas() -> list[str]:
-    """Oldest first. Listed without Alembic, which is slow to import."""
+    """List the revisions, oldest first. This avoids Alembic, which is slow to import."""
     return sorted(path.name[:4] for path in _VERSIONS.glob("[0-9]*.py"))
 
 
 async def schema_of(database: Database) -> str | None:
-    """None before the tables are made. A newer release's is refused."""
+    """Return the revision, or None before the tables are made. Refuse a newer release's."""
     if not await database.has_table("deskhand_schema"):
         return None
     rows = await database.fetch("SELECT version_num FROM deskhand_schema")

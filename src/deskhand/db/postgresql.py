@@ -44,7 +44,7 @@ def _as_one(*statements: Bulk) -> str:
 
 
 def _without_client_options(address: str) -> str:
-    """asyncpg would send these options of libpq to the server, which refuses them."""
+    """Drop libpq's own options. asyncpg would send them to the server, which refuses them."""
     place, _, query = address.partition("?")
     kept = [part for part in query.split("&") if not part.startswith(_CLIENT_OPTIONS)]
     return f"{place}?{'&'.join(kept)}".removesuffix("?")
@@ -54,8 +54,11 @@ class _Connection(asyncpg.Connection):
     _plans_expire_at = 0.0
 
     async def fetch_with_recent_plan(self, sql: str, *parameters: object) -> Any:
-        """Planning costs more than most statements do, so plans are kept, but not for long: one
-        made while a table was empty may walk all of the project's rows once it has grown."""
+        """Run a statement, and keep its plan for a short while.
+
+        Planning costs more than most statements do. But a plan that was made while a table was
+        empty may walk all of the project's rows once it has grown.
+        """
         if (now := time.monotonic()) >= self._plans_expire_at:
             await self.execute("DISCARD PLANS")
             self._plans_expire_at = now + _PLAN_SECONDS
@@ -114,7 +117,7 @@ class PostgresDatabase(Database):
 
     @staticmethod
     async def _keep_settings(connection: Any) -> None:
-        """In place of the pool's RESET ALL, which would also cost every call a round trip."""
+        """Skip the pool's RESET ALL, which would also cost every call a round trip."""
 
     @asynccontextmanager
     async def _session(self, consequence: str = "") -> AsyncIterator[_PostgresTransaction]:
@@ -154,6 +157,15 @@ class PostgresDatabase(Database):
             session.connection.transaction(),
         ):
             yield session
+
+    async def check_writable(self) -> None:
+        if (await self.fetch("SHOW transaction_read_only"))[0][0] == "on":
+            raise StorageUnavailable(
+                "PostgreSQL is read-only. Point DESKHAND_DATABASE_URL at the primary server."
+            )
+
+    async def clear_log(self) -> None:
+        """Do nothing, since PostgreSQL's log is its administrator's to keep or drop."""
 
     async def has_table(self, name: str) -> bool:
         return bool((await self.fetch("SELECT to_regclass(?::text) IS NOT NULL", name))[0][0])

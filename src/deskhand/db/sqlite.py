@@ -5,6 +5,7 @@ is busy. Only what waits leaves it: the commit, long reads, and the wait for ano
 """
 
 import asyncio
+import logging
 import math
 import random
 import shutil
@@ -12,19 +13,27 @@ import sqlite3
 import time
 from collections.abc import AsyncIterator, Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import asynccontextmanager, closing
+from contextlib import asynccontextmanager, closing, suppress
 from pathlib import Path
 from typing import TypeVar
 
-from deskhand import limits
 from deskhand.db.database import Bulk, Database, Row, Transaction
+from deskhand.db.lock_wait import LockWait, current_wait, new_deadline
 from deskhand.errors import StorageUnavailable
+
+log = logging.getLogger(__name__)
 
 T = TypeVar("T")
 
 CACHE_PRAGMA = "cache_size=-32768"
 _INLINE_SECONDS = 0.01
 _STEPS_BETWEEN_CHECKS = 10_000
+# SQLite reuses its log after about 4 MB, so only a large write or a long read takes it past this.
+_LARGE_LOG_BYTES = 16 * 1024**2
+_CLEAR_LOG_SECONDS = 5
+_CHECKPOINT_WAIT_SECONDS = 0.05
+_PROBES = 80
+_PROBE_PAUSE_SECONDS = 0.025
 
 
 def _code(error: sqlite3.Error) -> int:
@@ -33,6 +42,12 @@ def _code(error: sqlite3.Error) -> int:
 
 def _is_busy(error: sqlite3.Error) -> bool:
     return _code(error) in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED)
+
+
+def _truncate_log(connection: sqlite3.Connection) -> bool:
+    """Move the log into the main file and empty it. Return False if it is in use."""
+    [(busy, _, _)] = connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall()
+    return not busy
 
 
 class _SqliteTransaction(Transaction):
@@ -60,6 +75,7 @@ class SqliteDatabase(Database):
     def __init__(self, path: Path) -> None:
         self.path = path
         self.url = f"sqlite:///{path}"
+        self._log_path = Path(f"{path.resolve()}-wal")
         self._reader = self._connect(wait_seconds=0)
         self._reader.set_progress_handler(self._read_is_overdue, _STEPS_BETWEEN_CHECKS)
         self._read_due_at = math.inf
@@ -77,7 +93,7 @@ class SqliteDatabase(Database):
         except (OSError, sqlite3.Error) as error:
             raise StorageUnavailable(f"Cannot open the database {path}: {error}.") from error
         try:
-            await database._when_free(database._configure)
+            await database._when_free(database._configure, new_deadline())
         except BaseException:
             await database.close()
             raise
@@ -107,8 +123,7 @@ class SqliteDatabase(Database):
             advice = "Its disk is full. Free some space, then try again."
         return StorageUnavailable(f"The database {self.path.name} failed: {error}. {advice}")
 
-    async def _when_free(self, action: Callable[[], T]) -> T:
-        deadline = time.monotonic() + limits.LOCK_WAIT_SECONDS
+    async def _when_free(self, action: Callable[[], T], deadline: float) -> T:
         pause = 0.001
         while True:
             try:
@@ -133,8 +148,10 @@ class SqliteDatabase(Database):
         return [found for row in rows for found in await self.fetch(statement.sqlite, *row)]
 
     async def scan(self, sql: str, *parameters: object) -> Sequence[Row]:
+        deadline = new_deadline()
+
         def read() -> Sequence[Row]:
-            with closing(self._connect(limits.LOCK_WAIT_SECONDS)) as connection:
+            with closing(self._connect(max(deadline - time.monotonic(), 0))) as connection:
                 return connection.execute(sql, parameters).fetchall()
 
         try:
@@ -144,14 +161,18 @@ class SqliteDatabase(Database):
 
     @asynccontextmanager
     async def transaction(self) -> AsyncIterator[Transaction]:
-        await self._write_lock.acquire()
+        wait = current_wait()
+        try:
+            await self._begin(wait)
+        except StorageUnavailable:
+            wait.gave_up = True
+            raise
+        wait.got_lock = True
         commit = None
         try:
-            # A deferred transaction that later needs to write fails at once if another has.
-            await self._when_free(lambda: self._writer.execute("BEGIN IMMEDIATE"))
             yield _SqliteTransaction(self._writer)
             loop = asyncio.get_running_loop()
-            commit = loop.run_in_executor(self._committer, self._writer.commit)
+            commit = loop.run_in_executor(self._committer, self._commit)
             # A cancelled caller cannot stop the thread, so the lock is held until that is done.
             commit.add_done_callback(lambda _: self._release())
             await asyncio.shield(commit)
@@ -161,13 +182,83 @@ class SqliteDatabase(Database):
             if commit is None:
                 self._release()
 
+    async def _begin(self, wait: LockWait) -> None:
+        """Take this process's lock and then the file's, both within the one wait."""
+        try:
+            async with asyncio.timeout(wait.deadline - time.monotonic()):
+                await self._write_lock.acquire()
+        except TimeoutError:
+            raise self._locked() from None
+        try:
+            # A deferred transaction that later needs to write fails at once if another has.
+            await self._when_free(lambda: self._writer.execute("BEGIN IMMEDIATE"), wait.deadline)
+        except BaseException:
+            self._release()
+            raise
+
+    def _locked(self) -> StorageUnavailable:
+        return StorageUnavailable(
+            f"The database {self.path.name} is locked. "
+            "Another program or a long write holds it; try again when that has finished."
+        )
+
+    def _commit(self) -> None:
+        self._writer.commit()
+        # The write is saved whatever happens here, and the next commit tries again.
+        with suppress(OSError, sqlite3.Error):
+            if self._log_path.stat().st_size > _LARGE_LOG_BYTES:
+                _truncate_log(self._writer)
+
     def _release(self) -> None:
         try:
             self._writer.rollback()
         except sqlite3.ProgrammingError:
-            pass  # Closed already, which rolled it back.
+            pass  # The connection is closed already, which rolled it back.
         finally:
             self._write_lock.release()
+
+    async def check_writable(self) -> None:
+        if not shutil.disk_usage(self.path.parent).free:
+            raise StorageUnavailable(f"The disk of {self.path.name} is full. Free some space.")
+        # This number changes with each commit, so a busy database is not taken for a stuck one.
+        version = await self.fetch("PRAGMA data_version")
+        for _ in range(_PROBES):
+            if self._lock_is_free() or await self.fetch("PRAGMA data_version") != version:
+                return
+            await asyncio.sleep(_PROBE_PAUSE_SECONDS)
+        raise self._locked()
+
+    def _lock_is_free(self) -> bool:
+        if self._write_lock.locked():
+            return False
+        try:
+            self._writer.execute("BEGIN IMMEDIATE")
+            self._writer.rollback()
+        except sqlite3.Error as error:
+            if _is_busy(error):
+                return False
+            raise self._fault(error) from error
+        return True
+
+    async def clear_log(self) -> None:
+        def truncate() -> bool:
+            with closing(self._connect(_CHECKPOINT_WAIT_SECONDS)) as connection:
+                return _truncate_log(connection)
+
+        try:
+            async with asyncio.timeout(_CLEAR_LOG_SECONDS):
+                while True:
+                    async with self._write_lock:
+                        if await asyncio.to_thread(truncate):
+                            return
+                    # Writers get their turn while a long read goes on.
+                    await asyncio.sleep(2 * _CHECKPOINT_WAIT_SECONDS)
+        except (TimeoutError, sqlite3.Error) as error:
+            log.warning(
+                "%s could not be emptied (%s), so it may still hold what was just deleted. "
+                "It is removed when the last program closes the database.",
+                *(self._log_path.name, str(error) or "it is in use"),
+            )
 
     async def has_table(self, name: str) -> bool:
         return bool(await self.fetch("SELECT 1 FROM sqlite_master WHERE name = ?", name))

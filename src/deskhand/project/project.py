@@ -12,6 +12,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from deskhand.accounts.tokens import Tokens
 from deskhand.agents.conversations import Asked, Conversations
 from deskhand.agents.messages import checked_message
 from deskhand.agents.replies import OnEvent, Reply
@@ -22,7 +23,6 @@ from deskhand.db import open_database
 from deskhand.errors import DeskhandError, InvalidProject
 from deskhand.ids import checked_id, optional_id
 from deskhand.project import identity
-from deskhand.project.tokens import Tokens
 from deskhand.project.validation import Draft
 from deskhand.project.versions import Versions
 from deskhand.publications import FileChange, Publication
@@ -153,6 +153,10 @@ class Project:
         return (
             await (self._runtimes.of(of.snapshot) if of else self._runtimes.current())
         ).definition
+
+    async def check_writable(self) -> None:
+        """Raise `StorageUnavailable` if the database takes no writes now."""
+        await self._store.database.check_writable()
 
     async def web(self) -> "Web":
         return (await self._runtimes.current()).tools.web

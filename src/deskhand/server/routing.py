@@ -11,6 +11,7 @@ from starlette.convertors import PathConvertor, register_url_convertor
 from starlette.datastructures import MutableHeaders
 
 from deskhand import limits
+from deskhand.accounts.tokens import Role, Token
 from deskhand.errors import (
     DeskhandError,
     Forbidden,
@@ -21,7 +22,6 @@ from deskhand.errors import (
     Unauthorized,
 )
 from deskhand.project import Project
-from deskhand.project.tokens import Role, Token
 from deskhand.server.rates import Rates
 
 ADMIN: tuple[Role, ...] = ("admin",)

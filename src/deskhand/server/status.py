@@ -1,17 +1,20 @@
 """Health, readiness and metrics."""
 
 import contextlib
+import logging
 from hashlib import sha256
 
 from fastapi import APIRouter, Response
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, Gauge, generate_latest
 
+from deskhand.accounts.tokens import Token, Tokens
 from deskhand.errors import DeskhandError, StorageUnavailable, TimedOut
 from deskhand.project import Project
-from deskhand.project.tokens import Token, Tokens
 from deskhand.server.observing import Metrics
 from deskhand.server.responses import Json
 from deskhand.server.routing import ERRORS, STAFF, api_router
+
+log = logging.getLogger(__name__)
 
 
 def health_router(project: Project) -> APIRouter:
@@ -25,19 +28,24 @@ def health_router(project: Project) -> APIRouter:
     @router.head("/readyz", include_in_schema=False)
     @router.get("/readyz", responses=ERRORS)
     async def is_ready() -> Response:
-        """Whether the database answers, and the live publication loads."""
+        """Say whether the database takes writes, and the live publication loads."""
         try:
             await project.definition()
         except DeskhandError:
             # This needs no token, so it does not say where the database is.
             raise StorageUnavailable("The server cannot load its project. See its log.") from None
+        try:
+            await project.check_writable()
+        except DeskhandError as error:
+            log.warning("The server is not ready. %s", error.message)
+            raise StorageUnavailable("The database takes no writes now. See the log.") from None
         return Json({"status": "ready"})
 
     return router
 
 
-class _Monitors:
-    """Tokens are in the database, and the figures matter most while that is away."""
+class _MetricsTokens:
+    """Remember the tokens that read the metrics, which matter most while the database is away."""
 
     def __init__(self, tokens: Tokens) -> None:
         self._tokens = tokens
@@ -62,10 +70,10 @@ class _Monitors:
 
 
 def metrics_router(project: Project, metrics: Metrics) -> APIRouter:
-    monitors = _Monitors(project.tokens)
-    router = api_router(project, STAFF, prefix="", tag="Status", find_token=monitors.find)
+    tokens = _MetricsTokens(project.tokens)
+    router = api_router(project, STAFF, prefix="", tag="Status", find_token=tokens.find)
     up = Gauge("deskhand_database_up", "1 if it answers.", registry=metrics.registry)
-    up.set_function(lambda: monitors.database_answers)
+    up.set_function(lambda: tokens.database_answers)
 
     async def count_stored() -> None:
         for status, count in (await project.runs.unfinished()).items():
@@ -77,7 +85,7 @@ def metrics_router(project: Project, metrics: Metrics) -> APIRouter:
     @router.get("/metrics", response_class=Response)
     async def get_metrics() -> Response:
         # The server's own figures are still of use when these cannot be had.
-        if monitors.database_answers:
+        if tokens.database_answers:
             with contextlib.suppress(DeskhandError):
                 await count_stored()
         return Response(generate_latest(metrics.registry), media_type=CONTENT_TYPE_PLAIN_0_0_4)

@@ -11,7 +11,7 @@ from alembic.util import CommandError
 from deskhand import limits
 from deskhand.errors import StorageUnavailable
 
-# Compares and sorts by bytes on both engines.
+# This type compares and sorts by bytes on both engines.
 ByteOrderedText = sa.Text().with_variant(sa.Text(collation="C"), "postgresql")
 
 _ADVISORY_LOCK = int.from_bytes(b"deskhand")
@@ -20,7 +20,7 @@ _one_at_a_time = threading.Lock()
 
 
 def engine_for(url: str) -> sa.Engine:
-    """From a `Database.url`. It keeps no connection open."""
+    """Return an engine for a `Database.url`. It keeps no connection open."""
     on_sqlite = url.startswith("sqlite")
     return sa.create_engine(
         sa.URL.create("sqlite", database=url.removeprefix("sqlite:///")) if on_sqlite else url,

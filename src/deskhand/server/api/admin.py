@@ -4,8 +4,8 @@ from dataclasses import asdict
 
 from fastapi import APIRouter, Request, Response
 
+from deskhand.accounts.tokens import Role
 from deskhand.project import Project
-from deskhand.project.tokens import Role
 from deskhand.server.api.paging import Limit
 from deskhand.server.responses import Json
 from deskhand.server.routing import ADMIN, Body, api_router, person_of

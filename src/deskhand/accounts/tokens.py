@@ -3,12 +3,12 @@
 import secrets
 import time
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from typing import Any, Literal, get_args
 
 from deskhand.db import Batcher, Bulk, Database
 from deskhand.errors import InvalidArguments, NotFound, suggestion
 from deskhand.ids import checked_id, hashed_secret, optional_id
-from deskhand.records.results import moment
 
 Role = Literal["admin", "manager", "chat"]
 ROLES: tuple[Role, ...] = get_args(Role)
@@ -23,14 +23,14 @@ class Token:
     id: str
     role: Role
     customer: str | None
-    """The only customer for whom it may act."""
+    """If this is set, the token may act for no other customer."""
     name: str | None
     per_minute: int | None
     created_at: float
 
     def to_json(self) -> dict[str, Any]:
         shown = {name: value for name, value in vars(self).items() if name != "project"}
-        return shown | {"created_at": moment(self.created_at).isoformat()}
+        return shown | {"created_at": datetime.fromtimestamp(self.created_at, UTC).isoformat()}
 
 
 class Tokens:
@@ -47,7 +47,7 @@ class Tokens:
         name: str | None = None,
         per_minute: int | None = None,
     ) -> tuple[str, Token]:
-        """The secret, which cannot be had again, and what is kept of it."""
+        """Return the secret, which cannot be had again, and what is kept of it."""
         known = next((each for each in ROLES if each == role), None)
         if known is None:
             raise InvalidArguments(f"{role!r:.80} is not a role. {suggestion(role, ROLES)}")
@@ -68,7 +68,7 @@ class Tokens:
         return [Token(*row) for row in await self._database.fetch(sql, self.project)]
 
     async def revoke(self, id: str) -> None:
-        """By its id, or by the token itself."""
+        """Revoke a token, given its id or its secret."""
         if not await self._database.execute(
             "DELETE FROM tokens WHERE project = ? AND (id = ? OR hash = ?) RETURNING 1",
             *(self.project, checked_id("token", id), hashed_secret(id)),
@@ -76,7 +76,7 @@ class Tokens:
             raise NotFound("There is no such token. 'deskhand token list' shows their ids.")
 
     async def find(self, secret: str) -> Token | None:
-        """In any project of the database. Never cached, so that a revocation holds at once."""
+        """Look a token up in every project. Nothing is cached, so a revocation holds at once."""
         if self._database.dialect == "sqlite":
             return (await self._find_all([hashed_secret(secret)]))[0]
         return await self._lookups.submit(hashed_secret(secret))
