@@ -38,6 +38,7 @@ PARSER_MEMORY_BYTES = 2 * 1024**3
 # The database and the project folder
 LOCK_WAIT_SECONDS = 20
 STATEMENT_SECONDS = 25
+SNAPSHOT_GRACE_SECONDS = 3600
 PROJECT_FILE_BYTES = 1024 * 1024
 
 # Memory, functions and MCP servers

@@ -4,6 +4,7 @@ import pytest
 
 from deskhand import limits
 from deskhand.accounts import Accounts, passwords
+from deskhand.accounts.tokens import Tokens
 from tests.support.projects import refused
 
 PASSWORD = "green tea at four"
@@ -81,3 +82,39 @@ async def test_guesses_sent_together_are_limited_for_a_while(accounts, clock, mo
     session = await accounts.sign_in("mali", PASSWORD, "stranger")
     clock.advance(seconds=limits.SESSION_SECONDS)
     assert await accounts.signed_in(session) is None
+
+
+@pytest.mark.parametrize("removed", [True, False])
+async def test_an_admins_links_end_with_their_role(accounts, removed):
+    await accounts.invite("olga", "admin")
+    kept = await accounts.invite("ivan", "admin")
+    await accounts.invite("mali", "manager")
+    links = [await accounts.link("mali", by="olga"), await accounts.invite("x", "admin", by="olga")]
+    await accounts.set_role("olga", "admin")
+    assert [await accounts.invited(link) for link in links] == ["mali", "x"]
+    await (accounts.remove("Olga") if removed else accounts.set_role("Olga", "manager"))
+    for link in links:
+        with refused("not_found"):
+            await accounts.invited(link)
+    # Her request may have been under way.
+    with refused("forbidden"):
+        await accounts.link("ivan", by="olga")
+    assert await accounts.invited(kept) == "ivan"
+
+
+async def test_tokens_are_found_and_revoked_by_their_maker(database):
+    tokens, elsewhere = Tokens(database, 1), Tokens(database, 2)
+    secret, hers = await tokens.create("admin", by="olga")
+    _, other = await tokens.create("chat")
+    await elsewhere.create("chat", by="olga")
+    assert await tokens.created_by("Olga ") == [hers] == [await tokens.find(secret)]
+    assert await tokens.revoke_created_by("Olga") == 1
+    assert await tokens.all() == [other] and len(await elsewhere.all()) == 1
+
+
+async def test_a_form_is_claimed_once_and_forgotten_with_its_session(accounts, database, clock):
+    claims = await asyncio.gather(*(accounts.submissions.claim("form") for _ in range(5)))
+    assert claims.count(True) == 1
+    clock.advance(seconds=limits.SESSION_SECONDS)
+    assert await accounts.submissions.claim("another")
+    assert len(await database.fetch("SELECT 1 FROM form_submissions")) == 1

@@ -1,4 +1,4 @@
-"""The people who sign in to the console: their accounts, one-time links and sessions."""
+"""The ways in: accounts for the console, with their links and sessions, and tokens for the API."""
 
 from deskhand.accounts.accounts import ROLES, Account, Accounts, Role
 

@@ -10,8 +10,9 @@ from typing import Literal, get_args
 from deskhand import limits
 from deskhand.accounts import passwords
 from deskhand.accounts.attempts import Attempts
+from deskhand.accounts.submissions import Submissions
 from deskhand.db import Database, Row, Transaction
-from deskhand.errors import InvalidArguments, NotFound, Unauthorized, suggestion
+from deskhand.errors import Forbidden, InvalidArguments, NotFound, Unauthorized, suggestion
 from deskhand.ids import checked_id, hashed_secret
 
 Role = Literal["admin", "manager"]
@@ -33,7 +34,7 @@ class Account:
     role: Role
     created_at: float
     has_password: bool
-    """False until its link is used."""
+    """This is False until the account's first link is used."""
 
     def to_json(self) -> dict[str, object]:
         created_at = datetime.fromtimestamp(self.created_at, UTC).isoformat()
@@ -44,8 +45,8 @@ def _account(row: Row) -> Account:
     return Account(row[0], row[1], row[2], bool(row[3]))
 
 
-def _folded(name: str) -> str:
-    """A phone's keyboard adds a capital and a space."""
+def folded_name(name: str) -> str:
+    """Return a name as it is stored. A phone's keyboard adds a capital and a space."""
     return checked_id("name", unicodedata.normalize("NFC", name).strip().lower())
 
 
@@ -61,33 +62,37 @@ class Accounts:
         self._project = project
         self._clock = clock
         self._attempts = Attempts(database, project, clock)
+        self.submissions = Submissions(database, project, clock)
 
     async def all(self) -> list[Account]:
         sql = f"{_SELECT} WHERE project = ? ORDER BY created_at"
         return [_account(row) for row in await self._database.fetch(sql, self._project)]
 
     async def first_link(self) -> str | None:
-        """The secret of a link that makes the first admin. None once there is one."""
+        """Return the secret of a link that makes the first admin, or None once there is one."""
         if any(each.role == "admin" and each.has_password for each in await self.all()):
             return None
         async with self._database.transaction() as transaction:
-            return await self._issue(transaction, "account_links", None)
+            return await self._issue_link(transaction, None, by=None)
 
-    async def invite(self, name: str, role: str) -> str:
-        """Add an account. Gives the secret of the link at which its owner chooses a password."""
-        async with self._database.transaction() as transaction:
-            await self._add(transaction, _folded(name), _checked_role(role))
-            return await self._issue(transaction, "account_links", _folded(name))
+    async def invite(self, name: str, role: str, *, by: str | None = None) -> str:
+        """Add an account, and return the secret of the link at which its owner chooses a password.
 
-    async def link(self, name: str) -> str:
-        """For a forgotten password. The account's earlier links stop working."""
+        The link ends early if `by`, the admin who makes it, is removed or made a manager.
+        """
         async with self._database.transaction() as transaction:
-            name = await self._known(transaction, name)
+            await self._add(transaction, folded_name(name), _checked_role(role))
+            return await self._issue_link(transaction, folded_name(name), by)
+
+    async def link(self, name: str, *, by: str | None = None) -> str:
+        """Make a link for a forgotten password. The account's earlier links stop working."""
+        async with self._database.transaction() as transaction:
+            name = await self._lock_existing(transaction, name)
             await self._revoke(transaction, "account_links", name)
-            return await self._issue(transaction, "account_links", name)
+            return await self._issue_link(transaction, name, by)
 
     async def invited(self, link: str) -> str | None:
-        """Whose link it is; None for the first admin's. Looking does not use it up."""
+        """Return whose link it is, or None for the first admin's. This does not use it up."""
         sql = f"SELECT account FROM account_links WHERE {_LIVE}"
         if found := await self._database.fetch(
             sql, self._project, hashed_secret(link), self._clock()
@@ -97,7 +102,7 @@ class Accounts:
         raise NotFound(_SPENT)
 
     async def accept(self, link: str, password: str, name: str = "") -> str:
-        """Use a link up, and give a session. `name` is for the first admin."""
+        """Use a link up, and return a session's secret. `name` is for the first admin."""
         await self.invited(link)
         password_hash = await passwords.hashed(password)
         async with self._database.transaction() as transaction:
@@ -108,7 +113,7 @@ class Accounts:
             if not found:
                 raise NotFound(_SPENT)
             if (account := found[0][0]) is None:
-                await self._add(transaction, account := _folded(name), "admin")
+                await self._add(transaction, account := folded_name(name), "admin")
             # Each start has printed a link of its own, and those lie about in logs.
             await transaction.execute(
                 "DELETE FROM account_links WHERE project = ? AND account IS NULL AND EXISTS ("
@@ -118,14 +123,14 @@ class Accounts:
             return await self._set_password(transaction, account, password_hash)
 
     async def sign_in(self, name: str, password: str, address: str) -> str:
-        """Gives the secret of a session."""
-        checked = await self._check(name := _folded(name), password, address)
+        """Return the secret of a new session."""
+        checked = await self._check_password(name := folded_name(name), password, address)
         async with self._database.transaction() as transaction:
-            await self._hold(transaction, name, checked)
+            await self._lock_unchanged(transaction, name, checked)
             return await self._issue(transaction, "account_sessions", name)
 
     async def signed_in(self, session: str) -> Account | None:
-        """Never cached, so that a removal or a new role holds at once."""
+        """Return a session's account. Nothing is cached, so a removal or a role holds at once."""
         found = await self._database.fetch(
             f"{_SELECT} WHERE project = ? AND name = ("
             f"SELECT account FROM account_sessions WHERE {_LIVE})",
@@ -138,28 +143,35 @@ class Accounts:
         await self._database.execute(sql, self._project, hashed_secret(session))
 
     async def change_password(self, name: str, old: str, new: str, address: str) -> str:
-        """Ends the account's sessions, and gives a new one."""
-        checked = await self._check(name := _folded(name), old, address)
+        """Change the password, end the account's sessions, and return a new one."""
+        checked = await self._check_password(name := folded_name(name), old, address)
         password_hash = await passwords.hashed(new)
         async with self._database.transaction() as transaction:
-            await self._hold(transaction, name, checked)
+            await self._lock_unchanged(transaction, name, checked)
             return await self._set_password(transaction, name, password_hash)
 
     async def set_role(self, name: str, role: str) -> None:
         async with self._database.transaction() as transaction:
-            name = await self._known(transaction, name)
+            name = await self._lock_existing(transaction, name)
             sql = f"UPDATE accounts SET role = ? WHERE {_THIS}"
             await transaction.execute(sql, _checked_role(role), self._project, name)
+            if role != "admin":
+                await self._end_links_created_by(transaction, name)
 
     async def remove(self, name: str) -> None:
         async with self._database.transaction() as transaction:
-            name = await self._known(transaction, name)
+            name = await self._lock_existing(transaction, name)
             await transaction.execute(f"DELETE FROM accounts WHERE {_THIS}", self._project, name)
             await self._revoke(transaction, "account_links", name)
             await self._revoke(transaction, "account_sessions", name)
+            await self._end_links_created_by(transaction, name)
 
-    async def _check(self, name: str, password: str, address: str) -> str:
-        """Gives the hash that the password matched."""
+    async def _end_links_created_by(self, transaction: Transaction, name: str) -> None:
+        sql = "DELETE FROM account_links WHERE project = ? AND created_by = ?"
+        await transaction.execute(sql, self._project, name)
+
+    async def _check_password(self, name: str, password: str, address: str) -> str:
+        """Return the hash that the password matched."""
         await self._attempts.spend(name, address)
         sql = f"SELECT password_hash FROM accounts WHERE {_THIS}"
         found = await self._database.fetch(sql, self._project, name)
@@ -168,17 +180,19 @@ class Accounts:
         await self._attempts.refund(name, address)
         return str(found[0][0])
 
-    async def _hold(self, transaction: Transaction, name: str, password_hash: str) -> None:
-        """A check is slow, and meanwhile the password may be changed or the account removed."""
+    async def _lock_unchanged(
+        self, transaction: Transaction, name: str, password_hash: str
+    ) -> None:
+        """Refuse if the password changed, or the account went, during the slow check."""
         sql = f"SELECT 1 FROM accounts WHERE {_THIS} AND password_hash = ?{transaction.for_update}"
         if not await transaction.execute(sql, self._project, name, password_hash):
             raise Unauthorized(_WRONG)
 
-    async def _known(self, transaction: Transaction, name: str) -> str:
+    async def _lock_existing(self, transaction: Transaction, name: str) -> str:
         sql = f"SELECT 1 FROM accounts WHERE {_THIS}{transaction.for_update}"
-        if not await transaction.execute(sql, self._project, _folded(name)):
+        if not await transaction.execute(sql, self._project, folded_name(name)):
             raise NotFound(f"There is no account {name!r}. 'deskhand account list' shows them.")
-        return _folded(name)
+        return folded_name(name)
 
     async def _add(self, transaction: Transaction, name: str, role: str) -> None:
         if not await transaction.execute(
@@ -195,8 +209,20 @@ class Accounts:
         await self._revoke(transaction, "account_sessions", name)
         return await self._issue(transaction, "account_sessions", name)
 
+    async def _issue_link(
+        self, transaction: Transaction, account: str | None, by: str | None
+    ) -> str:
+        # The row is locked, so a removal comes either before this or in time to end the link.
+        sql = f"SELECT 1 FROM accounts WHERE {_THIS} AND role = 'admin'{transaction.for_update}"
+        if by is not None and not await transaction.execute(sql, self._project, by):
+            raise Forbidden("Your account is no longer an admin's, so no link was made.")
+        secret = await self._issue(transaction, "account_links", account)
+        sql = "UPDATE account_links SET created_by = ? WHERE project = ? AND hash = ?"
+        await transaction.execute(sql, by, self._project, hashed_secret(secret))
+        return secret
+
     async def _issue(self, transaction: Transaction, table: str, account: str | None) -> str:
-        """A new link or session."""
+        """Store a new link or session, and return its secret."""
         secret, now = secrets.token_urlsafe(32), self._clock()
         life = limits.ACCOUNT_LINK_SECONDS if table == "account_links" else limits.SESSION_SECONDS
         sql = f"DELETE FROM {table} WHERE project = ? AND expires_at <= ?"

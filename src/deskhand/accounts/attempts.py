@@ -10,10 +10,10 @@ from deskhand.errors import RateLimited
 
 
 def _allowances(name: str, address: str) -> dict[str, int]:
-    """A name's is the larger, so that one stranger cannot lock its owner out."""
+    """Allow a name more attempts than an address, so one stranger cannot lock its owner out."""
     return {
         f"address:{address:.100}": limits.SIGN_IN_ATTEMPTS_PER_ADDRESS,
-        # Hashed, since people sometimes type a password where the name goes.
+        # The name is hashed, since people sometimes type a password where the name goes.
         f"name:{sha256(name.encode()).hexdigest()}": limits.SIGN_IN_ATTEMPTS_PER_NAME,
     }
 
@@ -25,7 +25,7 @@ class Attempts:
         self._clock = clock
 
     async def spend(self, name: str, address: str) -> None:
-        """Before the password is checked, or guesses sent together would all get through."""
+        """Count an attempt. Do so before the check, or guesses sent together all get through."""
         now = self._clock()
         await self._database.execute(
             "DELETE FROM account_attempts WHERE project = ? AND expires_at <= ?", self._project, now
@@ -43,7 +43,7 @@ class Attempts:
                 raise RateLimited(f"Too many attempts. Try again in {minutes} min.", until - now)
 
     async def refund(self, name: str, address: str) -> None:
-        """Only the one that was right: a reset would let any account's owner guess at others."""
+        """Take back one attempt. A reset would let any account's owner guess at the others."""
         await self._database.execute(
             "UPDATE account_attempts SET attempts = attempts - 1"
             " WHERE project = ? AND source IN (?, ?)",

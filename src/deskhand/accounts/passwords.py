@@ -16,7 +16,7 @@ _one_at_a_time = ThreadPoolExecutor(1, "passwords")
 
 
 def _as_bytes(password: str) -> bytes:
-    """Keyboards differ in how they spell one accented letter."""
+    """Normalize first, since keyboards differ in how they spell one accented letter."""
     return unicodedata.normalize("NFKC", password).encode(errors="replace")
 
 
@@ -30,7 +30,7 @@ async def hashed(password: str) -> str:
 
 
 async def matches(password: str, stored: str | None) -> bool:
-    """As slow with nothing stored, so that the time does not tell which names exist."""
+    """Check a password. This is as slow with no hash, so it does not tell which names exist."""
 
     def check() -> bool:
         if stored is None:

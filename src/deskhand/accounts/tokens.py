@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any, Literal, get_args
 
+from deskhand.accounts.accounts import folded_name
 from deskhand.db import Batcher, Bulk, Database
 from deskhand.errors import InvalidArguments, NotFound, suggestion
 from deskhand.ids import checked_id, hashed_secret, optional_id
@@ -13,7 +14,7 @@ from deskhand.ids import checked_id, hashed_secret, optional_id
 Role = Literal["admin", "manager", "chat"]
 ROLES: tuple[Role, ...] = get_args(Role)
 
-_COLUMNS = "project, id, role, customer, name, per_minute, created_at"
+_COLUMNS = "project, id, role, customer, name, per_minute, created_at, created_by"
 _FIND = Bulk(f"SELECT hash, {_COLUMNS} FROM {{rows}} JOIN tokens ON hash = given.h", h="text")
 
 
@@ -27,6 +28,8 @@ class Token:
     name: str | None
     per_minute: int | None
     created_at: float
+    created_by: str | None = None
+    """This account made the token, in the console or through another of its tokens."""
 
     def to_json(self) -> dict[str, Any]:
         shown = {name: value for name, value in vars(self).items() if name != "project"}
@@ -46,6 +49,7 @@ class Tokens:
         customer: str | None = None,
         name: str | None = None,
         per_minute: int | None = None,
+        by: str | None = None,
     ) -> tuple[str, Token]:
         """Return the secret, which cannot be had again, and what is kept of it."""
         known = next((each for each in ROLES if each == role), None)
@@ -56,9 +60,9 @@ class Tokens:
         customer, name = optional_id("customer", customer), optional_id("name", name)
         id = secrets.token_hex(4)
         secret = f"dh_{id}_{secrets.token_urlsafe(32)}"
-        token = Token(self.project, id, known, customer, name, per_minute, time.time())
+        token = Token(self.project, id, known, customer, name, per_minute, time.time(), by)
         await self._database.execute(
-            f"INSERT INTO tokens (hash, {_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+            f"INSERT INTO tokens (hash, {_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
             *(hashed_secret(secret), *vars(token).values()),
         )
         return secret, token
@@ -66,6 +70,15 @@ class Tokens:
     async def all(self) -> list[Token]:
         sql = f"SELECT {_COLUMNS} FROM tokens WHERE project = ? ORDER BY created_at"
         return [Token(*row) for row in await self._database.fetch(sql, self.project)]
+
+    async def created_by(self, account: str) -> list[Token]:
+        name = folded_name(account)
+        return [token for token in await self.all() if token.created_by == name]
+
+    async def revoke_created_by(self, account: str) -> int:
+        """Revoke all of an account's tokens, and return how many there were."""
+        sql = "DELETE FROM tokens WHERE project = ? AND created_by = ? RETURNING 1"
+        return len(await self._database.execute(sql, self.project, folded_name(account)))
 
     async def revoke(self, id: str) -> None:
         """Revoke a token, given its id or its secret."""

@@ -61,7 +61,7 @@ def manifest_of(path: Path) -> Manifest:
 
 
 def unpack(path: Path, into: Path) -> Manifest:
-    """Everything is read, and held against its checksum, before this returns."""
+    """Extract a backup. Everything is checked against its checksum before this returns."""
     with _opened(path) as archive:
         manifest = _manifest(archive, path)
         archive.extractall(into, [DATABASE, *(f"{DRAFT}/{name}" for name in manifest.files)])

@@ -28,7 +28,7 @@ _BOOKKEEPING = ("projects", "record_ledgers", "record_counts", "workers")
 
 
 def restore(folder: Path, file: Path, *, replace: bool = False) -> Manifest:
-    """Only with `replace` does it drop what is stored. It never overwrites a file."""
+    """Restore a backup. Stored data is dropped only with `replace`, and no file is overwritten."""
     folder = folder.absolute()
     try:
         with TemporaryDirectory(prefix="deskhand-restore-") as scratch:
@@ -107,7 +107,7 @@ def _make_room(
 
 @contextmanager
 def _files_added(draft: Path, folder: Path, names: list[str]) -> Iterator[list[str]]:
-    """Gives the names of the files that were there and differ. A failure takes the new away."""
+    """Add the missing files, and yield the names of those that differ. A failure undoes it."""
     differing = []
     with ExitStack() as undo:
         for name in names:
@@ -120,7 +120,7 @@ def _files_added(draft: Path, folder: Path, names: list[str]) -> Iterator[list[s
                 if not parent.exists():
                     parent.mkdir()
                     undo.callback(parent.rmdir)
-            # Under its own name only when it is whole, since a second try would keep it.
+            # A file gets its own name only when it is whole, since a second try would keep it.
             partial = path.with_name(".deskhand-restoring")
             undo.callback(partial.unlink, missing_ok=True)
             shutil.copyfile(draft / name, partial)

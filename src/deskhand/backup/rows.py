@@ -42,7 +42,7 @@ PROJECTS = Table("projects")
 
 
 class Session:
-    """One transaction, of any length."""
+    """A session is one transaction, of any length."""
 
     def __init__(self, connection: sa.Connection) -> None:
         self._connection = connection
@@ -54,7 +54,7 @@ class Session:
         return result.all() if result.returns_rows else []
 
     def tables(self) -> list[Table]:
-        """In an order in which they can be filled. Asked of a backup, which has no others."""
+        """List the tables in an order in which they can be filled. Ask only a backup for them."""
         found = [PROJECTS]
         for name in sorted(sa.inspect(self._connection).get_table_names(), key=_JOURNALS.__ne__):
             columns = self.columns(Table(name))
@@ -63,7 +63,7 @@ class Session:
         return sorted(found, key=lambda table: table.is_journal)
 
     def columns(self, table: Table) -> list[str]:
-        """Empty if there is no such table."""
+        """List a table's columns, or none if there is no such table."""
         inspector, schema = sa.inspect(self._connection), self._schema(table)
         if not inspector.has_table(table.name, schema):
             return []
@@ -117,7 +117,7 @@ class Session:
 
 @contextmanager
 def reading(url: str) -> Iterator[Session]:
-    """The database as it was at one moment. No writer has to wait."""
+    """Read the database as it was at one moment. No writer has to wait."""
     with _translated(), engine_for(url).connect() as connection:
         session = Session(connection)
         if connection.dialect.name == "sqlite":
@@ -130,7 +130,7 @@ def reading(url: str) -> Iterator[Session]:
 
 @contextmanager
 def writing(url: str) -> Iterator[Session]:
-    """Commits, durably, on leaving."""
+    """Open a transaction that commits durably on leaving."""
     with _translated(), engine_for(url).begin() as connection:
         session = Session(connection)
         if connection.dialect.name == "sqlite":

@@ -19,7 +19,7 @@ from deskhand.project.validation import Draft
 
 
 def back_up(folder: Path, file: Path) -> Manifest:
-    """The file appears only once it is whole. It may replace an earlier backup of the project."""
+    """Write a backup, which appears only once it is whole. It may replace an earlier one."""
     folder, file = folder.absolute(), file.resolve()
     draft = Draft(folder)
     url, schema, project = asyncio.run(_locate(folder, draft.name))
@@ -35,7 +35,7 @@ def back_up(folder: Path, file: Path) -> Manifest:
             made_at=datetime.now(UTC),
             files=list(files),
         )
-        # Beside the file, where there is room for it and from where it can be moved in one step.
+        # Work beside the file, where there is room and the result can be moved in one step.
         with TemporaryDirectory(prefix=".deskhand-backup-", dir=file.parent) as scratch:
             database, whole = Path(scratch, archive.DATABASE), Path(scratch, "backup")
             _copy_out(url, f"sqlite:///{database}", manifest)
@@ -50,7 +50,7 @@ def back_up(folder: Path, file: Path) -> Manifest:
 
 
 async def _locate(folder: Path, name: str) -> tuple[str, str, int]:
-    """The database's URL and schema, and the project's id."""
+    """Return the database's URL and schema, and the project's id."""
     url = identity.database_url(folder, Environment.of_folder(folder))
     if (path := sqlite_path(url)) is None or path.exists():
         async with await connect(url) as database:

@@ -1,12 +1,15 @@
 """`deskhand account`: the way into the console when nobody can sign in."""
 
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from deskhand.cli import context
 from deskhand.cli.context import AsJson
 from deskhand.cli.serve import Name, with_project
+
+if TYPE_CHECKING:
+    from deskhand.project import Project
 
 app = typer.Typer(no_args_is_help=True, help="Add, list and remove accounts for the console.")
 
@@ -51,7 +54,27 @@ def list_accounts(name: Name = None, as_json: AsJson = False) -> None:
 
 
 @app.command()
-def remove(account: Account, name: Name = None) -> None:
-    """Remove an account, and sign it out everywhere."""
-    with_project(name, lambda project: project.accounts.remove(account))
+def remove(
+    account: Account,
+    revoke_tokens: Annotated[
+        bool, typer.Option("--revoke-tokens", help="Also revoke the tokens that it made.")
+    ] = False,
+    name: Name = None,
+) -> None:
+    """Remove an account, sign it out everywhere, and end the links that it made."""
+
+    async def remove_from(project: "Project") -> None:
+        await project.accounts.remove(account)
+        tokens = await project.tokens.created_by(account)
+        named = ", ".join(f"{each.id} ({each.name or 'unnamed'}, {each.role})" for each in tokens)
+        if tokens and revoke_tokens:
+            await project.tokens.revoke_created_by(account)
+            context.notice(f"The tokens that it made are revoked: {named}.")
+        elif tokens:
+            context.notice(
+                f"The tokens that it made still work: {named}. "
+                "Revoke each with 'deskhand token revoke ID'."
+            )
+
+    with_project(name, remove_from)
     context.show_json({"removed": True})

@@ -8,7 +8,7 @@ import typer
 from deskhand.cli import context
 from deskhand.cli.context import AsJson
 
-app = typer.Typer(help="List and compare publications.")
+app = typer.Typer(help="List, compare and prune publications.")
 
 
 def publish(
@@ -61,3 +61,19 @@ def compare(
     context.show([asdict(change) for change in changes], lines, as_json=as_json)
     if not changes:
         context.notice("They are the same.")
+
+
+@app.command()
+def prune(
+    keep: Annotated[
+        int | None,
+        typer.Option(metavar="N", min=1, help="How many to keep; by default, publications.keep."),
+    ] = None,
+) -> None:
+    """Remove old publications, but not the live one, nor one that a run needs."""
+    pruned = context.in_project(lambda project: project.prune_publications(keep), published=True)
+    print(f"Removed: {', '.join(map(str, pruned.removed)) or 'none'}.")
+    if pruned.needed:
+        print(f"Kept for their runs: {', '.join(map(str, pruned.needed))}.")
+    if keep is None and not pruned.removed:
+        context.notice("Add --keep N to keep fewer than the live publication's settings do.")

@@ -89,6 +89,7 @@ def list_tokens(name: Name = None, as_json: AsJson = False) -> None:
     lines = [
         f"{each['id']}  {each['role']:8}{each['created_at'][:10]}  {each['name'] or '-'}"
         + (f"  for customer {each['customer']}" if each["customer"] else "")
+        + (f"  made by {each['created_by']}" if each["created_by"] else "")
         for each in found
     ]
     context.show(found, lines, as_json=as_json)

@@ -17,6 +17,10 @@ class RunSettings(Section):
     keep: Lifetime = parse_duration("30d")
 
 
+class PublicationSettings(Section):
+    keep: int | None = Field(default=None, ge=1, strict=True)
+
+
 class ProjectSettings(Section):
     name: ProjectName
     model: ModelSetting = "auto"
@@ -24,5 +28,6 @@ class ProjectSettings(Section):
     web: WebSettings = Field(default_factory=WebSettings)
     browser: BrowserSettings = Field(default_factory=BrowserSettings)
     runs: RunSettings = Field(default_factory=RunSettings)
+    publications: PublicationSettings = Field(default_factory=PublicationSettings)
     channels: ChannelSettings = Field(default_factory=ChannelSettings)
     mcp_servers: dict[Name, McpServer] = Field(default_factory=dict)

@@ -25,7 +25,7 @@ from deskhand.ids import checked_id, optional_id
 from deskhand.project import identity
 from deskhand.project.validation import Draft
 from deskhand.project.versions import Versions
-from deskhand.publications import FileChange, Publication
+from deskhand.publications import FileChange, Pruned, Publication
 from deskhand.records import Author, Records, Store, upkeep
 
 if TYPE_CHECKING:
@@ -126,6 +126,7 @@ class Project:
             if not published:
                 await versions.follow_draft_data()
             await stack.enter_async_context(upkeep.sweeping(store))
+            await stack.enter_async_context(versions.pruning_regularly())
             yield cls(name, folder, environment, store, versions, stack)
 
     @cached_property
@@ -282,6 +283,10 @@ class Project:
     async def compare(self, old: int | None = None, new: int | None = None) -> list[FileChange]:
         """What changes from one publication, or the live one, to another, or to the draft."""
         return await self._versions.compare(old, new)
+
+    async def prune_publications(self, keep: int | None = None) -> Pruned:
+        """Remove all but the newest `keep` publications, the live one, and those that runs need."""
+        return await self._versions.prune(keep)
 
     async def rollback(self, number: int) -> Publication:
         """Make another publication live. No record changes, nor the `data:` section."""

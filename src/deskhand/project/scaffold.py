@@ -15,6 +15,9 @@ name: {name}
 # auto takes DESKHAND_MODEL, else a provider whose key is set, else the embedded model.
 model: auto
 
+# Older publications are removed, unless they are live or a run needs them.
+publications: {{keep: 50}}
+
 data:
   # A record is gone this long after it was saved, unless its collection says otherwise.
   default_ttl: 30d

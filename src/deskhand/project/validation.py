@@ -35,8 +35,6 @@ class Draft:
 
     def __init__(self, folder: Path) -> None:
         self.files = read_folder(folder)
-        self.snapshot: str | None = None
-        """Set once a run has needed it stored."""
 
     @cached_property
     def definition(self) -> Definition:

@@ -2,13 +2,17 @@
 
 import asyncio
 import logging
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from pathlib import Path
+from weakref import WeakKeyDictionary
 
+from deskhand import background, limits
 from deskhand.config.definition import FILES_FOLDER, Definition, read_attachments, read_folder
-from deskhand.errors import InvalidArguments, NotFound
+from deskhand.errors import DeskhandError, InvalidArguments, NotFound
 from deskhand.ids import CONTROL_CHARACTER
 from deskhand.project import validation
-from deskhand.publications import FileChange, Publication, Publications, Snapshots
+from deskhand.publications import FileChange, Pruned, Publication, Publications, Snapshots, pruning
 from deskhand.publications.snapshots import compare
 from deskhand.records import Store
 
@@ -20,6 +24,7 @@ DATA_DIFFERS = (
 )
 _NO_FOLDER = "This is a replica, with no folder and so no draft. Publish from the folder."
 _NOTE_CHARS = 1000
+_PRUNE_EVERY_SECONDS = 600
 
 
 class Versions:
@@ -27,11 +32,14 @@ class Versions:
         self, folder: Path, draft: validation.Draft | None, store: Store, published: bool
     ) -> None:
         self.publications = Publications(store)
-        self.snapshots = Snapshots(store.database, store.project)
+        self.snapshots = Snapshots(store)
         self.uses_live = published
         self.falls_back_on_draft = False
         self._folder = folder
         self._draft = draft
+        self._store = store
+        # Each draft has its snapshot's id, and the time until which that id may be handed out.
+        self._saved: WeakKeyDictionary[validation.Draft, tuple[str, float]] = WeakKeyDictionary()
 
     @property
     def has_draft(self) -> bool:
@@ -39,13 +47,13 @@ class Versions:
 
     @property
     def draft(self) -> validation.Draft:
-        """As it was when it was last read. Only what uses it needs it to be valid."""
+        """Return the draft as it was last read. Only what uses it needs it to be valid."""
         if self._draft is None:
             raise InvalidArguments(_NO_FOLDER)
         return self._draft
 
     def reread_draft(self) -> validation.Draft:
-        """Raises the folder's mistakes, and then the last valid draft stays in use."""
+        """Read the folder again. If that raises its mistakes, the last valid draft stays in use."""
         known, fresh = self.draft, validation.Draft(self._folder)
         if fresh.files != known.files and fresh.definition:
             self._draft = fresh
@@ -57,7 +65,7 @@ class Versions:
         return read_folder(self._folder)
 
     async def in_use(self) -> Publication | None:
-        """The live publication, or None for the draft."""
+        """Return the live publication, or None for the draft."""
         if self.uses_live and (live := await self.publications.live()):
             return live
         if self.uses_live and not self.falls_back_on_draft:
@@ -71,16 +79,19 @@ class Versions:
         return files | await asyncio.to_thread(read_attachments, self._folder)
 
     async def save(self, draft: validation.Draft) -> str:
-        if draft.snapshot is None:
-            draft.snapshot = await self.snapshots.save(await self._with_attachments(draft.files))
-        return draft.snapshot
+        """Return the id of a draft's snapshot. It is safe from pruning for half a grace period."""
+        now, saved = self._store.clock(), self._saved.get(draft)
+        if saved is None or now >= saved[1]:
+            snapshot = await self.snapshots.save(await self._with_attachments(draft.files))
+            self._saved[draft] = saved = snapshot, now + limits.SNAPSHOT_GRACE_SECONDS / 2
+        return saved[0]
 
     async def follow_draft_data(self) -> None:
         if not await self.publications.follow_data(self.draft.definition.settings.data):
             log.warning(DATA_DIFFERS)
 
     async def follow_draft_until_published(self) -> bool:
-        """For a worker. Says whether the draft's triggers are the ones in force."""
+        """Use the live publication, or the draft while there is none. Return True for the draft."""
         self.uses_live = self.falls_back_on_draft = True
         if await self.publications.live():
             return False
@@ -95,7 +106,35 @@ class Versions:
         definition = validation.load(files)
         snapshot = await self.snapshots.save(await self._with_attachments(files))
         note = CONTROL_CHARACTER.sub(" ", note).strip()
-        return await self.publications.add(snapshot, definition, note, author, only_first)
+        made = await self.publications.add(snapshot, definition, note, author, only_first)
+        await self._prune_or_warn()
+        return made
+
+    async def prune(self, keep: int | None = None) -> Pruned:
+        """Prune down to `keep` publications, or else as the live publication's settings say."""
+        if keep is not None and keep < 1:
+            raise InvalidArguments("The number of publications to keep must be 1 or more.")
+        if keep is None and (live := await self.publications.live()):
+            keep = (await self.definition(live.snapshot)).settings.publications.keep
+        return await pruning.prune(self._store, keep)
+
+    async def _prune_or_warn(self) -> None:
+        try:
+            await self.prune()
+        except DeskhandError as error:
+            log.warning("Old publications were not pruned: %s", error.message)
+
+    @asynccontextmanager
+    async def pruning_regularly(self) -> AsyncIterator[None]:
+        async def prune_regularly() -> None:
+            await asyncio.sleep(_PRUNE_EVERY_SECONDS)
+            await background.repeat(self._prune_or_warn, _PRUNE_EVERY_SECONDS)
+
+        task = asyncio.create_task(prune_regularly())
+        try:
+            yield
+        finally:
+            await background.stop(task)
 
     async def rollback(self, number: int) -> Publication:
         publication = await self.publications.get(number)

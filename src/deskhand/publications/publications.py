@@ -52,7 +52,7 @@ class Publications:
         return [_publication(row) for row in found]
 
     async def all(self) -> list[Publication]:
-        """Newest first."""
+        """List the publications, newest first."""
         return await self._where("true")
 
     async def live(self) -> Publication | None:
@@ -62,18 +62,20 @@ class Publications:
         known = await self.all()
         if found := next((each for each in known if each.number == number), None):
             return found
-        choices = f"They go from 1 to {len(known)}." if known else "Nothing is published yet."
+        if known and 0 < number < known[0].number:
+            raise _pruned(number)
+        choices = f"The newest is {known[0].number}." if known else "Nothing is published yet."
         raise NotFound(f"There is no publication {number}. {choices}")
 
     async def add(
         self, snapshot: str, definition: Definition, note: str, author: str | None, only_first: bool
     ) -> Publication:
-        """With `only_first`, servers that start together publish once between them."""
+        """Publish a snapshot. With `only_first`, servers that start together do so only once."""
         store = self._store
         async with store.locked() as ledger:
-            number = await _count(ledger) + 1
+            number = await _last_number(ledger) + 1
             if only_first and number > 1:
-                return await self.get(1)
+                return await self.get(number - 1)
             await upkeep.save_settings(ledger, store.database, definition.settings.data)
             await ledger.transaction.execute(
                 "INSERT INTO publications (project, number, snapshot, note, author, published_at,"
@@ -85,17 +87,20 @@ class Publications:
         return Publication(number, snapshot, note, author, moment(ledger.now), live=True)
 
     async def make_live(self, publication: Publication, definition: Definition) -> None:
-        """The `data:` section stays as it is, since all publications share the records."""
+        """Roll back. The `data:` section stays, since all publications share the records."""
         async with self._store.locked() as ledger:
+            sql = "SELECT 1 FROM publications WHERE project = ? AND number = ?"
+            if not await ledger.transaction.execute(sql, ledger.project, publication.number):
+                raise _pruned(publication.number)
             await _make_live(ledger, publication.number, publication.snapshot, definition)
 
     async def follow_data(self, draft: DataSettings) -> bool:
-        """Adopt the draft's `data:` section if nothing is published. Says whether they agree."""
+        """Adopt the draft's `data:` section if nothing is published. Say whether they agree."""
         store = self._store
         if await store.settings() == draft:
             return True
         async with store.locked() as ledger:
-            if await _count(ledger):
+            if await _last_number(ledger):
                 return False
             await upkeep.save_settings(ledger, store.database, draft)
         store.forget_settings()
@@ -104,12 +109,24 @@ class Publications:
     async def follow_triggers(self, snapshot: str, draft: Definition) -> None:
         """Watch for the draft's record triggers, if nothing is published."""
         async with self._store.locked() as ledger:
-            if not await _count(ledger):
+            if not await _last_number(ledger):
                 await _watch(ledger, snapshot, draft)
 
 
-async def _count(ledger: Ledger) -> int:
-    sql = "SELECT count(*) FROM publications WHERE project = ?"
+def _pruned(number: int) -> NotFound:
+    return NotFound(f"Publication {number} was pruned. 'deskhand publications' lists the others.")
+
+
+async def watched_snapshot(ledger: Ledger) -> str | None:
+    """Return the snapshot whose record triggers are in force. The live one's always are."""
+    sql = "SELECT watch FROM record_ledgers WHERE project = ?"
+    [(watch,)] = await ledger.transaction.execute(sql, ledger.project)
+    return events.parse_watch(watch)[0] or None
+
+
+async def _last_number(ledger: Ledger) -> int:
+    """Return 0 if nothing is published. The newest is never pruned, so no number is used twice."""
+    sql = "SELECT coalesce(max(number), 0) FROM publications WHERE project = ?"
     return int((await ledger.transaction.execute(sql, ledger.project))[0][0])
 
 
@@ -122,6 +139,11 @@ async def _make_live(ledger: Ledger, number: int, snapshot: str, definition: Def
 
 
 async def _watch(ledger: Ledger, snapshot: str, definition: Definition) -> None:
+    # Turns and runs may have just begun on the snapshot that this one replaces.
+    await ledger.transaction.execute(
+        "UPDATE snapshots SET used_at = ? WHERE project = ? AND id = ?",
+        *(ledger.now, ledger.project, await watched_snapshot(ledger)),
+    )
     watched: events.Watched = {}
     for process in definition.processes.values():
         if trigger := process.trigger.record:

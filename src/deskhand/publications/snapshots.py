@@ -7,53 +7,57 @@ from dataclasses import dataclass
 from hashlib import sha256
 
 from deskhand.config.files import decode_text
-from deskhand.db import Database
+from deskhand.errors import NotFound
+from deskhand.records import Store
 
 _LONGEST_DIFFED = 200_000
+_PRUNED = "That version of the project's files was pruned. Use the live publication."
 
 
 @dataclass(frozen=True)
 class FileChange:
     path: str
     change: str
-    """`added`, `changed` or `removed`."""
+    """This is `added`, `changed` or `removed`."""
     diff: str
-    """Empty for a file that is not text, or is long."""
+    """This is empty for a file that is not text, or is long."""
 
 
 class Snapshots:
-    def __init__(self, database: Database, project: int) -> None:
-        self._database = database
-        self._project = project
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._database = store.database
+        self._project = store.project
 
     async def save(self, files: Mapping[str, bytes]) -> str:
+        """Store the files, and return their snapshot's id. Its grace period begins anew."""
         hashes = {path: sha256(content).hexdigest() for path, content in files.items()}
         listing = json.dumps(hashes, sort_keys=True)
         snapshot = sha256(listing.encode()).hexdigest()
-        if await self._has("snapshots", "id", snapshot):
-            return snapshot
-        # A file at a time, so that no writer waits long, and the listing last.
+        # The listing goes first, since pruning removes any content that no snapshot lists.
+        async with self._store.locked() as ledger:
+            await ledger.transaction.execute(
+                "INSERT INTO snapshots (project, id, hashes, used_at) VALUES (?, ?, ?, ?)"
+                " ON CONFLICT (project, id) DO UPDATE SET used_at = excluded.used_at",
+                *(self._project, snapshot, listing, ledger.now),
+            )
+        # Each file has its own transaction, so that no writer waits long.
         for path, digest in hashes.items():
-            if not await self._has("file_contents", "hash", digest):
+            sql = "SELECT 1 FROM file_contents WHERE project = ? AND hash = ?"
+            if not await self._database.fetch(sql, self._project, digest):
                 await self._database.execute(
                     "INSERT INTO file_contents VALUES (?, ?, ?) ON CONFLICT DO NOTHING",
                     *(self._project, digest, files[path]),
                 )
-        await self._database.execute(
-            "INSERT INTO snapshots VALUES (?, ?, ?) ON CONFLICT DO NOTHING",
-            *(self._project, snapshot, listing),
-        )
         return snapshot
 
-    async def _has(self, table: str, column: str, name: str) -> bool:
-        sql = f"SELECT 1 FROM {table} WHERE project = ? AND {column} = ?"
-        return bool(await self._database.fetch(sql, self._project, name))
-
     async def hashes(self, snapshot: str) -> dict[str, str]:
-        """Of each file, by its path."""
+        """Return each file's hash by its path."""
         found = await self._database.fetch(
             "SELECT hashes FROM snapshots WHERE project = ? AND id = ?", self._project, snapshot
         )
+        if not found:
+            raise NotFound(_PRUNED)
         return dict(json.loads(found[0][0]))
 
     async def content(self, digest: str) -> bytes:
@@ -61,10 +65,12 @@ class Snapshots:
             "SELECT content FROM file_contents WHERE project = ? AND hash = ?",
             *(self._project, digest),
         )
+        if not found:
+            raise NotFound(_PRUNED)
         return bytes(found[0][0])
 
     async def files(self, snapshot: str, *, without: str | None = None) -> dict[str, bytes]:
-        """`without` names a folder to leave out."""
+        """Return each file's content by its path. `without` names a folder to leave out."""
         return {
             path: await self.content(digest)
             for path, digest in (await self.hashes(snapshot)).items()

@@ -38,7 +38,7 @@ class Event:
 
 
 @lru_cache(maxsize=64)
-def _parse_watch(text: str | None) -> tuple[str, Watched]:
+def parse_watch(text: str | None) -> tuple[str, Watched]:
     watcher, watched = json.loads(text) if text else ("", {})
     return watcher, watched
 
@@ -46,7 +46,7 @@ def _parse_watch(text: str | None) -> tuple[str, Watched]:
 class Outbox:
     def __init__(self, project: int, watch: str | None) -> None:
         self._project = project
-        self._watcher, self._watched = _parse_watch(watch)
+        self._watcher, self._watched = parse_watch(watch)
         self._added: list[Row] = []
 
     def add(

@@ -97,3 +97,47 @@ def test_a_token_is_shown_once_and_works_until_revoked(shop, owner):
     assert status() == 200
     owner.post("/console/tokens/revoke", id=secret.split("_")[1])
     assert status() == 401
+
+
+def form_id(page, action):
+    return re.search(rf'action="{action}".*?name="form_id" value="(\w+)"', page.text, re.DOTALL)[1]
+
+
+def link_in(page):
+    return re.search(r'value="(http[^"]+)"', page.text)[1]
+
+
+def test_a_form_that_is_sent_again_makes_no_second_secret(shop, owner, api):
+    for page, action, form in [
+        ("/console/tokens", "/console/tokens", {"role": "chat", "name": "reloaded"}),
+        ("/console/accounts", "/console/accounts", {"role": "manager", "name": "reloaded"}),
+        ("/console/accounts", "/console/accounts/link", {"name": "reloaded"}),
+    ]:
+        form["form_id"] = form_id(owner.get(page), action)
+        first, again = owner.post(action, **form), owner.post(action, **form)
+        assert "data-copy" in first.text and not first.history
+        assert "data-copy" not in again.text and "nothing new was made" in again.text
+        if "accounts" in action:
+            assert Person(shop.server.url).get(link_in(first)).status_code == 200
+    assert [each["name"] for each in api.get("/tokens").json()["tokens"]].count("reloaded") == 1
+
+
+@pytest.mark.parametrize("way", ["remove", "role", "command"])
+def test_a_former_admins_links_end_and_their_tokens_are_named(shop, owner, api, way):
+    name = f"leaver-{way}"
+    leaver = owner.invite(name, "admin")
+    link = link_in(leaver.post("/console/accounts/link", name="owner"))
+    made = leaver.post("/console/tokens", role="admin", name="their-own")
+    bearer = {"Authorization": "Bearer " + re.search(r'value="(dh_[^"]+)"', made.text)[1]}
+    api.post("/tokens", json={"role": "chat", "name": "by-their-token"}, headers=bearer)
+
+    if way == "command":
+        told = deskhand(shop.server.folder, "account", "remove", name, "--revoke-tokens").stderr
+    else:
+        told = owner.post(f"/console/accounts/{way}", name=name.upper(), role="manager").text
+        assert api.get("/tokens", headers=bearer).status_code == 200
+        assert "2 tokens revoked" in owner.post("/console/tokens/revoke-all", by=name).text
+    assert "their-own" in told and "by-their-token" in told
+    assert Person(shop.server.url).get(link).status_code == 404
+    assert api.get("/tokens", headers=bearer).status_code == 401
+    assert api.get("/tokens").status_code == 200

@@ -8,7 +8,7 @@ from deskhand.accounts.tokens import Role
 from deskhand.project import Project
 from deskhand.server.api.paging import Limit
 from deskhand.server.responses import Json
-from deskhand.server.routing import ADMIN, Body, api_router, person_of
+from deskhand.server.routing import ADMIN, Body, api_router, person_of, token_of
 
 
 class PublicationIn(Body):
@@ -50,8 +50,8 @@ def router(project: Project) -> APIRouter:
         return Json({"tokens": [token.to_json() for token in await project.tokens.all()]})
 
     @router.post("/tokens", status_code=201)
-    async def create_token(body: TokenIn) -> Response:
-        secret, token = await project.tokens.create(**dict(body))
+    async def create_token(request: Request, body: TokenIn) -> Response:
+        secret, token = await project.tokens.create(**dict(body), by=token_of(request).created_by)
         return Json({"token": secret, **token.to_json()}, 201, {"Cache-Control": "no-store"})
 
     @router.delete("/tokens/{id}")

@@ -52,7 +52,7 @@ class AgentForm:
         )
 
     @classmethod
-    def sent_in(cls, request: ConsoleRequest) -> "AgentForm":
+    def from_request(cls, request: ConsoleRequest) -> "AgentForm":
         sent: dict[str, Any] = {name: request.sent(name).strip() for name in _TEXTS}
         sent |= {name: bool(request.sent(name)) for name in ("enabled", "memory")}
         for name in (*_CHOICES, *_ACCESS_LISTS):
@@ -61,8 +61,8 @@ class AgentForm:
         return cls(**sent)
 
     @classmethod
-    def opened_in(cls, request: ConsoleRequest) -> "AgentForm":
-        """The settings that the form began with."""
+    def as_opened(cls, request: ConsoleRequest) -> "AgentForm":
+        """Return the settings that the form began with."""
         try:
             return TypeAdapter(cls).validate_json(request.sent("opened"))
         except ValueError:
@@ -79,8 +79,8 @@ class AgentForm:
             if (set(old) != set(new) if isinstance(new, list) else old != new)
         }
 
-    def over(self, current: "AgentForm", opened: "AgentForm") -> "AgentForm":
-        """Only what was edited, name by name. Access that was taken away meanwhile stays away."""
+    def merged_into(self, current: "AgentForm", opened: "AgentForm") -> "AgentForm":
+        """Apply only the edits to `current`. Access that was taken away meanwhile stays away."""
         edits = self.differences_from(opened)
         for name, mine in edits.items():
             if isinstance(mine, list):
@@ -92,7 +92,7 @@ class AgentForm:
         return replace(current, **edits)
 
     def changes_from(self, agent: AgentSettings) -> Changes:
-        """Only what differs, so that the rest of the file stays as it was written."""
+        """Return only what differs, so that the rest of the file stays as it was written."""
         changes: dict[tuple[str, ...], Any] = {
             ("data", name) if name in ("enabled", *_ACCESS_LISTS) else (name,): new
             for name, new in self.differences_from(AgentForm.of(agent)).items()

@@ -22,23 +22,25 @@ OPERATORS = {
 }
 
 
-class Typed(NamedTuple):
+class ConditionInput(NamedTuple):
     field: str
     op: str
     text: str
 
 
-def typed_in(query: QueryParams) -> list[Typed]:
+def from_query(query: QueryParams) -> list[ConditionInput]:
     rows = zip(*map(query.getlist, ("field", "op", "value")), strict=False)
-    return [Typed(field.strip(), op, text.strip()) for field, op, text in rows if field.strip()]
+    return [
+        ConditionInput(field.strip(), op, text.strip()) for field, op, text in rows if field.strip()
+    ]
 
 
-def for_the_store(typed: list[Typed]) -> Iterator[Condition]:
-    """`true` means the JSON and the text alike. The store does the same for numbers."""
+def to_conditions(typed: list[ConditionInput]) -> Iterator[Condition]:
+    """Yield the store's conditions. `true` matches the JSON and the text alike, as numbers do."""
     for field, op, text in typed:
         if op not in OPERATORS:
             raise InvalidArguments(f"{op!r:.80} is not a comparison. Pick one from the list.")
-        meant = _meaning(text)
+        meant = _json_or_text(text)
         if op in ("exists", "missing"):
             yield Condition(field, "exists", op == "exists")
         elif op == "eq" and type(meant) not in (str, int, float):
@@ -53,7 +55,7 @@ def for_the_store(typed: list[Typed]) -> Iterator[Condition]:
             yield Condition(field, op, text)
 
 
-def _meaning(text: str) -> Any:
+def _json_or_text(text: str) -> Any:
     try:
         return parse_json(text)
     except DeskhandError:

@@ -1,4 +1,4 @@
-"""When a record changed while someone was editing it: what changed, and a value that keeps both."""
+"""Find what changed in a record while someone was editing it, and keep both changes."""
 
 import json
 from typing import Any
@@ -9,11 +9,11 @@ _ABSENT: Any = object()
 def changed_fields(old: Any, new: Any) -> list[str]:
     if not (isinstance(old, dict) and isinstance(new, dict)):
         return []
-    return [name for name in new | old if _spelled(old, name) != _spelled(new, name)]
+    return [name for name in new | old if _field_json(old, name) != _field_json(new, name)]
 
 
 def combined(opened: Any, mine: Any, current: Any) -> Any:
-    """The current value, with each field that the editor changed. `opened` may be unknown."""
+    """Return the current value with each field that the editor changed. `opened` may be None."""
     if not (isinstance(mine, dict) and isinstance(current, dict)):
         return mine
     edited = changed_fields(opened if isinstance(opened, dict) else {}, mine)
@@ -21,6 +21,6 @@ def combined(opened: Any, mine: Any, current: Any) -> Any:
     return {name: value for name, value in both.items() if value is not _ABSENT}
 
 
-def _spelled(value: dict[str, Any], name: str) -> str | None:
-    """As JSON, in which `true` is not 1."""
+def _field_json(value: dict[str, Any], name: str) -> str | None:
+    """Return a field as JSON, in which `true` is not 1."""
     return json.dumps(value[name]) if name in value else None

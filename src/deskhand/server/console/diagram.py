@@ -17,11 +17,11 @@ _TITLES = {"if": "If", "for_each": "For each", "http": "HTTP", "stop": "End"}
 
 
 @dataclass(frozen=True)
-class Step:
-    """One time that a node ran."""
+class NodeExecution:
+    """This records one time that a node ran."""
 
     passes: list[int]
-    """Of the loops that it is in, from 1."""
+    """These count the passes of the loops that it is in, from 1."""
     input: Any
     result: Any
     error: dict[str, Any] | None
@@ -30,17 +30,17 @@ class Step:
 
 
 @dataclass(frozen=True)
-class Box:
+class DiagramNode:
     path: str
     kind: str
     title: str
     id: str | None
     summary: str
     written: Any
-    branches: dict[str, list["Box"]]
-    steps: list[Step]
+    branches: dict[str, list["DiagramNode"]]
+    steps: list[NodeExecution]
     state: str
-    """`done`, `failed`, `waiting`, `stopped` or `unreached`. Empty with no run."""
+    """This is `done`, `failed`, `waiting`, `stopped` or `unreached`, or empty with no run."""
 
 
 class Diagram:
@@ -49,21 +49,21 @@ class Diagram:
     ) -> None:
         self._definition = definition
         self._run = run
-        self._steps: defaultdict[str, list[Step]] = defaultdict(list)
+        self._steps: defaultdict[str, list[NodeExecution]] = defaultdict(list)
         for entry in entries:
             self._steps[_PASS.sub("", entry["path"])].append(_step(entry))
 
-    def of(self, process: str, path: str = "") -> list[Box]:
+    def of(self, process: str, path: str = "") -> list[DiagramNode]:
         settings = self._definition.process(process)
         boxes = self._boxes(settings.nodes, path)
         if settings.output is not None:
             boxes.append(self._box(Node.model_validate({"stop": settings.output}), f"{path}output"))
         return boxes
 
-    def _boxes(self, nodes: list[Node], path: str) -> list[Box]:
+    def _boxes(self, nodes: list[Node], path: str) -> list[DiagramNode]:
         return [self._box(node, f"{path}{index}") for index, node in enumerate(nodes)]
 
-    def _box(self, node: Node, path: str) -> Box:
+    def _box(self, node: Node, path: str) -> DiagramNode:
         branches = {
             name: self._boxes(nodes, f"{path}.{name}.")
             for name, nodes in node.branches.items()
@@ -71,15 +71,17 @@ class Diagram:
         }
         steps = self._steps.get(path, [])
         state = self._state(node, steps)
-        # Only as far as the run went, since a process may call itself.
+        # Draw only as far as the run went, since a process may call itself.
         if node.process and any(each.startswith(f"{path}/") for each in self._steps):
             branches[node.process.name] = inner = self.of(node.process.name, f"{path}/")
             state = _state_within(inner)
         title = _TITLES.get(node.kind, node.kind.capitalize())
         summary = _summary(node.kind, node.written)
-        return Box(path, node.kind, title, node.id, summary, node.written, branches, steps, state)
+        return DiagramNode(
+            path, node.kind, title, node.id, summary, node.written, branches, steps, state
+        )
 
-    def _state(self, node: Node, steps: list[Step]) -> str:
+    def _state(self, node: Node, steps: list[NodeExecution]) -> str:
         if self._run is None:
             return ""
         if not steps:
@@ -91,8 +93,8 @@ class Diagram:
         return "done"
 
 
-def _state_within(boxes: list[Box]) -> str:
-    """That of the last box that was reached."""
+def _state_within(boxes: list[DiagramNode]) -> str:
+    """Return the state of the last box that was reached."""
     last = next((box for box in reversed(boxes) if box.state != "unreached"), None)
     if last is None:
         return "done"
@@ -100,15 +102,15 @@ def _state_within(boxes: list[Box]) -> str:
     return next((state for state in states if state != "done"), "done")
 
 
-def _step(entry: dict[str, Any]) -> Step:
+def _step(entry: dict[str, Any]) -> NodeExecution:
     began, ended = (datetime.fromisoformat(entry[end]) for end in ("started_at", "finished_at"))
     passes = [int(index) + 1 for index in _PASS.findall(entry["path"])]
     outcome = entry.get("input"), entry.get("result"), entry.get("error")
-    return Step(passes, *outcome, began, (ended - began).total_seconds())
+    return NodeExecution(passes, *outcome, began, (ended - began).total_seconds())
 
 
 def _summary(kind: str, written: Any) -> str:
-    telling = {
+    key_fields = {
         "data": ("op", "collection", "key"),
         "http": ("method", "url"),
         "send": ("channel", "text"),
@@ -118,9 +120,9 @@ def _summary(kind: str, written: Any) -> str:
     }
     if kind == "stop" and isinstance(written, dict):
         return " · ".join(f"{name}: {as_text(value)}" for name, value in written.items())
-    if kind not in telling:
+    if kind not in key_fields:
         return as_text(written)
-    return " · ".join(as_text(written[key]) for key in telling[kind] if written.get(key))
+    return " · ".join(as_text(written[key]) for key in key_fields[kind] if written.get(key))
 
 
 def triggers(process: ProcessSettings) -> list[str]:

@@ -18,15 +18,15 @@ _KIND_OF_TYPE = {"string": "text", "integer": "number", "number": "number"}
 
 
 @dataclass(frozen=True)
-class Row:
+class FieldRow:
     name: str
     kind: str = "text"
-    """`text`, `number` or `json`."""
+    """This is `text`, `number` or `json`."""
     text: str = ""
     hint: str = ""
 
     @classmethod
-    def of(cls, name: str, value: Any) -> "Row":
+    def of(cls, name: str, value: Any) -> "FieldRow":
         if isinstance(value, str) and not _NOT_FOR_A_BOX.search(value):
             return cls(name, "text", value)
         return cls(name, "number" if type(value) in (int, float) else "json", _json(value))
@@ -50,16 +50,16 @@ class Row:
 
 @dataclass(frozen=True)
 class Fields:
-    rows: list[Row] = field(default_factory=list)
+    rows: list[FieldRow] = field(default_factory=list)
     whole: str | None = None
-    """The value as JSON, where rows would not do."""
+    """This holds the value as JSON, where rows would not do."""
 
     @classmethod
     def of(cls, value: Any, *, as_json: bool = False) -> "Fields":
         fits = isinstance(value, dict) and len(value) <= _MOST_ROWS and all(map(_fits, value))
         if as_json or not fits:
             return cls(whole=_json(value, indent=2))
-        return cls([Row.of(name, item) for name, item in value.items()])
+        return cls([FieldRow.of(name, item) for name, item in value.items()])
 
     @classmethod
     def for_schema(cls, schema: Any) -> "Fields":
@@ -71,20 +71,22 @@ class Fields:
             described = about if isinstance(about, dict) else {}
             types = described.get("type", "string")
             kind = _KIND_OF_TYPE.get(types[0] if isinstance(types, list) else types, "json")
-            rows.append(Row(name, kind, "", described.get("description", "")))
+            rows.append(FieldRow(name, kind, "", described.get("description", "")))
         return cls(rows)
 
     @classmethod
-    def sent_in(cls, request: ConsoleRequest) -> "Fields":
+    def from_request(cls, request: ConsoleRequest) -> "Fields":
         if "json" in request.form:
             return cls(whole=request.sent("json"))
         columns = map(request.all_sent, ("field", "kind", "text"))
         # A phone's keyboard ends each word with a space.
-        rows = [Row(name.strip(), kind, text) for name, kind, text in zip(*columns, strict=False)]
+        rows = [
+            FieldRow(name.strip(), kind, text) for name, kind, text in zip(*columns, strict=False)
+        ]
         return cls([row for row in rows if row.name or row.text])
 
     def switched(self, *, skip_empty: bool = False) -> "Fields":
-        """Rows as JSON, or JSON as rows."""
+        """Turn rows into JSON, or JSON into rows."""
         other = Fields.of(self.value(skip_empty=skip_empty), as_json=self.whole is None)
         if self.whole is not None and other.whole is not None:
             raise InvalidArguments(

@@ -18,7 +18,7 @@ def as_text(value: Any) -> str:
 
 
 def pretty(value: Any) -> str:
-    """On one line if it is short, and cut if it is very long."""
+    """Return JSON, on one line if it is short, and cut if it is very long."""
     text = json.dumps(value, ensure_ascii=False)
     if 72 < len(text) <= _SHOWN_CHARS:
         return json.dumps(value, ensure_ascii=False, indent=2)
@@ -35,7 +35,7 @@ def counted(count: int, noun: str, plural: str = "") -> str:
 
 
 def lifetime(seconds: float) -> str:
-    """To follow "expire"."""
+    """Return the words that follow "expire", such as "after 2 days"."""
     if seconds == NEVER:
         return "never"
     unit = next((unit for unit, length in _UNITS.items() if seconds % length == 0), "second")
@@ -50,7 +50,7 @@ def took(seconds: float) -> str:
 
 
 def when(moment: datetime | float | str) -> Markup:
-    """In UTC. The page's script puts it in the reader's own time."""
+    """Show a time in UTC. The page's script puts it in the reader's own time."""
     if isinstance(moment, str):
         moment = datetime.fromisoformat(moment)
     elif not isinstance(moment, datetime):

@@ -17,7 +17,7 @@ class Pager:
 
 
 def changed_address(request: ConsoleRequest, **changes: str | list[str]) -> str:
-    """This page's, from its start, with some parameters replaced."""
+    """Return the address of this list's first page, with some parameters replaced."""
     dropped = {"cursor", "back", *changes}
     pairs = [pair for pair in request.http.query_params.multi_items() if pair[0] not in dropped]
     query = urlencode([*pairs, *((name, new) for name, new in changes.items() if new)], doseq=True)

@@ -1,6 +1,7 @@
 """Templates and static files. Everything that a template prints is escaped."""
 
 import mimetypes
+import secrets
 from functools import cache, partial
 from hashlib import sha256
 from pathlib import Path
@@ -40,6 +41,7 @@ def _templates() -> "Environment":
     templates.filters |= formats.FILTERS
     templates.globals |= {
         "address": address,
+        "random_id": partial(secrets.token_hex, 8),
         "static": partial(address, "static", _static_version()),
     }
     return templates

@@ -27,7 +27,7 @@ _NOTICE_COOKIE = "deskhand_notice"
 
 
 class Pages:
-    """The views of one part of the console, and who may use them."""
+    """This collects the views of one part of the console, and who may use each."""
 
     def __init__(self, audience: Audience) -> None:
         self._audience = audience
@@ -48,7 +48,7 @@ class Pages:
 
 
 def session_cookie(project: Project) -> str:
-    """Browsers share cookies between the ports of a host, and so between its projects."""
+    """Name the cookie after the project, since browsers share cookies between a host's ports."""
     return f"deskhand_{sha256(project.name.encode()).hexdigest()[:8]}"
 
 
@@ -58,7 +58,7 @@ class ConsoleRequest:
     project: Project
     turns: Turns
     session: str
-    """The cookie's secret. Before sign-in it opens nothing, and only ties forms to a browser."""
+    """This is the cookie's secret. Before sign-in it only ties forms to a browser."""
     account: Account | None = None
     form: FormData = field(default_factory=FormData)
 
@@ -81,11 +81,11 @@ class ConsoleRequest:
 
     @property
     def sent_a_form(self) -> bool:
-        """Any other body is an upload, which its view reads."""
+        """Say whether the body is a form. Any other is an upload, which its view reads."""
         return "form" in self.http.headers.get("content-type", "")
 
     def asked(self, name: str) -> str:
-        """From the path, or else the query."""
+        """Return a parameter of the path, or else of the query."""
         given = self.http.path_params.get(name) or self.http.query_params.get(name, "")
         if "\0" in given:
             raise InvalidArguments(f"The {name} holds a NUL character. Remove it.")
@@ -95,14 +95,14 @@ class ConsoleRequest:
         return next(iter(self.all_sent(name)), "")
 
     def all_sent(self, name: str) -> list[str]:
-        """Browsers send every line end as CRLF."""
+        """Return every value of a form's field, with LF for the CRLF that browsers send."""
         texts = [each for each in self.form.getlist(name) if isinstance(each, str)]
         return [text.replace("\r\n", "\n") for text in texts]
 
     async def show(
         self, template: str, *, error: DeskhandError | None = None, **context: Any
     ) -> Response:
-        """A whole page. With `error`, it says why what was sent was refused."""
+        """Render a whole page. With `error`, it says why what was sent was refused."""
         notice = unquote(self.http.cookies.get(_NOTICE_COOKIE, ""))
         context |= {"error": error, "notice": notice, "approvals": await self._approvals()}
         response = self.fragment(template, **context)

@@ -68,7 +68,7 @@ on("submit", "form[method=post]", async (form, event) => {
 });
 
 function isConfirmed(form, button) {
-  const dialog = document.getElementById("confirm");
+  const dialog = document.querySelector("body > dialog");
   const yes = dialog.querySelector("[value=yes]");
   dialog.querySelector("p").textContent = form.dataset.confirm;
   yes.textContent = button.textContent;
@@ -80,7 +80,7 @@ function isConfirmed(form, button) {
 
 let lastComplaint;
 
-/** Asked first, so that a lost connection or an ended session does not take the page with it. */
+/** Ask the server first, so that a lost connection or an ended session does not take the page with it. */
 async function canBeSent(form, button) {
   form.ariaBusy = "true";
   lastComplaint?.remove();
@@ -104,18 +104,22 @@ function send(form, { name, value }) {
   pressed.remove();
 }
 
+// A page that shows a secret is the answer to a POST. This makes a reload a plain GET.
+const secret = document.querySelector("[data-reload-as]");
+if (secret) history.replaceState(null, "", secret.dataset.reloadAs);
+
 // The Back button may bring a page back just as it was left.
 addEventListener("pageshow", () => {
   for (const form of document.querySelectorAll("form[aria-busy]")) form.ariaBusy = null;
 });
 
-/** Keeps the page of an unfinished run up to date. */
+/** Keep the page of an unfinished run up to date. */
 async function follow(shown) {
   const run = document.querySelector("[data-follow]");
   if (!run) return;
   await new Promise((wake) => setTimeout(wake, run.dataset.every * 1000));
   const page = document.hidden ? null : await fetched(run.dataset.follow).catch(() => null);
-  // Looked at last: a form that left the page while its question was open could not be sent.
+  // This is checked last: a form that left the page while its question was open could not be sent.
   const busy = document.querySelector("dialog[open], form[aria-busy]");
   if (!page || busy || stateOf(page) === shown) return follow(shown);
   const latest = stateOf(page);
@@ -123,7 +127,7 @@ async function follow(shown) {
   for (const node of document.querySelectorAll(".node[open]")) {
     page.getElementById(node.id)?.setAttribute("open", "");
   }
-  document.getElementById("main").replaceWith(page.getElementById("main"));
+  document.querySelector("main").replaceWith(page.querySelector("main"));
   document.getElementById(focused)?.firstElementChild.focus({ preventScroll: true });
   showLocalTimes(document);
   return follow(latest);

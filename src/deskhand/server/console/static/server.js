@@ -2,7 +2,7 @@
 
 const token = document.querySelector("meta[name=csrf]");
 
-/** Gives the response, or throws an error whose message is fit to show. */
+/** Return the response, or throw an error whose message is fit to show. */
 async function ask(address, options) {
   const headers = { "X-CSRF-Token": token.content };
   if (options.body instanceof File) headers["Content-Type"] = "application/octet-stream";
@@ -35,7 +35,7 @@ export function complaint(error) {
   return banner;
 }
 
-/** The server-sent events of a response, as `[name, data]`, up to the one named `done`. */
+/** Yield the server-sent events of a response, as `[name, data]`, up to the one named `done`. */
 export async function* events(response) {
   const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
   let unread = "";
@@ -54,7 +54,7 @@ export async function* events(response) {
   }
 }
 
-/** Only for HTML from the server's templates, which have escaped all that people wrote. */
+/** Use this only for HTML from the server's templates, which have escaped all that people wrote. */
 export function rendered(html) {
   const template = document.createElement("template");
   template.innerHTML = html;

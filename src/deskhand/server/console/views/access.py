@@ -5,11 +5,25 @@ from typing import Any
 from starlette.datastructures import FormData
 from starlette.responses import Response
 
+from deskhand.accounts.accounts import folded_name
 from deskhand.errors import InvalidArguments
 from deskhand.server.console.addresses import address, welcome_address
+from deskhand.server.console.formats import counted
 from deskhand.server.console.request import ConsoleRequest, Pages, whole_number
 
 pages = Pages("admin")
+
+_REPEATED = "That form had been sent before, so nothing new was made."
+
+
+async def _is_repeat(request: ConsoleRequest) -> bool:
+    """Say whether this form was sent before.
+
+    A secret is stored nowhere, so only the answer to the POST can show it, and a reload of that
+    answer sends the form again.
+    """
+    form_id = request.sent("form_id")
+    return bool(form_id) and not await request.project.accounts.submissions.claim(form_id)
 
 
 @pages.get("/accounts")
@@ -27,35 +41,50 @@ async def _accounts_page(request: ConsoleRequest, link: str = "", **context: Any
 
 @pages.post("/accounts")
 async def invite(request: ConsoleRequest) -> Response:
+    if await _is_repeat(request):
+        return request.go(address("accounts"), _REPEATED)
+    name, role = request.sent("name"), request.sent("role")
     try:
-        link = await request.project.accounts.invite(request.sent("name"), request.sent("role"))
+        link = await request.project.accounts.invite(name, role, by=request.person)
     except InvalidArguments as error:
         return await _accounts_page(request, error=error)
     return await _accounts_page(request, link)
 
 
-def _another(request: ConsoleRequest) -> str:
-    """So that an admin is always left."""
-    if request.sent("name").strip().lower() == request.person:
+def _other_account(request: ConsoleRequest) -> str:
+    """Return the name that was sent. Refuse the sender's own, so that an admin is always left."""
+    if folded_name(request.sent("name")) == request.person:
         raise InvalidArguments("This is your own account. Only another admin can change it.")
     return request.sent("name")
 
 
 @pages.post("/accounts/link")
 async def new_link(request: ConsoleRequest) -> Response:
-    return await _accounts_page(request, await request.project.accounts.link(_another(request)))
+    if await _is_repeat(request):
+        return request.go(address("accounts"), _REPEATED)
+    link = await request.project.accounts.link(_other_account(request), by=request.person)
+    return await _accounts_page(request, link)
 
 
 @pages.post("/accounts/role")
 async def change_role(request: ConsoleRequest) -> Response:
-    await request.project.accounts.set_role(_another(request), request.sent("role"))
-    return request.go(address("accounts"), "Role changed.")
+    await request.project.accounts.set_role(_other_account(request), request.sent("role"))
+    if request.sent("role") == "admin":
+        return request.go(address("accounts"), "Role changed.")
+    return await _go_to_tokens_left(request, "Role changed.")
 
 
 @pages.post("/accounts/remove")
 async def remove(request: ConsoleRequest) -> Response:
-    await request.project.accounts.remove(_another(request))
-    return request.go(address("accounts"), "Account removed.")
+    await request.project.accounts.remove(_other_account(request))
+    return await _go_to_tokens_left(request, "Account removed.")
+
+
+async def _go_to_tokens_left(request: ConsoleRequest, notice: str) -> Response:
+    """Show the tokens that a former admin made, if any. Programs may depend on them."""
+    if left := await request.project.tokens.created_by(request.sent("name")):
+        return request.go(address("tokens", by=left[0].created_by), notice)
+    return request.go(address("accounts"), notice)
 
 
 @pages.get("/tokens")
@@ -64,12 +93,15 @@ async def tokens(request: ConsoleRequest) -> Response:
 
 
 async def _tokens_page(request: ConsoleRequest, secret: str = "", **context: Any) -> Response:
-    listed = await request.project.tokens.all()
-    return await request.show("tokens.html", tokens=listed, secret=secret, **context)
+    tokens, by = request.project.tokens, request.asked("by")
+    listed = await (tokens.created_by(by) if by else tokens.all())
+    return await request.show("tokens.html", tokens=listed, by=by, secret=secret, **context)
 
 
 @pages.post("/tokens")
 async def create_token(request: ConsoleRequest) -> Response:
+    if await _is_repeat(request):
+        return request.go(address("tokens"), _REPEATED)
     per_minute = request.sent("per_minute").strip()
     try:
         secret, _ = await request.project.tokens.create(
@@ -77,6 +109,7 @@ async def create_token(request: ConsoleRequest) -> Response:
             name=request.sent("name").strip() or None,
             customer=request.sent("customer").strip() or None,
             per_minute=whole_number("rate limit", per_minute) if per_minute else None,
+            by=request.person,
         )
     except InvalidArguments as error:
         return await _tokens_page(request, error=error)
@@ -87,4 +120,10 @@ async def create_token(request: ConsoleRequest) -> Response:
 @pages.post("/tokens/revoke")
 async def revoke_token(request: ConsoleRequest) -> Response:
     await request.project.tokens.revoke(request.sent("id"))
-    return request.go(address("tokens"), "Token revoked.")
+    return request.go(address("tokens", by=request.asked("by")), "Token revoked.")
+
+
+@pages.post("/tokens/revoke-all")
+async def revoke_tokens_of_account(request: ConsoleRequest) -> Response:
+    revoked = await request.project.tokens.revoke_created_by(request.sent("by"))
+    return request.go(address("tokens"), f"{counted(revoked, 'token')} revoked.")

@@ -17,7 +17,7 @@ pages = Pages("admin")
 
 
 async def _shown_definition(request: ConsoleRequest) -> Definition:
-    """The draft, or on a replica the live publication."""
+    """Return the draft, or on a replica the live publication."""
     editor = request.project.editor
     return editor.definition() if editor.has_folder else await request.project.definition()
 
@@ -94,23 +94,27 @@ async def _consequences(request: ConsoleRequest, definition: Definition) -> dict
 
 @pages.post("/agents/{agent}/tools")
 async def tools(request: ConsoleRequest) -> Response:
-    """What the form would give, before it is saved."""
+    """Show the tools that the form would give, before it is saved."""
     editor, name = request.project.editor, request.asked("agent")
-    changes = AgentForm.sent_in(request).changes_from(editor.definition().agent(name))
+    changes = AgentForm.from_request(request).changes_from(editor.definition().agent(name))
     consequences = await _consequences(request, editor.with_changes(name, changes))
     return request.fragment("agent_tools.html", **consequences)
 
 
 @pages.post("/agents/{agent}")
 async def save(request: ConsoleRequest) -> Response:
-    editor, name, form = request.project.editor, request.asked("agent"), AgentForm.sent_in(request)
+    editor, name, form = (
+        request.project.editor,
+        request.asked("agent"),
+        AgentForm.from_request(request),
+    )
     settings, version = editor.definition().agent(name), request.sent("version")
-    changes, opened = form.changes_from(settings), AgentForm.opened_in(request)
+    changes, opened = form.changes_from(settings), AgentForm.as_opened(request)
     try:
         editor.change_agent(name, changes, if_version=version)
     except VersionConflict as error:
         current = AgentForm.of(settings)
-        both, meanwhile = form.over(current, opened), current.differences_from(opened)
+        both, meanwhile = form.merged_into(current, opened), current.differences_from(opened)
         return await _agent_page(request, error=error, form=both, meanwhile=meanwhile)
     except DeskhandError as error:
         return await _agent_page(request, error=error, form=form, opened=opened, version=version)

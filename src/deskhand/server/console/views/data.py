@@ -20,7 +20,7 @@ _MOST_COLUMNS = 20
 
 
 async def collection_counts(request: ConsoleRequest) -> dict[str, int]:
-    """With the empty ones that the settings or an agent name."""
+    """Count each collection, including empty ones that the settings or an agent name."""
     named = set((await request.records.settings()).collections)
     for agent in (await request.project.definition()).agents.values():
         named.update(agent.data.readable if agent.data else [])
@@ -62,12 +62,15 @@ async def change_settings(request: ConsoleRequest) -> Response:
 
 @pages.get("/data/{collection}")
 async def table(request: ConsoleRequest) -> Response:
-    collection, typed = request.asked("collection"), conditions.typed_in(request.http.query_params)
+    collection, typed = (
+        request.asked("collection"),
+        conditions.from_query(request.http.query_params),
+    )
     sort, descending, error = request.asked("sort"), bool(request.asked("down")), None
     try:
         page = await request.records.query(
             collection,
-            list(conditions.for_the_store(typed)),
+            list(conditions.to_conditions(typed)),
             prefix=request.asked("prefix").lstrip(),
             order_by=sort or None,
             descending=descending,
@@ -97,7 +100,7 @@ async def table(request: ConsoleRequest) -> Response:
 
 
 def columns_of(records: list[Record]) -> list[str]:
-    """The commonest fields, in the order in which they first appear."""
+    """Return the commonest fields, in the order in which they first appear."""
     seen = Counter(name for each in records if isinstance(each.value, dict) for name in each.value)
     commonest = dict(seen.most_common(_MOST_COLUMNS))
     return [name for name in seen if name in commonest]

@@ -64,7 +64,7 @@ async def _process_page(
 
 @pages.post("/processes/{process}")
 async def start(request: ConsoleRequest) -> Response:
-    fields = Fields.sent_in(request)
+    fields = Fields.from_request(request)
     try:
         run = await request.project.runs.start(
             *(request.asked("process"), fields.value(skip_empty=True)),
@@ -106,7 +106,7 @@ async def act(request: ConsoleRequest) -> Response:
 
 
 async def _answer(request: ConsoleRequest, *, approved: bool) -> None:
-    """A run may ask twice, and a yes on a stale page must not answer the second question."""
+    """Answer the question that the page showed. The run may have asked another since."""
     asking = await request.project.runs.get(request.asked("id"))
     if str((asking.waiting or {}).get("step")) != request.sent("step"):
         raise WrongRunStatus("That question was no longer open, so your answer was not taken.")

@@ -62,11 +62,11 @@ async def publish(request: ConsoleRequest) -> Response:
 @pages.get("/publications/{number}")
 async def publication(request: ConsoleRequest) -> Response:
     number = whole_number("publication", request.asked("number"))
-    shown = {each.number: each for each in await request.project.publications()}.get(number)
-    if shown is None:
+    kept = {each.number: each for each in await request.project.publications()}
+    if number not in kept:
         raise NotFound(f"There is no publication {number}.")
-    changes = await request.project.compare(number - 1, number) if number > 1 else []
-    return await request.show("publication.html", publication=shown, changes=changes)
+    changes = await request.project.compare(number - 1, number) if number - 1 in kept else None
+    return await request.show("publication.html", publication=kept[number], changes=changes)
 
 
 @pages.post("/publications/{number}/rollback")

@@ -7,7 +7,7 @@ from starlette.responses import Response
 from deskhand.errors import DeskhandError, NotFound, VersionConflict
 from deskhand.server.console.addresses import address
 from deskhand.server.console.conflicts import changed_fields, combined
-from deskhand.server.console.fields import Fields, Row
+from deskhand.server.console.fields import FieldRow, Fields
 from deskhand.server.console.request import ConsoleRequest, Pages, whole_number
 from deskhand.server.console.views.data import collection_counts, columns_of
 
@@ -16,14 +16,14 @@ pages = Pages("staff")
 
 @pages.get("/new-record")
 async def new_record_form(request: ConsoleRequest) -> Response:
-    """It offers the fields that the collection's records have."""
+    """Offer the fields that the collection's records have."""
     collection = request.asked("collection")
     others = (await request.records.query(collection, limit=10)).records if collection else []
     values = {
         k: v for each in others if isinstance(each.value, dict) for k, v in each.value.items()
     }
-    rows = [Row(name, Row.of(name, values[name]).kind) for name in columns_of(others)]
-    return await _new_record_page(request, collection, Fields(rows or [Row("")]))
+    rows = [FieldRow(name, FieldRow.of(name, values[name]).kind) for name in columns_of(others)]
+    return await _new_record_page(request, collection, Fields(rows or [FieldRow("")]))
 
 
 async def _new_record_page(
@@ -41,7 +41,7 @@ async def _new_record_page(
 
 @pages.post("/new-record")
 async def create(request: ConsoleRequest) -> Response:
-    collection, fields = request.sent("collection").strip(), Fields.sent_in(request)
+    collection, fields = request.sent("collection").strip(), Fields.from_request(request)
     try:
         if request.sent("switch"):
             return await _new_record_page(request, collection, fields.switched(skip_empty=True))
@@ -96,7 +96,7 @@ async def save(request: ConsoleRequest) -> Response:
     collection, key, fields = (
         request.asked("collection"),
         request.asked("key"),
-        Fields.sent_in(request),
+        Fields.from_request(request),
     )
     version, ttl = (
         whole_number("version", request.sent("version")),
@@ -114,7 +114,7 @@ async def save(request: ConsoleRequest) -> Response:
 
 
 async def _conflict(request: ConsoleRequest, fields: Fields, version: int) -> Response:
-    """The two changes are never joined unseen: the other one may make this one wrong."""
+    """Show both changes before saving, since the other one may make this one wrong."""
     collection, key = request.asked("collection"), request.asked("key")
     current = await request.records.get(collection, key)
     if current is None:

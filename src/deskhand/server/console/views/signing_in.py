@@ -15,7 +15,7 @@ _REFUSALS = (InvalidArguments, RateLimited, Unauthorized)
 
 
 def _destination(request: ConsoleRequest) -> str:
-    """Never another site."""
+    """Return the page to go on to, which is never on another site."""
     wanted = request.asked("next")
     return wanted if re.fullmatch(rf"{HOME}/[^\s\\]*", wanted) else address("data")
 
@@ -39,7 +39,7 @@ async def sign_in(request: ConsoleRequest) -> Response:
 
 @pages.get("/form-token", "staff")
 async def form_token(request: ConsoleRequest) -> Response:
-    """For a page that was opened before its reader signed in again."""
+    """Give a fresh token to a page that was opened before its reader signed in again."""
     return PlainTextResponse(request.csrf_token)
 
 

@@ -78,7 +78,7 @@ async def preview(request: ConsoleRequest) -> Response:
 
 
 async def _needs_owners(request: ConsoleRequest) -> bool:
-    """Whether some agent would show these records to nobody."""
+    """Say whether some agent would show these records to nobody."""
     agents = (await request.project.definition()).agents.values()
     guarded = {name for agent in agents if agent.data for name in agent.data.own_only}
     return request.asked("collection").strip() in guarded and not request.asked("customer_column")
