@@ -4,13 +4,16 @@ UV_VERSION := 0.13.15
 UV := .tools/bin/uv
 BIN := .venv/bin
 
-.PHONY: demo test lint install check-install
+.PHONY: demo test test-slow lint install check-install
 
 demo: install
 	$(BIN)/deskhand demo $(ARGS)
 
 test: install
-	$(BIN)/pytest -n 3 $(ARGS)
+	$(BIN)/pytest -n 3 -m "not slow" $(ARGS)
+
+test-slow: install
+	$(BIN)/pytest -n 3 -m slow $(ARGS)
 
 lint: install
 	$(BIN)/ruff check .

@@ -1,7 +1,9 @@
+import gc
 import os
 import shutil
 
 import pytest
+from dbos import DBOS
 from hypothesis import HealthCheck, settings
 
 from deskhand.db import open_database
@@ -23,14 +25,26 @@ settings.register_profile(
 settings.register_profile("thorough", settings.get_profile("seeded"), max_examples=5000)
 settings.load_profile("seeded")
 
+# By default the collector goes through every loaded module again and again.
+gc.set_threshold(50_000)
 
-@pytest.fixture(autouse=True)
-def no_outside_services(monkeypatch):
+
+def pytest_collection_finish():
+    gc.freeze()
+
+
+@pytest.fixture(scope="session", autouse=True)
+def no_outside_services(tmp_path_factory):
     """A developer's own keys and settings never reach a test, and Jina is never the real one."""
-    for name in list(os.environ):
-        if name.startswith(("DESKHAND_", "JINA_", "BROWSE_URL_")) or name.endswith("_API_KEY"):
-            monkeypatch.delenv(name)
-    monkeypatch.setenv("JINA_READER_URL", "http://127.0.0.1:9")
+    own = ("DESKHAND_", "JINA_", "BROWSE_URL_", "SSL_CERT_")
+    with pytest.MonkeyPatch.context() as monkeypatch:
+        for name in list(os.environ):
+            if name.startswith(own) or name.endswith("_API_KEY"):
+                monkeypatch.delenv(name)
+        monkeypatch.setenv("JINA_READER_URL", "http://127.0.0.1:9")
+        # Tests trust no authority, which also spares each new HTTP client reading all of them.
+        monkeypatch.setenv("SSL_CERT_DIR", str(tmp_path_factory.mktemp("authorities")))
+        yield
 
 
 @pytest.fixture
@@ -49,6 +63,7 @@ def sqlite_template(tmp_path_factory):
     """Copying a database takes a fraction of the time that migrating one does."""
     path = tmp_path_factory.mktemp("template") / "test.db"
     upgrade(f"sqlite:///{path}")
+    DBOS.migrate(f"sqlite:///{path}")
     return path
 
 
@@ -56,6 +71,7 @@ def sqlite_template(tmp_path_factory):
 def postgres_template(postgres):
     url = postgres.new_database()
     upgrade(url.replace("postgresql:", "postgresql+psycopg:"))
+    DBOS.migrate(url)
     return url.rpartition("/")[2]
 
 
@@ -73,7 +89,7 @@ def postgresql_url(postgres, postgres_template):
 
 @pytest.fixture(params=["sqlite", "postgresql"])
 def database_url(request):
-    """With Deskhand's tables, and nothing in them."""
+    """Return the address of a database whose tables, and those of DBOS, are empty."""
     return request.getfixturevalue(f"{request.param}_url")
 
 

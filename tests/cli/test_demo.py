@@ -1,10 +1,9 @@
 import os
 import re
-import subprocess
-import sys
 
 import pytest
 
+from tests.support.forking import run_forked
 from tests.support.model_server import Call, ModelServer, echo_result
 
 CLAIM = Call("datastore_claim", {"collection": "promo_used", "key": "TEA10", "value_json": "{}"})
@@ -21,14 +20,11 @@ def demo(tmp_path):
         calls = [Call("datastore_get", {"collection": "orders", "key": "1001"}), CLAIM, CLAIM]
         steps = [step for call in (*calls, browse) for step in (call, echo_result)]
         with ModelServer(*steps, otherwise="Goodbye.") as server:
-            return subprocess.run(
-                [sys.executable, "-m", "deskhand", *arguments],
+            return run_forked(
+                ["-m", "deskhand", *arguments],
                 cwd=tmp_path,
                 env={**os.environ, "DESKHAND_MODEL": model, "OLLAMA_BASE_URL": server.base_url},
                 input=typed,
-                capture_output=True,
-                text=True,
-                check=False,
             )
 
     return run

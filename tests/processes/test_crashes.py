@@ -6,8 +6,10 @@ import signal
 import sys
 from pathlib import Path
 
+import pytest
+
 from tests.support.model_server import Call, Slow
-from tests.support.projects import COMMAND, deskhand
+from tests.support.projects import deskhand, start_deskhand
 from tests.support.waiting import eventually
 
 EVENT = """
@@ -23,6 +25,7 @@ EVENT = """
 CLAIM = Call("datastore_claim", {"collection": "used", "key": "K", "value_json": "1"})
 
 
+@pytest.mark.slow
 async def test_a_kill_at_every_boundary_leaves_each_effect_once(
     open_shop, model, tmp_path, on_both
 ):
@@ -59,15 +62,14 @@ async def test_a_kill_at_every_boundary_leaves_each_effect_once(
 async def test_commands_and_a_worker_do_not_take_over_each_others_runs(open_shop, model, tmp_path):
     model.otherwise = Slow(3, "Done.")
     async with open_shop(slow="nodes: [agent: {name: clerk, message: Think}]\noutput: done"):
-        worker = await asyncio.create_subprocess_exec(*COMMAND, "-C", tmp_path, "worker")
-        commands = [asyncio.to_thread(deskhand, tmp_path, "run", "slow") for _ in range(2)]
-        results = await asyncio.gather(*commands)
-        worker.terminate()
-        await worker.wait()
+        with start_deskhand(tmp_path, "worker"):
+            commands = [asyncio.to_thread(deskhand, tmp_path, "run", "slow") for _ in range(2)]
+            results = await asyncio.gather(*commands)
     assert [json.loads(result.stdout) for result in results] == ["done", "done"]
     assert len(model.requests) == 2
 
 
+@pytest.mark.slow
 async def test_a_process_that_falls_silent_loses_its_run_and_does_no_more(
     open_shop, model, tmp_path, working, monkeypatch, postgres
 ):
@@ -80,13 +82,11 @@ async def test_a_process_that_falls_silent_loses_its_run_and_does_no_more(
           - data: {op: set, collection: said, key: "{{ nodes.a.text }}", value: 1}
         """
     async with open_shop(slow=process) as shop:
-        silent = await asyncio.create_subprocess_exec(*COMMAND, "-C", tmp_path, "run", "slow")
-        await eventually(lambda: model.requests)
-        silent.send_signal(signal.SIGSTOP)
-        try:
+        with start_deskhand(tmp_path, "run", "slow") as silent:
+            await eventually(lambda: model.requests)
+            silent.send_signal(signal.SIGSTOP)
             async with working(shop):
                 await eventually(lambda: shop.runs.latest(status="succeeded"))
-        finally:
             silent.send_signal(signal.SIGCONT)
-        assert await silent.wait() == 0
+            assert await asyncio.to_thread(silent.wait) == 0
         assert (await shop.records.list_keys("said")).keys == ["From the worker."]

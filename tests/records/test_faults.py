@@ -2,21 +2,21 @@
 
 import sqlite3
 import subprocess
-import sys
 from contextlib import closing
 from pathlib import Path
 
 import pytest
 
 from deskhand import Project, limits
+from tests.support.forking import Forked
 from tests.support.postgres import Cluster
 from tests.support.projects import refused, write_project
 
 
 def start(folder, job, names):
-    command = [sys.executable, Path(__file__).with_name("worker.py"), folder, job]
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
-    workers = {name: subprocess.Popen([*command, name], **pipes) for name in names}
+    command = [Path(__file__).with_name("worker.py"), folder, job]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    workers = {name: Forked([*command, name], **pipes) for name in names}
     for worker in workers.values():
         assert worker.stdout.readline() == "ready\n"
     for worker in workers.values():
@@ -34,7 +34,7 @@ async def test_eight_processes_racing_for_500_keys(
     for name, worker in start(folder, "claim", "abcdefgh").items():
         with worker:
             wins += [(key, name) for key in worker.stdout.read().split()]
-        assert worker.returncode == 0
+            assert worker.wait() == 0
     async with Project.open(folder) as shop:
         stored = (await shop.records.query("codes", limit=1000)).records
     assert len(wins) == min(quota, 500)
@@ -56,7 +56,7 @@ async def test_a_kill_loses_no_acknowledged_write(tmp_path, database_url, monkey
 
 
 async def test_a_stopped_postgresql_is_an_error_and_a_restart_heals(tmp_path, postgres):
-    with Cluster(postgres.binaries) as cluster:
+    with Cluster(postgres.binaries, synced=False) as cluster:
         env = {"DESKHAND_DATABASE_URL": cluster.new_database()}
         files = {"agents/a.yaml": "instructions: Help.\ndata: {read: [codes]}"}
         async with Project.open(write_project(tmp_path, files), env=env) as shop:

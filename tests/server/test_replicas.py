@@ -42,7 +42,7 @@ class Installation:
 @pytest.fixture
 def installation(tmp_path, postgres):
     with contextlib.ExitStack() as stack:
-        cluster = stack.enter_context(Cluster(postgres.binaries))
+        cluster = stack.enter_context(Cluster(postgres.binaries, synced=False))
         model = stack.enter_context(ModelServer(otherwise=slowly_claim_the_message))
         bot, url = stack.enter_context(BotApi()), cluster.new_database()
         webhook = {"url": "https://shop.example/telegram", "secret": "${HOOK}"}

@@ -25,13 +25,20 @@ def free_port():
         return listener.getsockname()[1]
 
 
+def _folder_in_memory():
+    """Return a folder in memory if there is one with room. A database is hundreds of files."""
+    memory = Path("/dev/shm")
+    return memory if os.access(memory, os.W_OK) and shutil.disk_usage(memory).free > 2**32 else None
+
+
 class Cluster:
     def __init__(self, binaries, *, synced=True):
-        """Unsynced, it still outlives a crash of its own, but not one of the machine."""
+        """An unsynced cluster still outlives a crash of its own, but not one of the machine."""
         self._synced = synced
         self.binaries = binaries
         self.port = free_port()
-        self.folder = Path(tempfile.mkdtemp(prefix="deskhand-pg-"))
+        parent = None if synced else _folder_in_memory()
+        self.folder = Path(tempfile.mkdtemp(prefix="deskhand-pg-", dir=parent))
         # PostgreSQL refuses to run as root.
         self.user = "nobody" if os.geteuid() == 0 else None
         if self.user:

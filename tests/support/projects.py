@@ -2,7 +2,6 @@
 
 import json
 import os
-import subprocess
 import sys
 import textwrap
 from contextlib import contextmanager
@@ -10,12 +9,14 @@ from contextlib import contextmanager
 import pytest
 
 from deskhand.errors import DeskhandError
+from tests.support.forking import Forked, run_forked
 
+# This starts a new interpreter, which takes seconds. Prefer `deskhand` and `start_deskhand`.
 COMMAND = [sys.executable, "-m", "deskhand"]
 
 
 def write_project(folder, files):
-    """A mapping becomes JSON, which is YAML too. Text is dedented."""
+    """Write a project's files. A mapping becomes JSON, which is YAML too. Text is dedented."""
     for name, content in {"deskhand.yaml": {"name": "shop"}, **files}.items():
         write_file(folder / name, content)
     return folder
@@ -29,13 +30,13 @@ def write_file(path, content):
 
 
 def deskhand(folder, *arguments, input="", **env):
-    return subprocess.run(
-        [*COMMAND, "-C", folder, *arguments],
-        input=input,
-        env={**os.environ, **env},
-        capture_output=True,
-        encoding="utf-8",
-    )
+    """Run a command to its end, and return its exit code and what it printed."""
+    return run_forked([*COMMAND[1:], "-C", folder, *arguments], input=input, env=os.environ | env)
+
+
+def start_deskhand(folder, *arguments, **env):
+    """Start a command, and return its process. Leaving a `with` block kills it."""
+    return Forked([*COMMAND[1:], "-C", folder, *arguments], env=os.environ | env)
 
 
 @contextmanager

@@ -12,6 +12,7 @@ import time
 
 import httpx2
 
+from tests.support.forking import Forked
 from tests.support.postgres import free_port
 from tests.support.projects import COMMAND, deskhand
 
@@ -26,25 +27,28 @@ class Server:
 
     def start(self):
         command = [*COMMAND, "serve", "--port", str(self.port), *self.arguments]
-        self.process = subprocess.Popen(
-            command, cwd=self.folder, env={**os.environ, **self.env}, stderr=self._log
-        )
+        options = {"cwd": self.folder, "env": os.environ | self.env, "stderr": self._log}
+        if "PYTEST_VERSION" in os.environ:
+            self.process = Forked(command[1:], **options)
+        else:
+            # A benchmark measures memory and speed, so its server starts as a user's does.
+            self.process = subprocess.Popen(command, **options)
         deadline = time.monotonic() + 120
-        # One client for all tries, since making one takes the CPU that the server needs.
+        # All tries share a client, since making one takes the CPU that the server needs.
         with httpx2.Client(timeout=120) as client:
             while True:
                 try:
                     return client.get(f"{self.url}/readyz").raise_for_status()
                 except httpx2.TransportError:
                     assert self.process.poll() is None and time.monotonic() < deadline, self.log
-                    time.sleep(0.05)
+                    time.sleep(0.02)
 
     def kill(self):
         self.process.kill()
         self.process.wait()
 
     def stop(self):
-        """Gives the exit code."""
+        """Send SIGTERM, and return the exit code."""
         self.process.terminate()
         return self.process.wait(60)
 
@@ -54,7 +58,7 @@ class Server:
 
     @property
     def first_link(self):
-        """To the console, as it was printed."""
+        """Return the link to the console that the server printed."""
         return re.search(r"http://\S+/console/welcome\S+", self.log)[0]
 
     def token(self, role, *options):
@@ -65,7 +69,7 @@ class Server:
         return made.stdout.strip()
 
     def client(self, role=None, *options):
-        """With a token of that role, or with none."""
+        """Return a client with a token of that role, or with no token."""
         if (role, options) not in self._clients:
             headers = {"Authorization": f"Bearer {self.token(role, *options)}"} if role else {}
             client = httpx2.Client(base_url=self.url, headers=headers, timeout=60)
