@@ -81,6 +81,14 @@ def sqlite_url(sqlite_template, tmp_path):
 
 
 @pytest.fixture
+def migrated_folder(sqlite_template, tmp_path):
+    """Return `tmp_path`, with a project's default database already migrated."""
+    (tmp_path / ".deskhand").mkdir()
+    shutil.copy(sqlite_template, tmp_path / ".deskhand/deskhand.db")
+    return tmp_path
+
+
+@pytest.fixture
 def postgresql_url(postgres, postgres_template):
     url = postgres.new_database(like=postgres_template)
     yield url

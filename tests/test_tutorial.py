@@ -7,6 +7,8 @@ import sys
 from contextlib import ExitStack
 from pathlib import Path
 
+import pytest
+
 from tests.support.model_server import Call, echo_result
 from tests.support.projects import write_file
 from tests.support.server import Server
@@ -25,6 +27,7 @@ def steps():
             yield "orders.csv" if kind == "csv" else block.split()[1], block
 
 
+@pytest.mark.slow
 def test_each_step_does_what_the_page_says(tmp_path, model):
     model.will(ORDER, echo_result, CLAIM, echo_result, ORDER, echo_result)
     env = {"DESKHAND_MODEL": "ollama:scripted", "OLLAMA_BASE_URL": model.base_url}

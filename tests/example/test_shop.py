@@ -12,10 +12,10 @@ from tests.support.waiting import eventually
 
 
 @pytest.fixture
-async def shop(tmp_path):
-    lay_out(tmp_path)
-    with serve_site(tmp_path) as site:
-        async with Project.open(tmp_path, env=shop_variables(site)) as shop:
+async def shop(migrated_folder):
+    lay_out(migrated_folder)
+    with serve_site(migrated_folder) as site:
+        async with Project.open(migrated_folder, env=shop_variables(site)) as shop:
             await stock(shop.records)
             yield shop
 

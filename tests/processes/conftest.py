@@ -9,14 +9,14 @@ from tests.support.projects import write_project
 
 
 @pytest.fixture
-def open_shop(tmp_path, model):
-    """Opens a project with these processes. Its agent `clerk` may write `used`."""
+def open_shop(migrated_folder, model):
+    """Open a project with these processes. Its agent `clerk` may write `used`."""
 
     def opened(files=None, env=None, **processes):
         clerk = {"instructions": "Help.", "model": model.setting, "data": {"write": ["used"]}}
         named = {f"processes/{name}.yaml": text for name, text in processes.items()}
-        write_project(tmp_path, {"agents/clerk.yaml": clerk, **named, **(files or {})})
-        return Project.open(tmp_path, env=env)
+        write_project(migrated_folder, {"agents/clerk.yaml": clerk, **named, **(files or {})})
+        return Project.open(migrated_folder, env=env)
 
     return opened
 

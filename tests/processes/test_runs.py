@@ -83,6 +83,7 @@ async def test_a_worker_wakes_a_wait_and_times_an_approval_out(open_shop, workin
     assert run.finished_at - run.created_at >= 1.1
 
 
+@pytest.mark.slow
 async def test_a_thousand_waiting_runs_hold_no_thread_and_no_task(open_shop):
     async with open_shop(sleep="nodes: [wait: 1h]") as shop:
         for _ in range(20):

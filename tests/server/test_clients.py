@@ -99,6 +99,7 @@ def test_mcp_takes_a_customer_in_utf8_and_refuses_a_long_body(served):
     assert api.post(address, content=iter([b" " * 600_000] * 2), headers=headers).status_code == 413
 
 
+@pytest.mark.slow
 def test_schemathesis_finds_no_server_error(tmp_path, model, database_url):
     folder = write_project(tmp_path, shop_files(model))
     with Server(folder, DESKHAND_DATABASE_URL=database_url) as server:

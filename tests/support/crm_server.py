@@ -1,33 +1,32 @@
-"""An MCP server on the official SDK: on stdio, or over HTTP on the port that it is given."""
+"""An MCP server on the official SDK: on stdio, or over HTTP on the socket that it is given."""
 
 import asyncio
 import os
 import socket
-import subprocess
 import sys
 import time
 from contextlib import contextmanager
 from pathlib import Path
 
-STDIO = {"command": sys.executable, "args": [__file__]}
+# With -P, this folder's site.py and others do not hide the standard library's.
+STDIO = {"command": sys.executable, "args": ["-P", __file__]}
 TOKEN = "crm-token-123"
 
 
 @contextmanager
 def over_http(port=0, **env):
-    """Gives the port. Requests wait on the open socket until the server has started."""
+    """Yield the port. Requests wait on the open socket until the server has started."""
+    # Run as a program, this file cannot import the others.
+    from tests.support.forking import Forked
+
     with socket.create_server(("127.0.0.1", port)) as listener:
-        port, descriptor = listener.getsockname()[1], listener.fileno()
-        command = [sys.executable, __file__, str(descriptor)]
-        process = subprocess.Popen(command, pass_fds=[descriptor], env={**os.environ, **env})
-    try:
+        port = listener.getsockname()[1]
+        process = Forked([__file__, "http"], stdin=listener, env=os.environ | env)
+    with process:
         with socket.create_connection(("127.0.0.1", port)) as probe:
             probe.sendall(b"GET / HTTP/1.0\r\n\r\n")
             probe.recv(1)
         yield port
-    finally:
-        process.kill()
-        process.wait()
 
 
 def _server():
@@ -69,7 +68,7 @@ def _server():
     return server
 
 
-def _serve_http(descriptor):
+def _serve_http():
     import uvicorn
     from starlette.responses import Response
 
@@ -81,10 +80,8 @@ def _serve_http(descriptor):
         await answer(scope, receive, send)
 
     config = uvicorn.Config(guarded, log_level="error")
-    uvicorn.Server(config).run([socket.socket(fileno=descriptor)])
+    uvicorn.Server(config).run([socket.socket(fileno=sys.stdin.fileno())])
 
 
 if __name__ == "__main__":
-    # This folder holds a site.py and others, which must not hide the standard library's.
-    sys.path.pop(0)
-    _serve_http(int(sys.argv[1])) if sys.argv[1:] else _server().run()
+    _serve_http() if sys.argv[1:] else _server().run()

@@ -21,11 +21,12 @@ from pathlib import Path
 
 import deskhand
 
-# Deskhand imports these late, and each child's main module imports pytest.
+# Children import these late. The main module of each imports pytest.
 _LIBRARIES = [
     "anyio._backends._asyncio",
     "genai_prices.data",
     "jsonschema",
+    "mcp.server.mcpserver",
     "openai.resources",
     "pydantic_ai.models.openai",
     "pytest",

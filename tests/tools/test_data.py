@@ -16,8 +16,8 @@ AGENTS = {
 
 
 @pytest.fixture
-async def shop(tmp_path):
-    async with Project.open(write_project(tmp_path, AGENTS)) as shop:
+async def shop(migrated_folder):
+    async with Project.open(write_project(migrated_folder, AGENTS)) as shop:
         yield shop
 
 

@@ -9,7 +9,7 @@ from playwright.async_api import async_playwright, expect
 
 from deskhand import limits
 from deskhand.server.channels import widget
-from tests.support.chromium import LOOPBACK_ONLY, chromium
+from tests.support.chromium import FLAGS, chromium
 from tests.support.waiting import eventually
 from tests.support.widget import MANUAL, PER_MINUTE, identity, serve_page, signed_tag
 
@@ -22,7 +22,7 @@ REPLY = "Your order is on its way."
 @pytest_asyncio.fixture(scope="module", loop_scope="module")
 async def browser():
     async with async_playwright() as playwright:
-        browser = await playwright.chromium.launch(executable_path=chromium(), args=[LOOPBACK_ONLY])
+        browser = await playwright.chromium.launch(executable_path=chromium(), args=FLAGS)
         yield browser
         await browser.close()
 
