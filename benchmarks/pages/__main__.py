@@ -9,7 +9,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from benchmarks.pages.scoring import Page, f1, in_cyrillic, print_table, read_pages, without_names
-from deskhand.web.html import html_to_markdown
+from deskhand.documents.html import html_to_markdown
 
 Extractor = Callable[[str, str], str]
 

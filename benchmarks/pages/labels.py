@@ -3,13 +3,13 @@
 from collections import Counter
 
 from benchmarks.pages.scoring import words
-from deskhand.web.html.outline import Part, is_block
-from deskhand.web.html.tree import Element
+from deskhand.documents.html.outline import PagePart, is_block
+from deskhand.documents.html.tree import Element
 
 _RUN_WORDS = 3
 
 
-def block_words(block: Part) -> list[str]:
+def block_words(block: PagePart) -> list[str]:
     return words(_spaced(block.element))
 
 

@@ -14,12 +14,12 @@ import numpy as np
 
 from benchmarks.pages.labels import block_words, shares_wanted
 from benchmarks.pages.scoring import Page, f1, print_table, read_pages, without_names
-from deskhand.web import html
-from deskhand.web.html.content import candidates
-from deskhand.web.html.features import describe
-from deskhand.web.html.forest import MOST_LEAVES, Forest, Tree
-from deskhand.web.html.page import read_html, read_layout
-from deskhand.web.html.parsing import parse
+from deskhand.documents import html
+from deskhand.documents.html.content import candidates
+from deskhand.documents.html.features import describe
+from deskhand.documents.html.forest import MOST_LEAVES, Forest, Tree
+from deskhand.documents.html.page import read_html, read_layout
+from deskhand.documents.html.parsing import parse
 
 CREDIT = (
     "Trained on WCXB v1.0, (c) 2026 Murrough Foley, CC BY 4.0, and on the article extraction "

@@ -8,10 +8,10 @@ from hypothesis import strategies as st
 from deskhand.channels.backlog import storable
 from deskhand.channels.telegram import split
 from deskhand.config.channels import parse_origin
+from deskhand.documents.conversion import _convert
 from deskhand.server.channels import visitors
 from deskhand.text import sample_coverage, summarize
 from deskhand.web.address import parse_address
-from deskhand.web.convert.document import _convert
 from deskhand.web.seen import SeenUrls
 from tests.support.fuzzing import HALF_A_PAIR, made_of, may_refuse
 

@@ -1,4 +1,4 @@
-"""Users' functions, run with limits on time and memory and with nothing of the host."""
+"""Runs users' functions with limits on time and memory and with nothing of the host."""
 
 from deskhand.functions.runner import FunctionRunner
 

@@ -1,4 +1,4 @@
-"""A call's arguments, made into what the function's annotations promise it."""
+"""Converts a call's arguments to what the function's annotations promise it."""
 
 import contextlib
 from typing import Any

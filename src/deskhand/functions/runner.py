@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 # Monty names each piece of code that a session is fed by its number.
 _AUTHORS_CODE = "<python-input-0>"
 _CAUSE_CHARS = 1000
-_WALLED_IN = "A function has no records, files, network or environment: pass it what it needs."
+_SANDBOX_ADVICE = "A function has no records, files, network or environment: pass it what it needs."
 
 # The result becomes text inside the sandbox, so that the limits cover that work too.
 _ENCODE = f"""
@@ -49,7 +49,7 @@ _deskhand_encode(_deskhand_result)
 
 
 class FunctionRunner:
-    """Starts nothing until the first call."""
+    """The runner starts nothing until the first call."""
 
     def __init__(self) -> None:
         self._threads = ThreadPoolExecutor(limits.FUNCTIONS_AT_ONCE, "deskhand-function")
@@ -58,12 +58,12 @@ class FunctionRunner:
         self._pool: Monty | None = None
 
     async def call(self, function: Function, arguments: dict[str, Any]) -> Any:
-        """Gives JSON, or raises InvalidArguments, FunctionFailed or TimedOut."""
+        """Return JSON, or raise InvalidArguments, FunctionFailed or TimedOut."""
         checked = checked_arguments(function, arguments)
         return await asyncio.wrap_future(self._threads.submit(self._run, function, checked))
 
     async def close(self) -> None:
-        """Waits for the calls that are running, which their time limits keep short."""
+        """Wait for the calls that are running, which their time limits keep short."""
         self._threads.shutdown(wait=False, cancel_futures=True)
         await asyncio.to_thread(self._stop)
 
@@ -71,7 +71,7 @@ class FunctionRunner:
         self._threads.shutdown()
         self._stack.close()
 
-    def _started(self) -> "Monty":
+    def _ensure_pool(self) -> "Monty":
         with self._starting:
             if self._pool is None:
                 from pydantic_monty import Monty
@@ -81,7 +81,7 @@ class FunctionRunner:
             return self._pool
 
     def _run(self, function: Function, arguments: dict[str, Any]) -> Any:
-        pool = self._started()
+        pool = self._ensure_pool()
         from pydantic_monty import MontyConversionError, MontyError
 
         bounds: ResourceLimits = {
@@ -99,7 +99,7 @@ class FunctionRunner:
         except MontyConversionError as error:
             raise InvalidArguments(f"The arguments cannot be used: {error}.") from None
         except MontyError as error:
-            raise _explained(function, error) from None
+            raise _to_deskhand_error(function, error) from None
 
 
 def _feed(session: "MontySession", code: str, /, **inputs: Any) -> Any:
@@ -125,7 +125,7 @@ def _result(function: Function, session: "MontySession") -> Any:
     )
 
 
-def _explained(function: Function, error: "MontyError") -> DeskhandError:
+def _to_deskhand_error(function: Function, error: "MontyError") -> DeskhandError:
     from pydantic_monty import MontyCrashedError, MontyRuntimeError, MontySyntaxError
 
     frames = error.traceback() if isinstance(error, MontyRuntimeError | MontySyntaxError) else []
@@ -151,7 +151,7 @@ def _explained(function: Function, error: "MontyError") -> DeskhandError:
 
 def _advice(cause: BaseException) -> str:
     if isinstance(cause, ImportError):
-        return f"Only a part of the standard library can be imported. {_WALLED_IN}"
+        return f"Only a part of the standard library can be imported. {_SANDBOX_ADVICE}"
     if isinstance(cause, PermissionError) or "not supported in this environment" in str(cause):
-        return _WALLED_IN
+        return _SANDBOX_ADVICE
     return ""

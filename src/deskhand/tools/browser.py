@@ -1,11 +1,11 @@
-"""The tool that drives a browser."""
+"""Defines the tool that drives a browser."""
 
 from pydantic import Field
 
 from deskhand import limits
 from deskhand.tools.tool import Arguments, Tool, tool
 from deskhand.web import SeenUrls
-from deskhand.web.browser import Action, Browsers, Step
+from deskhand.web.browser import BrowserAction, Browsers, BrowserStep
 
 # Longer than a start and a step, so that the browser's own errors come first.
 _SECONDS = limits.BROWSER_START_SECONDS + limits.BROWSER_STEP_SECONDS + 15
@@ -17,7 +17,7 @@ _GUIDANCE = (
 
 
 class BrowserArguments(Arguments):
-    action: Action = Field(description="The step to take. Begin with open.")
+    action: BrowserAction = Field(description="The step to take. Begin with open.")
     url: str = Field(default="", description="For open: the address, exactly as it was given.")
     ref: str = Field(default="", description="For click, type and select: a ref, such as e5.")
     text: str | None = Field(
@@ -39,7 +39,7 @@ def browser_tool(
     async def browser_use(given: BrowserArguments, _call_id: str | None) -> str:
         """Drive a real browser, one step at a time, on a page that needs a sign-in, clicks or
         scripts. Each step returns a snapshot of the page, with refs to act on."""
-        return await browsers.take(Step(**given.model_dump()), session, customer, seen)
+        return await browsers.take(BrowserStep(**given.model_dump()), session, customer, seen)
 
     return browser_use
 

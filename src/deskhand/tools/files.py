@@ -1,4 +1,4 @@
-"""The tool that reads the project's `files/`."""
+"""Defines the tool that reads the project's `files/`."""
 
 from pydantic import Field
 

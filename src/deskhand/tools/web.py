@@ -1,4 +1,4 @@
-"""The tools that read the web."""
+"""Defines the tools that read the web."""
 
 from pydantic import Field
 

@@ -1,4 +1,4 @@
-"""Records from and to files: CSV, TSV, XLSX, JSON and JSON Lines."""
+"""Imports and exports records as CSV, TSV, XLSX, JSON and JSON Lines."""
 
 from deskhand.transfer.exporting import export
 from deskhand.transfer.formats import FORMATS, format_of

@@ -9,14 +9,14 @@ from deskhand.errors import InvalidArguments, suggestion
 from deskhand.records import Record, Records
 from deskhand.transfer import layout
 from deskhand.transfer.formats import FORMATS
-from deskhand.transfer.sheet import Sheet
+from deskhand.transfer.table_writer import TableWriter
 
 _PAGE_RECORDS = 200
 _CHUNK_BYTES = 256 * 1024
 
 
 async def export(records: Records, collection: str, format: str) -> AsyncIterator[bytes]:
-    """The live records in the order of their keys. A refusal comes before the first bytes."""
+    """Yield the live records in the order of their keys. A refusal comes before the first bytes."""
     if format not in FORMATS:
         raise InvalidArguments(f"{format!r} is not a format. {suggestion(format, FORMATS)}")
     pages = _pages(records, collection)
@@ -31,10 +31,10 @@ async def export(records: Records, collection: str, format: str) -> AsyncIterato
         yield b"[]\n" if opening == "[" else b"\n]\n"
     else:
         with TemporaryFile() as rows, TemporaryFile() as file:
-            sheet = Sheet(format, rows)
+            writer = TableWriter(format, rows)
             async for page in pages:
-                sheet.add(page)
-            await asyncio.to_thread(sheet.write, file)
+                writer.add(page)
+            await asyncio.to_thread(writer.write, file)
             file.seek(0)
             while chunk := await asyncio.to_thread(file.read, _CHUNK_BYTES):
                 yield chunk

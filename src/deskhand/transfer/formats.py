@@ -1,17 +1,10 @@
-"""The formats, and the endings of file names that stand for them."""
+"""Lists the formats, and the endings of file names that stand for them."""
 
-from pathlib import PurePath
+from deskhand.documents.kinds import MEDIA_TYPES, media_type_of_name
 
-FORMATS = {
-    "csv": "text/csv",
-    "tsv": "text/tab-separated-values",
-    "xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
-    "json": "application/json",
-    "jsonl": "application/x-ndjson",
-}
-_OTHER_ENDINGS = {"ndjson": "jsonl", "tab": "tsv"}
+FORMATS = {name: MEDIA_TYPES[f".{name}"] for name in ("csv", "tsv", "xlsx", "json", "jsonl")}
 
 
 def format_of(name: str) -> str | None:
-    ending = PurePath(name).suffix.lower().removeprefix(".")
-    return ending if ending in FORMATS else _OTHER_ENDINGS.get(ending)
+    media_type = media_type_of_name(name)
+    return next((format for format in FORMATS if FORMATS[format] == media_type), None)

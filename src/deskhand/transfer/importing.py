@@ -19,7 +19,7 @@ from deskhand.records.records import Ttl
 from deskhand.records.results import expiry
 from deskhand.records.values import encode_value
 from deskhand.transfer import layout, spool
-from deskhand.transfer.source import Row, Source, counted, find_column
+from deskhand.transfer.source import ImportSource, SourceRow, find_column, format_count
 
 OnProgress = Callable[[int, int], None]
 
@@ -31,7 +31,7 @@ class Imported:
     unchanged: int
     """These had the file's value and customer already."""
     expires_at: datetime | None
-    """When the first of the file's records expires. None if none ever does."""
+    """The first of the file's records expires then. It is None if none ever does."""
     notes: list[str]
 
 
@@ -47,20 +47,22 @@ async def import_file(
     dry_run: bool = False,
     on_progress: OnProgress | None = None,
 ) -> Imported:
-    """Sets a record for each row, or refuses the file and changes nothing.
+    """Set a record for each row, or refuse the file and change nothing.
 
     `name` is the user's name for the file, where `path` is a temporary one.
     """
-    from deskhand.transfer.opening import opened
+    from deskhand.transfer.opening import open_source
 
     bulk = records.bulk_set(collection, ttl=ttl)
     rules = (await records.settings()).rules(bulk.collection)
-    source = Source(key, await _known_fields(records, collection, rules.value_schema or {}))
+    source = ImportSource(key, await _known_fields(records, collection, rules.value_schema or {}))
     with TemporaryFile() as checked:
-        async with opened(Path(path), name, source):
-            entries = _entries(source, key, customer_column, rules.key_case)
+        async with open_source(Path(path), name, source):
+            entries = _bulk_rows(source, key, customer_column, rules.key_case)
             total = await asyncio.to_thread(spool.write, checked, entries, lambda e: len(e.value))
-        counts = await bulk.run(_reported(checked, total, on_progress), dry_run=dry_run)
+        counts = await bulk.run(
+            _batches_with_progress(checked, total, on_progress), dry_run=dry_run
+        )
     notes = [*source.notes, *(_notes(counts) if total else ["The file has no rows."])]
     return Imported(
         counts.created, counts.replaced, counts.unchanged, expiry(counts.first_expiry), notes
@@ -75,8 +77,8 @@ async def _known_fields(records: Records, collection: str, schema: dict[str, Any
     )
 
 
-def _entries(
-    source: Source, key: str, customer_column: str | None, key_case: str | None
+def _bulk_rows(
+    source: ImportSource, key: str, customer_column: str | None, key_case: str | None
 ) -> Iterator[BulkRow]:
     if source.columns and not layout.is_export(source.columns):
         _check_column(key, source.columns)
@@ -86,7 +88,7 @@ def _entries(
     repeats, has_customers = 0, False
     for row in source.rows:
         try:
-            entry = _entry(row, source.format, key, customer_column, key_case)
+            entry = _bulk_row(row, source.format, key, customer_column, key_case)
         except DeskhandError as refusal:
             raise refusal_at(row.place, refusal) from None
         has_customers |= entry.customer is not None
@@ -104,7 +106,9 @@ def _entries(
     if seen and customer_column is not None and not has_customers:
         raise InvalidFile(f"No row has a customer in {customer_column!r}. Check that name.")
     if repeats:
-        source.notes.append(f"Left out as a repeat of an earlier row: {counted(repeats, 'row')}.")
+        source.notes.append(
+            f"Left out as a repeat of an earlier row: {format_count(repeats, 'row')}."
+        )
 
 
 def _check_column(name: str, columns: list[str]) -> None:
@@ -112,11 +116,11 @@ def _check_column(name: str, columns: list[str]) -> None:
         raise InvalidFile(f"There is no column {name!r}. {suggestion(name, columns[:50]):.1000}")
 
 
-def _entry(
-    row: Row, format: str, key_column: str, customer_column: str | None, key_case: str | None
+def _bulk_row(
+    row: SourceRow, format: str, key_column: str, customer_column: str | None, key_case: str | None
 ) -> BulkRow:
     exported = layout.restore(row.cells, format)
-    own = exported or layout.Restored(None, row.cells, None, None)
+    own = exported or layout.ExportedRecord(None, row.cells, None, None)
     fields = own.value if isinstance(own.value, dict) else {}
 
     def named_in(column: str | None) -> str | None:
@@ -148,7 +152,7 @@ def _id_text(column: str, cell: Any) -> str | None:
     raise InvalidFile(f"{column!r} must be text or a number, not {cell!r:.80}. Correct it.")
 
 
-def _reported(
+def _batches_with_progress(
     file: IO[bytes], total: int, on_progress: OnProgress | None
 ) -> Iterator[list[BulkRow]]:
     done = 0
@@ -164,11 +168,11 @@ def _reported(
 def _notes(counts: BulkCounts) -> Iterator[str]:
     if counts.expired:
         yield (
-            f"Left out as expired since the export: {counted(counts.expired, 'row')}. "
+            f"Left out as expired since the export: {format_count(counts.expired, 'row')}. "
             "To bring them back, import with a TTL."
         )
     if counts.renewed:
-        yield f"Unchanged but for a new expiry: {counted(counts.renewed, 'record')}."
+        yield f"Unchanged but for a new expiry: {format_count(counts.renewed, 'record')}."
     if counts.last_expiry == math.inf > counts.first_expiry:
         yield "The records differ in their expiry, and some never expire."
     elif counts.last_expiry > counts.first_expiry + 60:

@@ -8,7 +8,7 @@ from typing import Any
 
 from deskhand.errors import InvalidFile
 from deskhand.transfer import layout
-from deskhand.transfer.source import Row, Source, find_column
+from deskhand.transfer.source import ImportSource, SourceRow, find_column
 
 _SPACE = re.compile(r"[\s\ufeff]*")
 
@@ -24,17 +24,17 @@ def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 _decode = json.JSONDecoder(object_pairs_hook=_object).raw_decode
 
 
-def read(text: str, source: Source) -> None:
+def read(text: str, source: ImportSource) -> None:
     is_array = text.startswith("[", _skip(text, 0))
     source.format = "json" if is_array else "jsonl"
     values = _items(text) if is_array else _lines(text, source)
     source.rows = (_row(place, value) for place, value in values)
 
 
-def _row(place: str, value: Any) -> Row:
+def _row(place: str, value: Any) -> SourceRow:
     if not isinstance(value, dict):
         raise InvalidFile(f'{place} is not an object. Write each record like {{"id": "1001"}}.')
-    return Row(place, value)
+    return SourceRow(place, value)
 
 
 def _items(text: str) -> Iterator[tuple[str, Any]]:
@@ -51,7 +51,7 @@ def _items(text: str) -> Iterator[tuple[str, Any]]:
         raise _not_json(text, at, "There is more after the end of the list")
 
 
-def _lines(text: str, source: Source) -> Iterator[tuple[str, Any]]:
+def _lines(text: str, source: ImportSource) -> Iterator[tuple[str, Any]]:
     first = at = _skip(text, 0)
     line = 1 + text.count("\n", 0, at)
     while at < len(text):
@@ -66,7 +66,7 @@ def _lines(text: str, source: Source) -> Iterator[tuple[str, Any]]:
 
 
 def _wrapped_list(value: Any, key: str | None) -> str | None:
-    """As in an API's answer: `{"orders": […], "total": 2}`."""
+    """Name the list of rows in an API's answer, such as `{"orders": […], "total": 2}`."""
     if not isinstance(value, dict) or layout.is_export(value) or find_column(key or "id", value):
         return None
     lists = [

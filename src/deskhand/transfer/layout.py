@@ -1,4 +1,4 @@
-"""How an export lays a record out as a row, and how an import gets the same record back.
+"""Lays a record out as a row for export, and gets the same record back on import.
 
 Beside the value's fields a row has columns of its own, whose names start with `_`. A value that
 cannot be spread over columns stands whole in `_value`.
@@ -12,10 +12,10 @@ from datetime import UTC, datetime
 from functools import lru_cache
 from typing import Any, NamedTuple
 
+from deskhand.documents.workbook import cell_text
 from deskhand.errors import InvalidFile, InvalidJson
 from deskhand.records import Record, parse_json
 from deskhand.transfer.formulas import unescape
-from deskhand.transfer.source import as_text
 
 KEY, VALUE, CUSTOMER, EXPIRES_AT, TYPES = "_key", "_value", "_customer", "_expires_at", "_types"
 _MARKS = (KEY, CUSTOMER, EXPIRES_AT, TYPES)
@@ -26,15 +26,15 @@ _NAME_CHARS = 255
 _to_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 
 
-class Restored(NamedTuple):
+class ExportedRecord(NamedTuple):
     key: Any
     value: Any
     customer: Any
     expires_at: float | None
 
 
-class Json(str):
-    """A cell that holds JSON text."""
+class JsonCell(str):
+    """Marks a cell that holds JSON text."""
 
     __slots__ = ()
 
@@ -72,7 +72,7 @@ def as_cells(record: Record, *, spread: bool = True) -> dict[str, str]:
 
 
 def types_of(cells: Mapping[str, str]) -> str:
-    """The fields in their order, and whether each is text or JSON. Where `_types` is empty,
+    """List the fields in their order, and whether each is text or JSON. Where `_types` is empty,
     every column is a field of text."""
     return _to_json({name: _type(cell) for name, cell in cells.items()})
 
@@ -91,32 +91,32 @@ def _can_head_a_column(name: str) -> bool:
 def _cell(value: Any) -> str:
     if isinstance(value, str) and not _FRAGILE.search(value):
         return value
-    return Json(_FRAGILE.sub(lambda found: f"\\u{ord(found[0]):04x}", _to_json(value)))
+    return JsonCell(_FRAGILE.sub(lambda found: f"\\u{ord(found[0]):04x}", _to_json(value)))
 
 
 def _type(cell: str) -> str:
-    return "json" if isinstance(cell, Json) else "text"
+    return "json" if isinstance(cell, JsonCell) else "text"
 
 
-def from_object(row: Mapping[str, Any]) -> Restored:
+def from_object(row: Mapping[str, Any]) -> ExportedRecord:
     fields = {name: field for name, field in row.items() if not is_own(name)}
     return _restored(row, row.get(VALUE, fields))
 
 
-def from_cells(given: Mapping[str, Any]) -> Restored:
+def from_cells(given: Mapping[str, Any]) -> ExportedRecord:
     """The row may have been edited: a cell filled or emptied, a column added or taken away."""
     row = {unescape(n): unescape(c) if isinstance(c, str) else c for n, c in given.items()}
     fields = {name: cell for name, cell in row.items() if not is_own(name)}
-    types = _types(as_text(row.get(TYPES, "")))
+    types = _types(cell_text(row.get(TYPES, "")))
     if isinstance(types, str):
-        parts = [as_text(row.get(VALUE, ""))]
+        parts = [cell_text(row.get(VALUE, ""))]
         while value_column(len(parts)) in row:
-            parts.append(as_text(row[value_column(len(parts))]))
+            parts.append(cell_text(row[value_column(len(parts))]))
         return _restored(row, _typed(VALUE, "".join(parts), types))
     if types is None:
         return _restored(row, fields)
     value = {
-        name: _typed(name, as_text(fields[name]), kind)
+        name: _typed(name, cell_text(fields[name]), kind)
         for name, kind in types.items()
         if name in fields and (kind == "text" or fields[name] != "")
     }
@@ -146,12 +146,12 @@ def _typed(column: str, cell: str, kind: str) -> Any:
         ) from None
 
 
-def _restored(row: Mapping[str, Any], value: Any) -> Restored:
-    return Restored(row.get(KEY), value, row.get(CUSTOMER), _expiry(row.get(EXPIRES_AT)))
+def _restored(row: Mapping[str, Any], value: Any) -> ExportedRecord:
+    return ExportedRecord(row.get(KEY), value, row.get(CUSTOMER), _expiry(row.get(EXPIRES_AT)))
 
 
 def _expiry(cell: Any) -> float | None:
-    text = "" if cell is None else as_text(cell).strip()
+    text = "" if cell is None else cell_text(cell).strip()
     if text.lower() in ("", "never"):
         return math.inf if text else None
     try:
@@ -164,8 +164,8 @@ def _expiry(cell: Any) -> float | None:
     return math.inf if when.year == datetime.max.year else when.timestamp()
 
 
-def restore(cells: dict[str, Any], format: str) -> Restored | None:
-    """None for a row that no export wrote."""
+def restore(cells: dict[str, Any], format: str) -> ExportedRecord | None:
+    """Return the exported record, or None for a row that no export wrote."""
     if not is_export(cells):
         return None
     return from_object(cells) if format in ("json", "jsonl") else from_cells(cells)

@@ -1,29 +1,28 @@
 """Tells a file's format by its content, and hands it to that format's reader."""
 
 import asyncio
-import re
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from deskhand import limits
+from deskhand.documents.kinds import binary_kind, text_kind
 from deskhand.errors import ContentTooLarge, InvalidFile
 from deskhand.transfer import delimited, json_rows, spool, table, text, workbook
 from deskhand.transfer.formats import format_of
-from deskhand.transfer.source import Source
-
-_WORKBOOK_MARKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-_JSON_START = re.compile(r'\s*(\[\s*[{\]]|\{\s*["}])')
-_OTHER_KIND = re.compile(r"\s*(%PDF-|<\?xml|<!doctype|<html|<table|\{\\rtf)", re.IGNORECASE)
+from deskhand.transfer.source import ImportSource
 
 
 @asynccontextmanager
-async def opened(path: Path, name: str | None, source: Source) -> AsyncIterator[None]:
-    """Fills in the source. Reading its rows is slow, so do that in a thread."""
+async def open_source(path: Path, name: str | None, source: ImportSource) -> AsyncIterator[None]:
+    """Fill in the source. Reading its rows is slow, so do that in a thread."""
     name = name or path.name
     body = await asyncio.to_thread(_content, path, name)
-    if not body.startswith(_WORKBOOK_MARKS):
+    kind = binary_kind(body)
+    if kind in ("pdf", "unreadable"):
+        raise _not_a_table(name)
+    if kind is None:
         await asyncio.to_thread(_open_text, body, name, source)
         yield
         return
@@ -49,15 +48,19 @@ def _content(path: Path, name: str) -> bytes:
     return body
 
 
-def _open_text(body: bytes, name: str, source: Source) -> None:
-    content = text.Text(body, source.notes)
+def _open_text(body: bytes, name: str, source: ImportSource) -> None:
+    content = text.TextFile(body, source.notes)
     start, named = content.start(), format_of(name)
-    if _OTHER_KIND.match(start):
-        raise InvalidFile(f"{name} is not a table. Save it as CSV, TSV, XLSX, JSON or JSON Lines.")
+    if (kind := text_kind(start)) in ("html", "other_markup"):
+        raise _not_a_table(name)
     # JSON Lines alone has no other way to hold no rows.
     if not start.strip() and named != "jsonl":
         raise InvalidFile(f"{name} is empty. Check that it was saved in full.")
-    if named in ("json", "jsonl") or _JSON_START.match(start):
+    if named in ("json", "jsonl") or kind == "json":
         json_rows.read(content.whole(), source)
     else:
         delimited.read(content, source)
+
+
+def _not_a_table(name: str) -> InvalidFile:
+    return InvalidFile(f"{name} is not a table. Save it as CSV, TSV, XLSX, JSON or JSON Lines.")

@@ -1,4 +1,4 @@
-"""What a file holds, shown before it is imported."""
+"""Shows what a file holds before it is imported."""
 
 import asyncio
 import os
@@ -8,7 +8,7 @@ from typing import Any
 
 from deskhand import limits
 from deskhand.transfer import layout
-from deskhand.transfer.source import Source, loosely
+from deskhand.transfer.source import ImportSource, normalize_name
 from deskhand.transfer.table import KEY_NAMES
 
 _JUDGED_ROWS = 1000
@@ -20,10 +20,10 @@ class Preview:
     format: str
     columns: list[str]
     rows: list[dict[str, Any]]
-    """The first few, as the file has them. A row of JSON may lack some of the columns."""
+    """These are the first few, as the file has them. A row of JSON may lack some of the columns."""
     total: int
     key: str | None
-    """The column that looks most like a key."""
+    """This column looks most like a key."""
     notes: list[str]
 
 
@@ -31,14 +31,14 @@ async def preview(
     path: str | os.PathLike[str], *, name: str | None = None, rows: int = 10
 ) -> Preview:
     """`name` is the user's name for the file, where `path` is a temporary one."""
-    from deskhand.transfer.opening import opened
+    from deskhand.transfer.opening import open_source
 
-    source = Source()
-    async with opened(Path(path), name, source):
-        return await asyncio.to_thread(_look_through, source, rows)
+    source = ImportSource()
+    async with open_source(Path(path), name, source):
+        return await asyncio.to_thread(_summarize, source, rows)
 
 
-def _look_through(source: Source, shown: int) -> Preview:
+def _summarize(source: ImportSource, shown: int) -> Preview:
     columns, total = dict.fromkeys(source.columns), 0
     first: list[dict[str, Any]] = []
     for _, cells in source.rows:
@@ -58,17 +58,17 @@ def _likely_key(columns: list[str], rows: list[dict[str, Any]]) -> str | None:
         return layout.KEY
     # An import leaves out a row that only repeats another.
     rows = list({repr(row): row for row in rows}.values())
-    fitting = (name for name in sorted(columns, key=_unlike_a_key) if _tells_apart(name, rows))
+    fitting = (name for name in sorted(columns, key=_key_rank) if _is_unique(name, rows))
     return next(fitting, None)
 
 
-def _unlike_a_key(column: str) -> int:
-    if loosely(column) in KEY_NAMES:
+def _key_rank(column: str) -> int:
+    if normalize_name(column) in KEY_NAMES:
         return 0
     return 2 if column.startswith("column ") else 1
 
 
-def _tells_apart(column: str, rows: list[dict[str, Any]]) -> bool:
+def _is_unique(column: str, rows: list[dict[str, Any]]) -> bool:
     cells = [row.get(column) for row in rows]
     keys = {str(cell).strip() for cell in cells if type(cell) in (str, int)}
     return len(keys) == len(rows) and all(0 < len(key) <= limits.KEY_BYTES for key in keys)

@@ -1,4 +1,4 @@
-"""Rows that wait in a temporary file, so that memory does not grow with their number."""
+"""Keeps rows in a temporary file, so that memory does not grow with their number."""
 
 import pickle
 from collections.abc import Callable, Iterable, Iterator
@@ -12,7 +12,7 @@ _BATCH_CHARS = 1024 * 1024
 
 
 def write(file: IO[bytes], rows: Iterable[T], chars: Callable[[T], int] = lambda _: 0) -> int:
-    """Says how many rows there were."""
+    """Write the rows, and return how many there were."""
     batch: list[T] = []
     total = size = 0
     for row in rows:

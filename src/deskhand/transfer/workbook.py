@@ -3,15 +3,16 @@
 import io
 import zipfile
 from collections.abc import Iterator
-from datetime import datetime, time, timedelta
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from deskhand import limits
+from deskhand.documents.kinds import binary_kind
+from deskhand.documents.workbook import cell_value, visible_sheets
+from deskhand.documents.workers import in_worker
 from deskhand.errors import ContentTooLarge, InvalidFile, UnsupportedContent
 from deskhand.transfer import spool, table
-from deskhand.web.workers import in_worker
 
 if TYPE_CHECKING:
     from python_calamine import CalamineSheet
@@ -23,7 +24,7 @@ _EXACT_INTEGERS = 2**53
 
 
 async def unpack(body: bytes, key: str | None, target: Path) -> list[str]:
-    """Spools the lines of the sheet that holds the table, and returns notes."""
+    """Spool the rows of the sheet that holds the table, and return notes."""
     try:
         return await in_worker(_unpack, body, key, target)
     except UnsupportedContent:
@@ -34,19 +35,11 @@ async def unpack(body: bytes, key: str | None, target: Path) -> list[str]:
 
 
 def _unpack(body: bytes, key: str | None, target: Path) -> list[str]:
-    from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
-
-    notes = _inspect(body) if body.startswith(b"PK") else []
-    book = CalamineWorkbook.from_filelike(io.BytesIO(body))
-    names = [
-        sheet.name
-        for sheet in book.sheets_metadata
-        if sheet.typ == SheetTypeEnum.WorkSheet and sheet.visible == SheetVisibleEnum.Visible
-    ]
-    sheets = [sheet for sheet in map(book.get_sheet_by_name, names) if sheet.height]
+    notes = _inspect(body) if binary_kind(body) == "zip" else []
+    sheets = list(visible_sheets(body))
     if not sheets:
         raise InvalidFile("The workbook is empty. It needs a header, and a row for each record.")
-    sheet = max(sheets, key=lambda each: _likelihood(each, key))
+    sheet = max(sheets, key=lambda each: _sheet_rank(each, key))
     notes += [f"Only the sheet {sheet.name!r} was read."] if len(sheets) > 1 else []
     with target.open("wb") as file:
         spool.write(file, _lines(sheet))
@@ -68,13 +61,13 @@ def _inspect(body: bytes) -> list[str]:
     return []
 
 
-def _likelihood(sheet: "CalamineSheet", key: str | None) -> tuple[bool, bool]:
+def _sheet_rank(sheet: "CalamineSheet", key: str | None) -> tuple[bool, bool]:
     top = islice(sheet.iter_rows(), table.TOP_ROWS)
-    has_key = key is not None and any(table.names(row, key) for row in top)
+    has_key = key is not None and any(table.has_column(row, key) for row in top)
     return has_key, sheet.height > 1 and sheet.width > 1
 
 
-def _lines(sheet: "CalamineSheet") -> Iterator[table.Line]:
+def _lines(sheet: "CalamineSheet") -> Iterator[table.NumberedRow]:
     for number, row in enumerate(sheet.iter_rows(), 1):
         yield number, [cell if type(cell) is str else _json_value(cell, number) for cell in row]
 
@@ -85,12 +78,4 @@ def _json_value(cell: object, row: int) -> Any:
             f"Row {row} has the number {cell:.15g}, whose last digits a spreadsheet does not keep. "
             "Format its column as text, and enter it again."
         )
-    if isinstance(cell, float):
-        # A spreadsheet shows 15 digits, which hides the noise of binary fractions.
-        return int(cell) if cell.is_integer() else float(f"{cell:.15g}")
-    if isinstance(cell, datetime) and cell.time() == time():
-        return str(cell.date())
-    if isinstance(cell, timedelta):
-        minutes, seconds = divmod(round(cell.total_seconds()), 60)
-        return f"{minutes // 60}:{minutes % 60:02}:{seconds:02}"
-    return cell if isinstance(cell, int) else str(cell)
+    return cell_value(cell)

@@ -1,11 +1,10 @@
-"""Reading the web and files.
+"""Reads the web and a project's files.
 
 `web` puts the guards (`guard`, `seen`) before the `cache`, and that before the `readers` and
-`search`. `visit` makes every guarded request. `convert` and `html` turn bytes into markdown, in the
-child processes of `workers`.
+`search`. `client` makes every guarded request, and `slots` bounds how many are in flight.
 """
 
-from deskhand.web.html import html_to_markdown
+from deskhand.documents.html import html_to_markdown
 from deskhand.web.seen import SeenUrls
 from deskhand.web.web import Web
 

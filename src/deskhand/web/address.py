@@ -1,4 +1,4 @@
-"""Web addresses, parsed as a browser parses them."""
+"""Parses web addresses as a browser does."""
 
 import ipaddress
 import re
@@ -24,17 +24,17 @@ class Address:
     scheme: str
     userinfo: str
     authority: str
-    """The host, and the port unless it is the scheme's own."""
+    """This is the host, and the port unless it is the scheme's own."""
     host: str
-    """Lower case, in ASCII, with no final dot. An IPv6 address keeps its brackets."""
+    """The host is in lower-case ASCII, with no final dot. An IPv6 address keeps its brackets."""
     port: int
     target: str
-    """The path and the query."""
+    """The target is the path and the query."""
     view: str
-    """A fragment such as `#/cart`, by which scripts choose what to show. Others are dropped."""
+    """Scripts choose what to show by a fragment such as `#/cart`. Other fragments are dropped."""
 
     def __str__(self) -> str:
-        """Without credentials, so that it may stand in a message."""
+        """Leave out credentials, so that the address may stand in a message."""
         return f"{self.origin}{self.target}{self.view}"
 
     @property
@@ -47,22 +47,23 @@ class Address:
 
     @property
     def credentials(self) -> bytes:
-        """`user:password`, as Basic authentication sends it."""
+        """Return `user:password`, as Basic authentication sends it."""
         return unquote_to_bytes(self.userinfo)
 
     @property
     def identity(self) -> str:
-        """All but the scheme, spelled one way."""
+        """Return all but the scheme, spelled one way."""
         rest = _ESCAPE.sub(lambda escape: escape[0].upper(), self.target + self.view)
         return f"{self.userinfo}@{self.authority}{rest}"
 
     @property
     def key(self) -> str:
-        """Its name in the cache. A hash, since an address may be long or hold a secret."""
+        """Return its name in the cache. That is a hash, since an address may be long or hold a
+        secret."""
         return sha256(f"{self.scheme}:{self.identity}".encode()).hexdigest()
 
     def join(self, reference: str) -> "Address":
-        """Where a link or a redirect on this page leads. Credentials stay within their origin."""
+        """Resolve a link or a redirect on this page. Credentials stay within their origin."""
         signed_in = f"{self.scheme}://{self.userinfo}@{self.authority}{self.target}"
         try:
             joined = parse_address(ada_url.join_url(signed_in, reference))
@@ -81,7 +82,7 @@ def ip_of(host: str) -> IpAddress | None:
 
 
 def parse_address(text: str) -> Address:
-    """Takes what a browser's address bar takes. With no scheme it is https."""
+    """Parse what a browser's address bar takes. With no scheme it is https."""
     if len(text) > limits.URL_CHARS:
         raise InvalidUrl(f"The address is over {limits.URL_CHARS} characters. Give a shorter one.")
     written = text.strip()

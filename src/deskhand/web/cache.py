@@ -1,4 +1,4 @@
-"""Pages and their summaries, in the database, for one project."""
+"""Stores pages and their summaries in the database, for one project."""
 
 import json
 from collections.abc import AsyncIterator
@@ -15,28 +15,28 @@ if TYPE_CHECKING:
 
 _ROW_BYTES = 256
 _ADVISORY_LOCK = int.from_bytes(b"web") << 32
-_COPY = "p.key, p.read_at, p.digest, p.obeyed_robots, p.route, p.title, p.links"
+_METADATA = "p.key, p.read_at, p.digest, p.obeyed_robots, p.route, p.title, p.links"
 
 
 @dataclass(frozen=True)
-class Copy:
-    """All that is known of a stored page but its text."""
+class PageMetadata:
+    """Holds all that is known of a stored page but its text."""
 
     key: str
     read_at: float
     digest: str
-    """Of the text. A summary lasts as long as this stays the same."""
+    """A summary lasts as long as this hash of the text stays the same."""
     obeyed_robots: bool
     route: tuple[Hop, ...]
-    """The hosts it came through, which the guard checks again whenever it is served."""
+    """The guard checks these hosts again whenever the page is served."""
     title: str
     links: str
-    """As `link_marks` gives them."""
+    """The page's links are stored as `link_marks` gives them."""
 
 
 @dataclass(frozen=True)
 class Page:
-    copy: Copy
+    metadata: PageMetadata
     text: str
 
 
@@ -44,9 +44,9 @@ def query_key(query: str) -> str:
     return sha256(" ".join(query.casefold().split()).encode(errors="replace")).hexdigest()
 
 
-def _copy(row: "Row") -> Copy:
+def _metadata(row: "Row") -> PageMetadata:
     route = tuple(Hop(*hop) for hop in json.loads(row[4]))
-    return Copy(row[0], row[1], row[2], bool(row[3]), route, row[5], row[6])
+    return PageMetadata(row[0], row[1], row[2], bool(row[3]), route, row[5], row[6])
 
 
 def _size(*texts: str) -> int:
@@ -61,46 +61,57 @@ class Cache:
 
     async def page(self, key: str) -> Page | None:
         rows = await self._database.fetch(
-            f"SELECT {_COPY}, p.text FROM web_pages p WHERE p.project = ? AND p.key = ?",
+            f"SELECT {_METADATA}, p.text FROM web_pages p WHERE p.project = ? AND p.key = ?",
             self._project,
             key,
         )
-        return Page(_copy(rows[0]), rows[0][-1]) if rows else None
+        return Page(_metadata(rows[0]), rows[0][-1]) if rows else None
 
-    async def summary(self, key: str, query: str) -> tuple[Copy, str] | None:
+    async def summary(self, key: str, query: str) -> tuple[PageMetadata, str] | None:
         rows = await self._database.fetch(
-            f"SELECT {_COPY}, s.summary FROM web_summaries s "
+            f"SELECT {_METADATA}, s.summary FROM web_summaries s "
             "JOIN web_pages p ON p.project = s.project AND p.key = s.page "
             "WHERE s.project = ? AND s.page = ? AND s.query = ?",
             self._project,
             key,
             query_key(query),
         )
-        return (_copy(rows[0]), rows[0][-1]) if rows else None
+        return (_metadata(rows[0]), rows[0][-1]) if rows else None
 
     async def save_page(self, page: Page, address: str) -> None:
         """The address is only for people to know it by."""
-        copy, route = page.copy, json.dumps(page.copy.route)
-        size = _size(page.text, copy.title, copy.links, route)
-        async with self._writing(copy.key) as transaction:
-            if await self._holds(transaction, copy):
+        metadata, route = page.metadata, json.dumps(page.metadata.route)
+        size = _size(page.text, metadata.title, metadata.links, route)
+        async with self._writing(metadata.key) as transaction:
+            if await self._holds(transaction, metadata):
                 await transaction.execute(
-                    "DELETE FROM web_pages WHERE project = ? AND key = ?", self._project, copy.key
+                    "DELETE FROM web_pages WHERE project = ? AND key = ?",
+                    self._project,
+                    metadata.key,
                 )
             else:
-                await self._forget(transaction, copy.key)
+                await self._forget(transaction, metadata.key)
             await transaction.execute(
                 "INSERT INTO web_pages (project, key, read_at, size, digest, obeyed_robots, route, "
                 "address, title, links, text) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-                *(self._project, copy.key, copy.read_at, size, copy.digest, copy.obeyed_robots),
-                *(route, address, copy.title, copy.links, page.text),
+                *(
+                    self._project,
+                    metadata.key,
+                    metadata.read_at,
+                    size,
+                    metadata.digest,
+                    metadata.obeyed_robots,
+                ),
+                *(route, address, metadata.title, metadata.links, page.text),
             )
 
-    async def save_summary(self, copy: Copy, query: str, summary: str, now: float) -> None:
-        """Saves nothing if the page has changed, or gone, since the summary was begun."""
-        page, asked = (self._project, copy.key), query_key(query)
-        async with self._writing(copy.key) as transaction:
-            if not await self._holds(transaction, copy):
+    async def save_summary(
+        self, metadata: PageMetadata, query: str, summary: str, now: float
+    ) -> None:
+        """Save nothing if the page has changed, or gone, since the summary was begun."""
+        page, asked = (self._project, metadata.key), query_key(query)
+        async with self._writing(metadata.key) as transaction:
+            if not await self._holds(transaction, metadata):
                 return
             await transaction.execute(
                 "DELETE FROM web_summaries WHERE project = ? AND page = ? AND query NOT IN ("
@@ -117,7 +128,7 @@ class Cache:
             )
 
     async def purge(self, key: str | None = None) -> None:
-        """One page with its summaries, or all of them."""
+        """Delete one page with its summaries, or all of them."""
         async with self._writing("") as transaction:
             if key is not None:
                 await self._forget(transaction, key)
@@ -127,7 +138,8 @@ class Cache:
 
     @asynccontextmanager
     async def _writing(self, key: str) -> AsyncIterator["Transaction"]:
-        """One writer of the project's cache at a time, who leaves it within its size."""
+        """Admit one writer of the project's cache at a time, and then evict what is past its
+        size."""
         async with self._database.transaction() as transaction:
             if self._database.dialect == "postgresql":
                 lock = _ADVISORY_LOCK ^ self._project
@@ -135,11 +147,13 @@ class Cache:
             yield transaction
             await self._evict(transaction, spare=key)
 
-    async def _holds(self, transaction: "Transaction", copy: Copy) -> bool:
+    async def _holds(self, transaction: "Transaction", metadata: PageMetadata) -> bool:
         rows = await transaction.execute(
-            "SELECT digest FROM web_pages WHERE project = ? AND key = ?", self._project, copy.key
+            "SELECT digest FROM web_pages WHERE project = ? AND key = ?",
+            self._project,
+            metadata.key,
         )
-        return bool(rows) and rows[0][0] == copy.digest
+        return bool(rows) and rows[0][0] == metadata.digest
 
     async def _evict(self, transaction: "Transaction", spare: str) -> None:
         """Drop the pages that were read longest ago. The one in use stays, whatever its size."""

@@ -1,4 +1,4 @@
-"""The guarded requests of one fetch, with the cookies that they gather on the way.
+"""Makes the guarded requests of one fetch, with the cookies that they gather on the way.
 
 A name is resolved once, its addresses are checked, and the connection goes to one of those very
 addresses, so a name that changes its answer gains nothing. No proxy is used, since a proxy would
@@ -6,6 +6,7 @@ resolve the name again.
 """
 
 import asyncio
+import io
 import socket
 import ssl
 import string
@@ -28,6 +29,7 @@ from deskhand.errors import FetchFailed, InvalidUrl
 from deskhand.web.address import Address, ip_of
 from deskhand.web.failures import NoAnswer
 from deskhand.web.guard import Guard, Hop
+from deskhand.web.slots import FetchPermit
 
 ROBOT_NAME = "Deskhand"
 
@@ -46,13 +48,13 @@ def tls_context() -> ssl.SSLContext:
     return httpx2.create_ssl_context()
 
 
-class Outgoing(NamedTuple):
+class OutgoingRequest(NamedTuple):
     method: str
     headers: Mapping[str, str]
     body: bytes | None = None
 
 
-_PLAIN_GET = Outgoing("GET", _HEADERS)
+_PLAIN_GET = OutgoingRequest("GET", _HEADERS)
 
 
 class GuardedClient:
@@ -64,9 +66,9 @@ class GuardedClient:
 
     @asynccontextmanager
     async def get(
-        self, address: Address, outgoing: Outgoing = _PLAIN_GET
+        self, address: Address, outgoing: OutgoingRequest = _PLAIN_GET
     ) -> AsyncIterator[httpx2.Response]:
-        """One request. The body is read inside the block."""
+        """Make one request. The body is read inside the block."""
         self._guard.check(address)
         hops = [Hop(address.host, address.port, ip) for ip in await resolve(address)]
         for hop in hops:
@@ -87,7 +89,7 @@ class GuardedClient:
             raise _connection_failure(address, error) from error
 
     def redirect(self, address: Address, response: httpx2.Response) -> Address | None:
-        """Where the response sends its reader, if anywhere."""
+        """Return where the response sends its reader, if anywhere."""
         locations = _raw_headers(response, b"location")
         if response.status_code not in _REDIRECTS or not locations:
             return None
@@ -113,7 +115,7 @@ class GuardedClient:
         transport: httpx2.AsyncHTTPTransport,
         address: Address,
         hops: list[Hop],
-        outgoing: Outgoing,
+        outgoing: OutgoingRequest,
     ) -> httpx2.Response:
         hop, *others = hops
         request = httpx2.Request(
@@ -137,7 +139,7 @@ class GuardedClient:
         response.request = request
         return response
 
-    def _headers(self, address: Address, outgoing: Outgoing) -> list[tuple[bytes, bytes]]:
+    def _headers(self, address: Address, outgoing: OutgoingRequest) -> list[tuple[bytes, bytes]]:
         headers = {"Host": address.authority, **outgoing.headers}
         if address.userinfo:
             headers["Authorization"] = f"Basic {b64encode(address.credentials).decode()}"
@@ -154,15 +156,23 @@ class GuardedClient:
         self._cookies.extract_cookies(answer, urllib.request.Request(str(address)))
 
 
-async def read_past(response: httpx2.Response, most_bytes: int) -> bytes:
-    """The unpacked body, or a little over `most_bytes` of it. The client unpacks 1 MB at a time."""
-    body = bytearray()
-    async with aclosing(response.aiter_bytes()) as chunks:
-        async for chunk in chunks:
-            body += chunk
-            if len(body) > most_bytes:
-                break
-    return bytes(body)
+async def read_body(
+    response: httpx2.Response, most_bytes: int, permit: FetchPermit | None = None
+) -> bytes:
+    """Return the unpacked body, or up to 1 MB more than `most_bytes` of it.
+
+    Pass the fetch's permit wherever `most_bytes` is over `SMALL_FETCH_BYTES`.
+    """
+    # Closing the buffer frees it even while an error's traceback keeps this frame.
+    with io.BytesIO() as body:
+        async with aclosing(response.aiter_bytes()) as chunks:
+            async for chunk in chunks:
+                body.write(chunk)
+                if body.tell() > most_bytes:
+                    break
+                if permit:
+                    await permit.allow(body.tell())
+        return body.getvalue()
 
 
 def _raw_headers(response: httpx2.Response, name: bytes) -> list[bytes]:
@@ -170,7 +180,8 @@ def _raw_headers(response: httpx2.Response, name: bytes) -> list[bytes]:
 
 
 async def resolve(address: Address) -> list[str]:
-    """IPv4 and IPv6 by turns, since a network often has only one of them working."""
+    """Return IPv4 and IPv6 addresses by turns, since a network often has only one of them
+    working."""
     if ip := ip_of(address.host):
         return [str(ip)]
     try:

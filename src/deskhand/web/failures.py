@@ -1,4 +1,4 @@
-"""Why a page could not be read, in the same words from every reader."""
+"""Says why a page could not be read, in the same words from every reader."""
 
 from http.client import responses
 
@@ -33,7 +33,7 @@ class ReaderFailed(NoAnswer):
     """The reader failed, which says nothing about the site."""
 
 
-def is_passing(error: DeskhandError) -> bool:
+def is_transient(error: DeskhandError) -> bool:
     return isinstance(error, SiteDown | NoAnswer | TimedOut)
 
 

@@ -1,4 +1,4 @@
-"""The project's `files/`, through the same converters and paging as pages.
+"""Reads the project's `files/` through the same converters and paging as pages.
 
 A path is looked up among the names of the files that are there, and is never handed to the file
 system, so no spelling of it can lead anywhere else.
@@ -11,27 +11,20 @@ from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from deskhand import limits
+from deskhand.documents.conversion import ParsedDocument, convert
+from deskhand.documents.kinds import media_type_of_name
+from deskhand.documents.workers import run_on_text
 from deskhand.errors import ContentTooLarge, FileNotFound
-from deskhand.web.convert import Document, convert
-from deskhand.web.paging import present
+from deskhand.web.paging import sample_or_page
 from deskhand.web.seen import SeenUrls, link_marks
-from deskhand.web.workers import on_text
 
-_TYPES = {
-    **dict.fromkeys((".html", ".htm", ".xhtml"), "text/html"),
-    **dict.fromkeys((".md", ".markdown"), "text/markdown"),
-    **dict.fromkeys((".json", ".jsonl"), "application/json"),
-    **dict.fromkeys((".csv", ".tsv"), "text/csv"),
-    ".txt": "text/plain",
-    ".pdf": "application/pdf",
-}
 _KEPT_DOCUMENTS = 8
 _NAMES_SHOWN = 20
 
 
 class File(NamedTuple):
     version: Hashable
-    """Changes with the content."""
+    """The version changes with the content."""
     read: Callable[[], Awaitable[bytes]]
 
 
@@ -39,7 +32,7 @@ class Files:
     def __init__(self, listing: Callable[[], Awaitable[Mapping[str, File]]]) -> None:
         """`listing` gives each file by its path under `files/`."""
         self._listing = listing
-        self._converted: dict[tuple[str, Hashable], tuple[Document, str]] = {}
+        self._converted: dict[tuple[str, Hashable], tuple[ParsedDocument, str]] = {}
 
     async def read(
         self, path: str, query: str, offset: int | None, max_chars: int, seen: SeenUrls | None
@@ -49,18 +42,19 @@ class Files:
         document, links = await self._document(name, files[name])
         heading = f"[file:{name}] {document.title}".rstrip()
         text = document.text or "The file has no text."
-        shown = await present(heading, text, query[: limits.QUERY_CHARS], offset, max_chars)
+        shown = await sample_or_page(heading, text, query[: limits.QUERY_CHARS], offset, max_chars)
         if seen is not None:
             seen.note_links(links)
         return shown
 
-    async def _document(self, name: str, file: File) -> tuple[Document, str]:
-        """Kept for a while, since a long file is read part by part."""
+    async def _document(self, name: str, file: File) -> tuple[ParsedDocument, str]:
+        """Return the file's text and links. They are kept, since a long file is read part by
+        part."""
         if not (known := self._converted.get((name, file.version))):
             if len(body := await file.read()) > limits.FETCH_BYTES:
                 raise ContentTooLarge(f"{name} is over 20 MB. Its owner can split it up.")
-            document = await convert(body, _TYPES.get(PurePosixPath(name).suffix.lower(), ""), "")
-            known = document, await on_text(link_marks, document.text)
+            document = await convert(body, media_type_of_name(name), "")
+            known = document, await run_on_text(link_marks, document.text)
             self._converted[name, file.version] = known
             if len(self._converted) > _KEPT_DOCUMENTS:
                 del self._converted[next(iter(self._converted))]

@@ -1,4 +1,4 @@
-"""Which hosts the web tools may reach."""
+"""Decides which hosts the web tools may reach."""
 
 import ipaddress
 import re
@@ -18,7 +18,7 @@ _SPECIAL = [
 
 
 class Hop(NamedTuple):
-    """A host on the way to a page. `ip` is what was connected to, where that is known."""
+    """A hop is a host on the way to a page. `ip` is what was connected to, where that is known."""
 
     host: str
     port: int
@@ -51,16 +51,16 @@ class Guard:
         self._deny_domains = deny_domains
 
     def lists(self, host: str) -> bool:
-        """Whether DESKHAND_ALLOW_HOSTS names the host, on any port."""
+        """Return whether DESKHAND_ALLOW_HOSTS names the host, on any port."""
         return any(host == listed for listed, _ in self._hosts)
 
     def rules_out(self, host: str) -> bool:
-        """Whether the domain lists forbid the host."""
+        """Return whether the domain lists forbid the host."""
         allowed = not self._allow_domains or is_within(host, self._allow_domains)
         return not allowed or is_within(host, self._deny_domains)
 
     def check(self, address: Address) -> None:
-        """All that can be decided from the address alone."""
+        """Check all that can be decided from the address alone."""
         self.check_hop(Hop(address.host, address.port))
 
     def check_hop(self, hop: Hop) -> None:

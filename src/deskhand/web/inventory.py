@@ -1,4 +1,4 @@
-"""What the web cache holds, for a person to look through."""
+"""Lists what the web cache holds, for a person to look through."""
 
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -13,7 +13,7 @@ _SELECT = (
 )
 
 
-class Held(NamedTuple):
+class CachedPageInfo(NamedTuple):
     key: str
     address: str
     title: str
@@ -28,7 +28,7 @@ class Inventory:
         self._project = project
 
     async def totals(self) -> tuple[int, int]:
-        """How many pages, and their bytes with those of their summaries."""
+        """Return the number of pages, and their bytes with those of their summaries."""
         [(pages, size)] = await self._database.scan(
             "SELECT count(*), coalesce(sum(size), 0) + (SELECT coalesce(sum(size), 0)"
             " FROM web_summaries WHERE project = ?) FROM web_pages WHERE project = ?",
@@ -36,23 +36,23 @@ class Inventory:
         )
         return pages, int(size)
 
-    async def pages(self, containing: str, limit: int, skip: int) -> list[Held]:
-        """The last read first. `containing` is looked for in the address and the title."""
+    async def pages(self, containing: str, limit: int, skip: int) -> list[CachedPageInfo]:
+        """List pages, the last read first. `containing` is looked for in the address and title."""
         literal = containing.replace("!", "!!").replace("%", "!%").replace("_", "!_")
         found = await self._database.scan(
             f"{_SELECT} AND lower(address || ' ' || title) LIKE lower(?) ESCAPE '!'"
             " ORDER BY read_at DESC, key LIMIT ? OFFSET ?",
             *(self._project, f"%{literal}%", limit, skip),
         )
-        return [Held(*row) for row in found]
+        return [CachedPageInfo(*row) for row in found]
 
-    async def page(self, key: str) -> Held:
+    async def page(self, key: str) -> CachedPageInfo:
         if found := await self._database.fetch(f"{_SELECT} AND key = ?", self._project, key):
-            return Held(*found[0])
+            return CachedPageInfo(*found[0])
         raise NotFound("That page is no longer in the cache.")
 
     async def summaries(self, key: str) -> list[tuple[float, str]]:
-        """When each was made, and its text. The questions are not kept, only their hashes."""
+        """Return each summary's time and text. The questions are kept only as hashes."""
         found = await self._database.fetch(
             "SELECT made_at, summary FROM web_summaries WHERE project = ? AND page = ?"
             " ORDER BY made_at DESC",

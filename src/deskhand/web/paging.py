@@ -1,19 +1,21 @@
-"""How much of a long text a model gets: all of it, a sample, or one part."""
+"""Decides how much of a long text a model gets: all of it, a sample, or one part."""
 
+from deskhand.documents.workers import run_on_text
 from deskhand.errors import InvalidArguments
 from deskhand.text import sample_coverage
-from deskhand.web.workers import on_text
 
 _NOTICE_CHARS = 160
 
 
-async def present(heading: str, text: str, query: str, offset: int | None, max_chars: int) -> str:
+async def sample_or_page(
+    heading: str, text: str, query: str, offset: int | None, max_chars: int
+) -> str:
     if len(text) <= max_chars:
         return f"{heading}\n\n{text}"
     room = max(max_chars - len(heading) - _NOTICE_CHARS, max_chars // 2, 1)
     # Models fill in every argument. Beside a query, offset 0 is such filling.
     if offset is None or (offset == 0 and query.strip()):
-        sample = await on_text(sample_coverage, text, query, room)
+        sample = await run_on_text(sample_coverage, text, query, room)
         notice = (
             f"This is a sample of {len(text)} characters. Give a query to aim it, "
             "or offset=0 and no query to read it all, part by part."
@@ -30,7 +32,7 @@ async def present(heading: str, text: str, query: str, offset: int | None, max_c
 
 
 def _end_of_part(text: str, start: int, room: int) -> int:
-    """After a line, or else a word, where that leaves the part nearly full."""
+    """End the part after a line, or else a word, where that leaves the part nearly full."""
     end = start + room
     if end >= len(text):
         return len(text)

@@ -1,4 +1,4 @@
-"""One HTTP request for a process. Redirects are not followed, so its headers go nowhere else."""
+"""Makes one HTTP request for a process. It follows no redirect, so headers go nowhere else."""
 
 import asyncio
 import contextlib
@@ -10,21 +10,25 @@ from typing import Any
 from urllib.parse import urlencode
 
 from deskhand import limits
+from deskhand.documents.encoding import decode
 from deskhand.errors import ContentTooLarge, InvalidArguments, TimedOut
 from deskhand.web.address import parse_address
-from deskhand.web.client import GuardedClient, Outgoing, read_past
+from deskhand.web.client import GuardedClient, OutgoingRequest, read_body
 from deskhand.web.guard import Guard
+from deskhand.web.slots import Slots
 
 _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 _HEADER_VALUE = re.compile(r"[^\x00-\x08\x0a-\x1f\x7f]*")
+# Processes have their own slots, so that pages which stall cannot hold up a payment.
+_requests = Slots(limits.HTTP_REQUESTS_AT_ONCE, limits.HTTP_REQUESTS_PER_HOST)
 
 
 @dataclass(frozen=True)
-class Answer:
+class HttpResponse:
     status: int
     headers: dict[str, str]
     body: Any
-    """Parsed if the answer says that it is JSON, else text."""
+    """The body is parsed if the answer says that it is JSON, else text."""
 
 
 async def request(
@@ -34,20 +38,22 @@ async def request(
     headers: Mapping[str, str],
     query: list[tuple[str, str]],
     body: bytes | None,
-) -> Answer:
+) -> HttpResponse:
     """With no guard, the address is trusted and may be private."""
     address = parse_address(url)
     if query:
         joint = "&" if "?" in address.target else "?"
         address = replace(address, target=f"{address.target}{joint}{urlencode(query)}")
     sent = {"User-Agent": "Deskhand", "Accept": "*/*", **dict(map(_header, headers.items()))}
-    visit = GuardedClient(guard or Guard(f"{address.host}:{address.port}"))
+    client = GuardedClient(guard or Guard(f"{address.host}:{address.port}"))
     try:
-        async with (
-            asyncio.timeout(limits.FETCH_SECONDS),
-            visit.get(address, Outgoing(method, sent, body)) as response,
-        ):
-            content = await read_past(response, limits.HTTP_ANSWER_BYTES)
+        # The time limit starts after the wait, since only a request that was sent can take effect.
+        with await _requests.acquire((address.host, address.port)):
+            async with (
+                asyncio.timeout(limits.FETCH_SECONDS),
+                client.get(address, OutgoingRequest(method, sent, body)) as response,
+            ):
+                content = await read_body(response, limits.HTTP_ANSWER_BYTES)
     except TimeoutError:
         raise TimedOut(
             f"{address.host} did not answer in {limits.FETCH_SECONDS} s. "
@@ -55,11 +61,12 @@ async def request(
         ) from None
     if len(content) > limits.HTTP_ANSWER_BYTES:
         raise ContentTooLarge(f"{address.host} answered with over 1 MB. Ask for less.")
-    answer: Any = content.decode(response.encoding or "utf-8", errors="replace")
-    if "json" in response.headers.get("content-type", "").lower():
+    content_type = response.headers.get("content-type", "")
+    answer: Any = await asyncio.to_thread(decode, content, content_type)
+    if "json" in content_type.lower():
         with contextlib.suppress(ValueError, RecursionError):
-            answer = json.loads(answer.removeprefix("\ufeff"), parse_constant=str)
-    return Answer(response.status_code, dict(response.headers), answer)
+            answer = json.loads(answer, parse_constant=str)
+    return HttpResponse(response.status_code, dict(response.headers), answer)
 
 
 def _header(header: tuple[str, str]) -> tuple[str, str]:
@@ -69,5 +76,5 @@ def _header(header: tuple[str, str]) -> tuple[str, str]:
             f"The header {name!r:.80} has a line break or another character that HTTP forbids. "
             "Send that text in the body."
         )
-    # A visit writes headers as Latin-1, so this puts the value's UTF-8 on the wire.
+    # The client writes headers as Latin-1, so this puts the value's UTF-8 on the wire.
     return name.title(), value.encode(errors="replace").decode("latin-1")

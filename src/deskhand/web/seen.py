@@ -1,4 +1,4 @@
-"""The addresses that have come up in a conversation, and so may be opened in it.
+"""Tracks the addresses that have come up in a conversation, and so may be opened in it.
 
 Each is kept as a short hash, its mark: a page may have thousands of links, and an address may hold
 a secret.
@@ -74,7 +74,7 @@ class SeenUrls:
 
 
 def link_marks(text: str, most: int = limits.SEEN_LINKS) -> str:
-    """The marks of the first `most` addresses in a text, joined."""
+    """Return the marks of the first `most` addresses in a text, joined."""
     marks: dict[str, None] = {}
     for written in islice(_written_addresses(text), 3 * most):
         try:
@@ -143,7 +143,7 @@ def _readings(run: str) -> list[str]:
 
 
 def _end_of_run(text: str, start: int, limit: int) -> int:
-    """The first character that no address has, or a bracket that closes one opened before it."""
+    """Find the first character that no address has, or a bracket that closes an earlier one."""
     depth = 0
     for found in _STOP.finditer(text, start, limit):
         depth += 1 if found[0] in "([" else -1

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Coroutine, Hashable
+from contextlib import ExitStack
 from typing import Any, Generic, TypeVar
 
 T = TypeVar("T")
@@ -11,15 +12,29 @@ class SingleFlight(Generic[T]):
     def __init__(self) -> None:
         self._running: dict[Hashable, asyncio.Task[T]] = {}
 
-    async def share(self, key: Hashable, work: Callable[[], Coroutine[Any, Any, T]]) -> T:
-        """The work goes on when a caller is cancelled: others wait for it, or soon will."""
-        task = self._running.get(key)
-        if task is None or task.done():
-            task = self._running[key] = asyncio.create_task(work())
-            task.add_done_callback(lambda done: self._land(key, done))
-        return await asyncio.shield(task)
+    def is_running(self, key: Hashable) -> bool:
+        return key in self._running and not self._running[key].done()
 
-    def _land(self, key: Hashable, task: asyncio.Task[T]) -> None:
+    async def share(
+        self,
+        key: Hashable,
+        work: Callable[[], Coroutine[Any, Any, T]],
+        resources: ExitStack | None = None,
+    ) -> T:
+        """Start the work or join it. It goes on if a caller is cancelled, since others may wait.
+
+        `resources` are closed when the work that this call starts ends, or at once if it joins.
+        """
+        if not self.is_running(key):
+            task = self._running[key] = asyncio.create_task(work())
+            task.add_done_callback(lambda done: self._forget(key, done))
+            if resources:
+                task.add_done_callback(lambda _: resources.close())
+        elif resources:
+            resources.close()
+        return await asyncio.shield(self._running[key])
+
+    def _forget(self, key: Hashable, task: asyncio.Task[T]) -> None:
         if self._running.get(key) is task:
             del self._running[key]
         if not task.cancelled():

@@ -1,4 +1,4 @@
-"""How many reads each step of the cache has answered, by the day."""
+"""Counts the reads that each step of the cache has answered, by the day."""
 
 import asyncio
 import contextlib
@@ -11,7 +11,7 @@ from deskhand.errors import DeskhandError
 if TYPE_CHECKING:
     from deskhand.db import Database
 
-Step = Literal["summary", "page", "fetch"]
+CacheOutcome = Literal["summary", "page", "fetch"]
 
 _DAY_SECONDS = 86400
 _SAVE_AFTER_SECONDS = 5
@@ -24,15 +24,15 @@ class CacheStats:
         self._database = database
         self._project = project
         self._clock = clock
-        self._unsaved: Counter[Step] = Counter()
+        self._unsaved: Counter[CacheOutcome] = Counter()
         self._saving: asyncio.Task[None] | None = None
 
-    def count(self, step: Step) -> None:
+    def count(self, step: CacheOutcome) -> None:
         self._unsaved[step] += 1
         if self._saving is None or self._saving.done():
             self._saving = asyncio.create_task(self._save_later())
 
-    async def of_last(self, days: int) -> Counter[Step]:
+    async def of_last(self, days: int) -> Counter[CacheOutcome]:
         found = await self._database.fetch(
             "SELECT step, sum(reads) FROM web_counts WHERE project = ? AND day > ? GROUP BY step",
             *(self._project, self._today() - days),

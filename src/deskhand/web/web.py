@@ -1,4 +1,4 @@
-"""Browsing and recalling: the guards first, then the cache, and only then a reader."""
+"""Browses and recalls pages: it asks the guards, then the cache, and only then a reader."""
 
 import asyncio
 import contextlib
@@ -12,17 +12,18 @@ from hashlib import sha256
 from typing import TYPE_CHECKING
 
 from deskhand import limits
+from deskhand.documents.workers import run_on_text
 from deskhand.errors import DeskhandError, InvalidProject, InvalidUrl, NotCached, UrlNotSeen
 from deskhand.text import sample_coverage, summarize
 from deskhand.web.address import Address, parse_address
-from deskhand.web.cache import Cache, Copy, Page, query_key
+from deskhand.web.cache import Cache, Page, PageMetadata, query_key
 from deskhand.web.guard import Guard
 from deskhand.web.inventory import Inventory
-from deskhand.web.paging import present
+from deskhand.web.paging import sample_or_page
 from deskhand.web.seen import SeenUrls, link_marks
 from deskhand.web.single_flight import SingleFlight
+from deskhand.web.slots import FetchPermit
 from deskhand.web.stats import CacheStats
-from deskhand.web.workers import on_text
 
 if TYPE_CHECKING:
     from deskhand.config.environment import Environment
@@ -38,7 +39,7 @@ _LIKELY_SECRET = re.compile(r"=[^&#]{16,}")
 log = logging.getLogger(__name__)
 
 Summarizer = Callable[[str, str, int], Awaitable[str]]
-"""From a text, a query and a budget of characters."""
+"""A summarizer takes a text, a query and a budget of characters."""
 
 
 class Web:
@@ -64,7 +65,7 @@ class Web:
     async def browse(
         self, url: str, query: str = "", *, refresh: bool = False, seen: SeenUrls | None = None
     ) -> str:
-        """`[web:URL] summary`. `seen` is None for a call with no conversation."""
+        """Return `[web:URL] summary`. `seen` is None for a call with no conversation."""
         address, query = self.admit(url, seen), query[: limits.QUERY_CHARS]
         max_age = self.settings.max_age
         if refresh:
@@ -75,12 +76,14 @@ class Web:
     async def search(
         self, query: str, max_results: int = 5, *, seen: SeenUrls | None = None
     ) -> str:
-        """One `[web:URL] summary` for each result. The pages are read together into the cache."""
+        """Return a `[web:URL] summary` for each result. The pages are read into the cache."""
         from deskhand.web.search import find
 
         count, query = min(max(max_results, 1), limits.SEARCH_RESULTS), query[: limits.QUERY_CHARS]
         results: dict[str, tuple[Address, Hit]] = {}
-        for hit in await find(self.settings.search, self._environment, query, count):
+        with await _permit(seen, "search").acquire() as permit:
+            hits = await find(self.settings.search, self._environment, query, count, permit)
+        for hit in hits:
             with contextlib.suppress(InvalidUrl):
                 if not self.guard.rules_out((address := parse_address(hit.url)).host):
                     results.setdefault(address.key, (address, hit))
@@ -105,33 +108,33 @@ class Web:
     ) -> str:
         known = await self.cache.summary(address.key, query)
         if known and self._is_fresh(known[0], max_age):
-            copy, summary = known
-            self._check_route(copy)
+            metadata, summary = known
+            self._check_route(metadata)
             self.stats.count("summary")
         else:
-            copy, summary = await self._read(address, query, max_age, obey_robots)
+            metadata, summary = await self._read(address, query, max_age, obey_robots, seen)
         if seen is not None:
-            seen.note_links(copy.links)
+            seen.note_links(metadata.links)
         return summary
 
     async def recall(
         self, url: str, query: str = "", *, offset: int | None = None, seen: SeenUrls | None = None
     ) -> str:
-        """The stored text, of any age. Never makes a request."""
+        """Return the stored text, of any age. This never makes a request."""
         address = self.admit(url, seen)
         page = await self._stored(address)
-        read_at = datetime.fromtimestamp(page.copy.read_at, UTC)
-        heading = f"{_label(url, address)} {page.copy.title}".rstrip()
-        heading += f"\nRead {read_at:%Y-%m-%d %H:%M} UTC, {self._age(page.copy)} ago."
-        shown = await present(
+        read_at = datetime.fromtimestamp(page.metadata.read_at, UTC)
+        heading = f"{_label(url, address)} {page.metadata.title}".rstrip()
+        heading += f"\nRead {read_at:%Y-%m-%d %H:%M} UTC, {self._age(page.metadata)} ago."
+        shown = await sample_or_page(
             heading, page.text, query[: limits.QUERY_CHARS], offset, self.max_chars
         )
         if seen is not None:
-            seen.note_links(page.copy.links)
+            seen.note_links(page.metadata.links)
         return shown
 
     async def whole_page(self, url: str) -> str:
-        """All the stored text, for a person and never for a model. Never makes a request."""
+        """Return all the stored text, for a person and never a model. This makes no request."""
         return (await self._stored(self.admit(url, None))).text
 
     async def close(self) -> None:
@@ -146,7 +149,7 @@ class Web:
 
     @cached_property
     def max_chars(self) -> int:
-        """The most text that a model is handed at once."""
+        """Return the most text that a model is handed at once."""
         written = self._environment.get("BROWSE_URL_MAX_CHARS", _DEFAULT_MAX_CHARS)
         if not re.fullmatch(r"[1-9][0-9]{0,11}", written):
             raise InvalidProject(
@@ -175,88 +178,99 @@ class Web:
         page = await self.cache.page(address.key)
         if page is None:
             raise NotCached(f"{address!s:.300} has not been read yet. Read it with browse_url.")
-        self._check_route(page.copy)
+        self._check_route(page.metadata)
         return page
 
-    def _check_route(self, copy: Copy) -> None:
+    def _check_route(self, metadata: PageMetadata) -> None:
         """The settings may have changed since the page was stored."""
-        for hop in copy.route:
+        for hop in metadata.route:
             self.guard.check_hop(hop)
 
-    def _may_serve(self, copy: Copy) -> bool:
-        return copy.obeyed_robots or not self.settings.robots
+    def _may_serve(self, metadata: PageMetadata) -> bool:
+        return metadata.obeyed_robots or not self.settings.robots
 
-    def _is_fresh(self, copy: Copy, max_age: float) -> bool:
+    def _is_fresh(self, metadata: PageMetadata, max_age: float) -> bool:
         # Another replica's clock may be ahead of this one.
-        return self._may_serve(copy) and max(self._clock() - copy.read_at, 0) < max_age
+        return self._may_serve(metadata) and max(self._clock() - metadata.read_at, 0) < max_age
 
-    def _age(self, copy: Copy) -> str:
-        seconds = max(self._clock() - copy.read_at, 0)
+    def _age(self, metadata: PageMetadata) -> str:
+        seconds = max(self._clock() - metadata.read_at, 0)
         units = {"day": 86400, "hour": 3600, "minute": 60}
         unit = next((unit for unit, length in units.items() if seconds >= length), "second")
         count = int(seconds // units.get(unit, 1))
         return f"{count} {unit}{'' if count == 1 else 's'}"
 
     async def _read(
-        self, address: Address, query: str, max_age: float, obey_robots: bool
-    ) -> tuple[Copy, str]:
+        self, address: Address, query: str, max_age: float, obey_robots: bool, seen: SeenUrls | None
+    ) -> tuple[PageMetadata, str]:
         stored = await self.cache.page(address.key)
-        if stored and self._is_fresh(stored.copy, max_age):
+        if stored and self._is_fresh(stored.metadata, max_age):
             page = stored
             self.stats.count("page")
         else:
             self.stats.count("fetch")
             try:
-                page = await self._fetches.share(
-                    (address.key, obey_robots), lambda: self._fetch(address, stored, obey_robots)
-                )
+                page = await self._shared_fetch(address, stored, obey_robots, seen)
             except DeskhandError as error:
-                from deskhand.web.failures import is_passing
+                from deskhand.web.failures import is_transient
 
-                if not (stored and is_passing(error) and self._may_serve(stored.copy)):
+                if not (stored and is_transient(error) and self._may_serve(stored.metadata)):
                     raise
-                return stored.copy, await self._stale_summary(stored, query)
-        self._check_route(page.copy)
-        asked = (address.key, page.copy.digest, query_key(query))
-        return page.copy, await self._summaries.share(asked, lambda: self._summary(page, query))
+                return stored.metadata, await self._stale_summary(stored, query)
+        self._check_route(page.metadata)
+        asked = (address.key, page.metadata.digest, query_key(query))
+        return page.metadata, await self._summaries.share(asked, lambda: self._summary(page, query))
 
-    async def _fetch(self, address: Address, outdated: Page | None, obey_robots: bool) -> Page:
+    async def _shared_fetch(
+        self, address: Address, outdated: Page | None, obey_robots: bool, seen: SeenUrls | None
+    ) -> Page:
+        key, permit = (address.key, obey_robots), _permit(seen, address.host)
+        # The wait comes before the fetch is shared, so nobody joins another conversation's queue.
+        if not self._fetches.is_running(key):
+            await permit.acquire()
+        return await self._fetches.share(
+            key, lambda: self._fetch(address, outdated, obey_robots, permit), permit
+        )
+
+    async def _fetch(
+        self, address: Address, outdated: Page | None, obey_robots: bool, permit: FetchPermit
+    ) -> Page:
         # Another call's fetch may have ended while this one was looking in the cache.
         latest = await self.cache.page(address.key)
-        if latest and latest != outdated and self._may_serve(latest.copy):
+        if latest and latest != outdated and self._may_serve(latest.metadata):
             return latest
-        reading = await self._readers.read(address, obey_robots=obey_robots)
-        copy = Copy(
+        reading = await self._readers.read(address, permit, obey_robots=obey_robots)
+        metadata = PageMetadata(
             key=address.key,
             read_at=self._clock(),
             digest=sha256(reading.text.encode()).hexdigest(),
             obeyed_robots=obey_robots,
             route=reading.route,
             title=reading.title,
-            links=await on_text(link_marks, reading.text),
+            links=await run_on_text(link_marks, reading.text),
         )
-        page = Page(copy, reading.text)
+        page = Page(metadata, reading.text)
         shown = _LIKELY_SECRET.sub("=…", self._environment.without_secrets(str(address)))
         await self.cache.save_page(page, shown[:_SHOWN_ADDRESS_CHARS])
         return page
 
     async def _summary(self, page: Page, query: str) -> str:
-        known = await self.cache.summary(page.copy.key, query)
-        if known and known[0].digest == page.copy.digest:
+        known = await self.cache.summary(page.metadata.key, query)
+        if known and known[0].digest == page.metadata.digest:
             return known[1]
         # Extracting also cuts a model's summary down, if that came out too long.
         text = await self._by_model(page.text, query) or page.text
-        summary = await on_text(summarize, text, query, limits.SUMMARY_CHARS)
-        await self.cache.save_summary(page.copy, query, summary, self._clock())
+        summary = await run_on_text(summarize, text, query, limits.SUMMARY_CHARS)
+        await self.cache.save_summary(page.metadata, query, summary, self._clock())
         return summary
 
     async def _by_model(self, text: str, query: str) -> str:
-        """Empty if there is no model, or it fails."""
+        """Return the model's summary, or "" if there is no model or it fails."""
         if self._summarizer is None:
             return ""
-        from deskhand.web.convert import clean
+        from deskhand.documents.conversion import clean
 
-        sample = await on_text(sample_coverage, text, query, self.max_chars)
+        sample = await run_on_text(sample_coverage, text, query, self.max_chars)
         try:
             return clean("", await self._summarizer(sample, query, limits.SUMMARY_CHARS))[1]
         except DeskhandError as error:
@@ -264,14 +278,19 @@ class Web:
             return ""
 
     async def _stale_summary(self, page: Page, query: str) -> str:
-        self._check_route(page.copy)
-        notice = f"(Cached copy, {self._age(page.copy)} old: the site cannot be read now.) "
+        self._check_route(page.metadata)
+        notice = f"(Cached copy, {self._age(page.metadata)} old: the site cannot be read now.) "
         budget = limits.SUMMARY_CHARS - len(notice)
-        return notice + await on_text(summarize, page.text, query, budget)
+        return notice + await run_on_text(summarize, page.text, query, budget)
+
+
+def _permit(seen: SeenUrls | None, host: str) -> FetchPermit:
+    """Charge a fetch to its conversation, which `seen` stands for, or else to its host."""
+    return FetchPermit(host if seen is None else seen)
 
 
 def _label(url: str, address: Address) -> str:
-    """The address as the caller wrote it, which is how the caller will know it again."""
+    """Show the address as the caller wrote it, which is how the caller will know it again."""
     written = url.strip()
     is_plain = re.fullmatch(r"(?i)https?://\S+", written) and written.isprintable()
     return f"[web:{written if is_plain else address}]"

@@ -10,7 +10,7 @@ from pydantic import ValidationError
 
 from deskhand.config.browser import BrowserSecret
 from deskhand.config.environment import Environment
-from deskhand.web.browser.secrets import Secrets
+from deskhand.web.browser.secrets import BrowserSecrets
 
 ECHOES = [
     str,
@@ -26,7 +26,7 @@ ECHOES = [
 
 def secrets(**values):
     named = {name: BrowserSecret(site="shop.test", value=f"${{{name}}}") for name in values}
-    return Secrets(named, Environment(values))
+    return BrowserSecrets(named, Environment(values))
 
 
 @settings(max_examples=60, derandomize=True, deadline=None)

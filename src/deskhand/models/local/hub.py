@@ -13,7 +13,7 @@ from huggingface_hub.utils.tqdm import tqdm
 
 from deskhand.config.environment import Environment
 from deskhand.errors import ModelUnavailable
-from deskhand.models.local.weights import HubRefused
+from deskhand.models.local.errors import HubRefused
 
 log = logging.getLogger("deskhand.models")
 

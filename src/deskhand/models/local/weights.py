@@ -9,6 +9,7 @@ from pathlib import Path
 
 from deskhand.config.environment import Environment
 from deskhand.errors import ModelUnavailable
+from deskhand.models.local.errors import HubRefused
 
 log = logging.getLogger("deskhand.models")
 
@@ -20,10 +21,6 @@ _EXTRA = ("xllamacpp", "huggingface_hub", "gguf", "safetensors", "ml_dtypes")
 _HUB_SOURCE = re.compile(r"(\w[\w.-]*/\w[\w.-]*)(?:/(.+\.gguf)|:(\w+))?")
 _QUANTIZATIONS = ("q4_k_m", "q4_k", "q5_k", "q4_0", "q6_k", "q8_0")
 _SHARD = re.compile(r"-\d{5}(-of-\d{5}\.gguf)$")
-
-
-class HubRefused(ModelUnavailable):
-    """The hub answered, and will not give this model."""
 
 
 class Weights:

@@ -1,4 +1,4 @@
-"""A project's browser contexts: whose they are, how many stay open, and what a model is shown."""
+"""Manages a project's browser contexts: their owners, their number, and what a model is shown."""
 
 import asyncio
 import time
@@ -10,18 +10,18 @@ from typing import TYPE_CHECKING, NamedTuple
 from deskhand import limits
 from deskhand.config.browser import BrowserSettings
 from deskhand.config.environment import Environment
+from deskhand.documents.workers import run_on_text
 from deskhand.errors import BrowserUnavailable, DeskhandError, InvalidArguments, RobotsDenied
 from deskhand.text import sample_coverage
 from deskhand.web.address import Address, parse_address
 from deskhand.web.browser.chromium import Chromium
-from deskhand.web.browser.secrets import Secrets
-from deskhand.web.browser.steps import Step
+from deskhand.web.browser.secrets import BrowserSecrets
+from deskhand.web.browser.steps import BrowserStep
 from deskhand.web.seen import SeenUrls, link_marks
 from deskhand.web.web import Web
-from deskhand.web.workers import on_text
 
 if TYPE_CHECKING:
-    from deskhand.web.browser.session import Session, View
+    from deskhand.web.browser.session import BrowserSession, PageView
     from deskhand.web.readers.robots import Robots
 
 _LINE_CHARS = 500
@@ -37,14 +37,14 @@ class Browsers:
     def __init__(self, settings: BrowserSettings, environment: Environment, web: Web) -> None:
         self.settings = settings
         self._web = web
-        self._secrets = Secrets(settings.secrets, environment)
+        self._secrets = BrowserSecrets(settings.secrets, environment)
         self._chromium = Chromium(settings, environment)
-        self._sessions: dict[_Owner, Session] = {}
+        self._sessions: dict[_Owner, BrowserSession] = {}
         self._closing: set[asyncio.Task[None]] = set()
         self._sweeper: asyncio.Task[None] | None = None
 
     async def take(
-        self, step: Step, session: str, customer: str | None, seen: SeenUrls | None
+        self, step: BrowserStep, session: str, customer: str | None, seen: SeenUrls | None
     ) -> str:
         """Take one step, and give the snapshot. `seen` is None for a call with no conversation."""
         owner = _Owner(session, customer)
@@ -71,7 +71,7 @@ class Browsers:
         await self._end(list(self._sessions))
         await self._chromium.stop()
 
-    async def _take(self, step: Step, owner: _Owner, seen: SeenUrls | None) -> str:
+    async def _take(self, step: BrowserStep, owner: _Owner, seen: SeenUrls | None) -> str:
         session = self._session(owner, may_start=step.action == "open")
         async with session.lock:
             if step.text and link_marks(step.text):
@@ -91,10 +91,10 @@ class Browsers:
             given = shown
             for typed in session.typed:
                 given = given.replace(typed, " ")
-            seen.note_links(await on_text(link_marks, given))
+            seen.note_links(await run_on_text(link_marks, given))
         return shown
 
-    def _session(self, owner: _Owner, *, may_start: bool) -> "Session":
+    def _session(self, owner: _Owner, *, may_start: bool) -> "BrowserSession":
         if owner in self._sessions and self._sessions[owner].is_lost:
             self._drop(owner)
             if not may_start:
@@ -107,23 +107,23 @@ class Browsers:
                 "Use the action open, with a url."
             )
         self._chromium.check_installed()
-        from deskhand.web.browser.session import Session
+        from deskhand.web.browser.session import BrowserSession
 
         if len(self._sessions) >= self.settings.max_contexts:
             if not (resting := self._resting()):
                 raise BrowserUnavailable("The browser is busy for others. Try again in a minute.")
             self._drop(min(resting, key=resting.__getitem__))
-        self._sessions[owner] = Session(self._chromium, self._web.guard, self._secrets)
+        self._sessions[owner] = BrowserSession(self._chromium, self._web.guard, self._secrets)
         self._sweeper = self._sweeper or asyncio.create_task(self._sweep())
         return self._sessions[owner]
 
     def _resting(self) -> dict[_Owner, float]:
-        """Those that are not in the middle of a step, and since when."""
+        """Return the owners that are not in the middle of a step, and since when."""
         sessions = self._sessions.items()
         return {owner: session.used_at for owner, session in sessions if not session.lock.locked()}
 
     async def _sweep(self) -> None:
-        """Closes idle contexts, and Chromium after the last of them."""
+        """Close idle contexts, and Chromium after the last of them."""
         loop, idle = asyncio.get_running_loop(), self.settings.idle
         while self._sessions:
             since = min(self._resting().values(), default=loop.time())
@@ -149,7 +149,7 @@ class Browsers:
             self._in_background(session.close())
 
     def _in_background(self, closing: Coroutine[None, None, None]) -> None:
-        """So that it is finished even if the call that began it is cancelled."""
+        """Close in a task, so that it is finished even if the call that began it is cancelled."""
         task = asyncio.create_task(closing)
         self._closing.add(task)
         task.add_done_callback(self._closing.discard)
@@ -171,12 +171,12 @@ class Browsers:
                 "Use back, or another source."
             ) from None
 
-    async def _show(self, view: "View", query: str) -> str:
+    async def _show(self, view: "PageView", query: str) -> str:
         mask, most = self._secrets.mask, self._web.max_chars
         lines = [f"[browser:{mask(view.url):.{_LINE_CHARS}}] {view.title}".rstrip(), *view.notes]
         heading = "\n".join(mask(line)[: 2 * _LINE_CHARS] for line in lines)[: most // 2]
         text = await asyncio.to_thread(mask, view.text) or "The page shows nothing. Try read."
         if len(heading) + len(text) + 2 > most:
             heading += f"\n{_SAMPLE_NOTICE}"
-            text = await on_text(sample_coverage, text, query, most - len(heading) - 2)
+            text = await run_on_text(sample_coverage, text, query, most - len(heading) - 2)
         return f"{heading}\n\n{text}"[:most]

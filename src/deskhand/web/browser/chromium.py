@@ -1,4 +1,4 @@
-"""The one Chromium that all contexts share: found, started when needed, and stopped."""
+"""Finds, starts and stops the one Chromium that all contexts share."""
 
 import asyncio
 import logging
@@ -47,7 +47,7 @@ def find_chromium(executable: str | None = None, path: str | None = None) -> str
 
 
 def _variables(home: str) -> dict[str, str]:
-    """Chromium's environment. `home` takes its crash database and its caches."""
+    """Return Chromium's environment. `home` takes its crash database and its caches."""
     variables = {name: os.environ[name] for name in _INHERITED if name in os.environ}
     # Chromium hands a mailto: link to these programs without asking, so it finds idle ones first.
     if idle := shutil.which("true"):
@@ -82,7 +82,7 @@ class Chromium:
         self._program()
 
     async def browser(self) -> "Browser":
-        """The running browser, or a new one if there is none or it has crashed."""
+        """Return the running browser, or a new one if there is none or it has crashed."""
         async with self._lock:
             if not (self._browser and await _answers(self._browser)):
                 await self._stop()

@@ -1,4 +1,4 @@
-"""Acting on the element that a ref names."""
+"""Acts on the element that a ref names."""
 
 import re
 from contextlib import suppress
@@ -7,8 +7,8 @@ from playwright.async_api import Error, Locator, Page
 from playwright.async_api import TimeoutError as NotReady
 
 from deskhand.errors import AddressNotAllowed, InvalidArguments, suggestion
-from deskhand.web.browser.secrets import Secrets
-from deskhand.web.browser.steps import Step
+from deskhand.web.browser.secrets import BrowserSecrets
+from deskhand.web.browser.steps import BrowserStep
 
 READY_SECONDS = 5
 
@@ -33,7 +33,7 @@ _TYPE_SECRET = """(field, {site, value, anyField}) => {
 _OPTIONS = "list => list.options && [...list.options].map(option => [option.label, option.value])"
 
 
-async def act_on_element(page: Page, step: Step, secrets: Secrets) -> None:
+async def act_on_element(page: Page, step: BrowserStep, secrets: BrowserSecrets) -> None:
     element = await _find(page, step)
     timeout = READY_SECONDS * 1000
     try:
@@ -62,7 +62,7 @@ async def act_on_element(page: Page, step: Step, secrets: Secrets) -> None:
             ) from None
 
 
-async def _find(page: Page, step: Step) -> Locator:
+async def _find(page: Page, step: BrowserStep) -> Locator:
     if step.ref:
         name, element = step.element, page.locator(f"aria-ref={step.element}")
     else:
@@ -74,7 +74,7 @@ async def _find(page: Page, step: Step) -> Locator:
     raise InvalidArguments(f"{name} is not on the page now. Use read, and take a ref from there.")
 
 
-async def _option_index(element: Locator, wanted: str, secrets: Secrets) -> int:
+async def _option_index(element: Locator, wanted: str, secrets: BrowserSecrets) -> int:
     options: list[list[str]] | None = await element.evaluate(_OPTIONS)
     if not options:
         raise InvalidArguments("That is not a list of options. Click it, then click the option.")
@@ -87,7 +87,7 @@ async def _option_index(element: Locator, wanted: str, secrets: Secrets) -> int:
     raise InvalidArguments(f"The list has no option {wanted!r:.80}. {advice:.1000}")
 
 
-async def _type_secret(element: Locator, name: str, secrets: Secrets) -> None:
+async def _type_secret(element: Locator, name: str, secrets: BrowserSecrets) -> None:
     secret, value = secrets.get(name)
     # Another site's scripts could watch the arguments of ours, so the value is not even sent there.
     field = await element.element_handle(timeout=READY_SECONDS * 1000)

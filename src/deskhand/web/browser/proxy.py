@@ -1,4 +1,4 @@
-"""The browser's only way out: a SOCKS5 proxy (RFC 1928) on loopback.
+"""The browser's only way out is this SOCKS5 proxy (RFC 1928) on loopback.
 
 Chromium hands it a name and a port for every connection, whatever in the page asked for it. The
 name is resolved once, and the connection goes to an address that the guard has passed.
@@ -28,13 +28,13 @@ class Proxy:
     def __init__(self, guard: Guard | None) -> None:
         """With no guard, nothing is let through."""
         self.failures: dict[tuple[str, int], DeskhandError] = {}
-        """By host and port, since Chromium reports only that its proxy failed."""
+        """Failures are kept by host and port, since Chromium reports only that its proxy failed."""
         self._guard = guard
         self._server: asyncio.Server | None = None
         self._connections: set[asyncio.Task[None]] = set()
 
     async def start(self) -> str:
-        """Gives the address for Chromium."""
+        """Start listening, and return the address for Chromium."""
         self._server = await asyncio.start_server(self._accept, "127.0.0.1", 0)
         return f"socks5://127.0.0.1:{self._server.sockets[0].getsockname()[1]}"
 

@@ -1,4 +1,4 @@
-"""Named secrets: their values, and the mask that keeps those from a model."""
+"""Looks up named secrets, and masks their values from a model."""
 
 import re
 from base64 import b64encode
@@ -16,13 +16,13 @@ _SPACE = r"(?:[\s\u200b\xad+]|%(?:25)?(?:20|09|0A|0D)|%2B|\\[tnr]){0,12}"
 _SHORTEST_BASE64 = 8
 
 
-class Secrets:
+class BrowserSecrets:
     def __init__(self, settings: Mapping[str, BrowserSecret], environment: Environment) -> None:
         self._settings = settings
         self._environment = environment
 
     def get(self, name: str) -> tuple[BrowserSecret, str]:
-        """The secret's settings and its value."""
+        """Return the secret's settings and its value."""
         if name not in self._settings:
             advice = suggestion(name, self._settings) if self._settings else "None is set up."
             raise InvalidArguments(f"There is no secret {name!r:.80}. {advice}")
@@ -33,7 +33,7 @@ class Secrets:
 
     @cached_property
     def usable(self) -> dict[str, tuple[BrowserSecret, str]]:
-        """Those whose variable is set."""
+        """Return the secrets whose variable is set."""
         found = {}
         for name in self._settings:
             with suppress(InvalidProject):
@@ -56,13 +56,13 @@ class Secrets:
 
 
 def _echoes(value: str) -> str:
-    """A pattern for the ways in which sites repeat what they were sent."""
+    """Return a pattern for the ways in which sites repeat what they were sent."""
     forms = [value, *_in_base64(value.encode(errors="replace"))]
     return "|".join(_SPACE.join(map(_spellings, "".join(form.split()))) for form in forms)
 
 
 def _in_base64(value: bytes) -> list[str]:
-    """The letters that depend on the value alone, wherever in a longer text it begins."""
+    """Return the letters that depend on the value alone, wherever in a longer text it begins."""
     forms = [b64encode(value).decode().rstrip("=")]
     for before in range(3):
         encoded = b64encode(bytes(before) + value).decode()

@@ -1,4 +1,4 @@
-"""One conversation's browser context, and the steps taken in it."""
+"""Takes steps in one conversation's browser context."""
 
 import asyncio
 import re
@@ -23,9 +23,9 @@ from deskhand.web.address import parse_address
 from deskhand.web.browser.chromium import Chromium
 from deskhand.web.browser.elements import act_on_element
 from deskhand.web.browser.proxy import Proxy
-from deskhand.web.browser.secrets import Secrets
+from deskhand.web.browser.secrets import BrowserSecrets
 from deskhand.web.browser.snapshot import render
-from deskhand.web.browser.steps import Step
+from deskhand.web.browser.steps import BrowserStep
 from deskhand.web.browser.tabs import Tabs
 from deskhand.web.guard import Guard
 
@@ -39,8 +39,8 @@ _CRASHED = "The browser crashed or was closed. Open the page again."
 
 
 @dataclass(frozen=True)
-class View:
-    """What a step leaves on the screen. It may hold secrets."""
+class PageView:
+    """Holds what a step leaves on the screen. It may hold secrets."""
 
     url: str
     title: str
@@ -48,12 +48,12 @@ class View:
     text: str
 
 
-class Session:
-    def __init__(self, chromium: Chromium, guard: Guard, secrets: Secrets) -> None:
+class BrowserSession:
+    def __init__(self, chromium: Chromium, guard: Guard, secrets: BrowserSecrets) -> None:
         self.lock = asyncio.Lock()
         self.used_at = asyncio.get_running_loop().time()
         self.typed: list[str] = []
-        """Addresses that the model typed. A page that repeats one has not given it."""
+        """The model typed these addresses. A page that repeats one has not given it."""
         self._secrets = secrets
         self._proxy = Proxy(guard)
         self._browser: Browser | None = None
@@ -75,7 +75,7 @@ class Session:
         with suppress(Exception):  # What has crashed cannot be closed.
             await self._open.aclose()
 
-    async def take(self, step: Step) -> View:
+    async def take(self, step: BrowserStep) -> PageView:
         """After `BrowserUnavailable`, the session cannot be used again."""
         try:
             tabs = await asyncio.shield(self._starting)
@@ -110,7 +110,7 @@ class Session:
         await context.add_init_script(_NO_WEBRTC)
         return Tabs(context)
 
-    async def _act(self, tabs: Tabs, step: Step) -> None:
+    async def _act(self, tabs: Tabs, step: BrowserStep) -> None:
         if step.action == "open":
             page = tabs.current or await tabs.context.new_page()
         else:
@@ -122,7 +122,7 @@ class Session:
         elif step.action != "read":
             await act_on_element(page, step, self._secrets)
 
-    async def _navigate(self, tabs: Tabs, page: Page, step: Step) -> None:
+    async def _navigate(self, tabs: Tabs, page: Page, step: BrowserStep) -> None:
         try:
             if step.action == "open":
                 await page.goto(step.url, wait_until="commit")
@@ -146,7 +146,7 @@ class Session:
             elif not re.search("net::ERR_|interrupted by another navigation", error.message):
                 raise
 
-    async def _view(self, tabs: Tabs) -> View:
+    async def _view(self, tabs: Tabs) -> PageView:
         page = _page_of(tabs)
         nodes = await _tree(page)
         if page.url.startswith("chrome-error:"):
@@ -158,7 +158,7 @@ class Session:
             if answer.headers.get("content-type", "").startswith("application/pdf"):
                 raise UnsupportedContent("The browser cannot read a PDF. Try browse_url, or back.")
         text = await asyncio.to_thread(render, nodes, page.url)
-        return View(page.url, await page.title(), notes, text)
+        return PageView(page.url, await page.title(), notes, text)
 
     def _why_not_loaded(self, tabs: Tabs) -> DeskhandError:
         if not tabs.failed:

@@ -1,4 +1,4 @@
-"""Playwright's accessibility tree as short lines of text.
+"""Writes Playwright's accessibility tree as short lines of text.
 
 Headings and tables are written as in Markdown, so that the sampler keeps them. Only what can be
 acted on has a ref, and wrappers that say nothing are left out.
@@ -10,7 +10,7 @@ from typing import Any
 
 import ada_url
 
-Node = dict[str, Any] | str
+SnapshotNode = dict[str, Any] | str
 
 _CONTROLS = {
     *("button", "checkbox", "combobox", "link", "listbox", "menuitem", "menuitemcheckbox"),
@@ -28,11 +28,11 @@ _URL_CHARS = 500
 _CELL_LINES = 5
 
 
-def render(nodes: list[Node], url: str) -> str:
+def render(nodes: list[SnapshotNode], url: str) -> str:
     return "\n".join(_lines(nodes, url))
 
 
-def _lines(nodes: list[Node], base: str) -> Iterator[str]:
+def _lines(nodes: list[SnapshotNode], base: str) -> Iterator[str]:
     run: list[str] = []
     for node in nodes:
         lines = [node] if isinstance(node, str) else _node_lines(node, base)
@@ -102,7 +102,7 @@ def _control(node: dict[str, Any], inner: list[str], base: str) -> list[str]:
     return [line, *inner]
 
 
-def _is_summary(node: Node) -> bool:
+def _is_summary(node: SnapshotNode) -> bool:
     return not isinstance(node, str) and node["role"] == "generic" and "name" in node
 
 

@@ -1,4 +1,4 @@
-"""What a model may ask of the browser."""
+"""Defines what a model may ask of the browser."""
 
 import re
 from dataclasses import dataclass
@@ -6,7 +6,7 @@ from typing import Literal
 
 from deskhand.errors import InvalidArguments
 
-Action = Literal["open", "click", "type", "select", "press", "back", "read", "close"]
+BrowserAction = Literal["open", "click", "type", "select", "press", "back", "read", "close"]
 
 # None of these edits or copies text. With Backspace a typed secret could be changed until its mask
 # no longer fits, and the clipboard is shared by all sites and conversations.
@@ -28,10 +28,10 @@ _NEEDED = {
 
 
 @dataclass(frozen=True)
-class Step:
+class BrowserStep:
     """Arguments that the action does not use are ignored, since models fill in all of them."""
 
-    action: Action
+    action: BrowserAction
     url: str = ""
     ref: str = ""
     text: str | None = None
@@ -50,7 +50,7 @@ class Step:
 
     @property
     def element(self) -> str:
-        """The ref alone, so that nothing else can reach a selector."""
+        """Return the ref alone, so that nothing else can reach a selector."""
         if match := _REF.fullmatch(self.ref.strip()):
             return match[1]
         raise InvalidArguments(

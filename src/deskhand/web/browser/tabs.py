@@ -1,4 +1,4 @@
-"""One context's pages, and what happens in them between one snapshot and the next."""
+"""Tracks one context's pages, and what happens in them between one snapshot and the next."""
 
 import asyncio
 import re
@@ -28,9 +28,9 @@ class Tabs:
     def __init__(self, context: BrowserContext) -> None:
         self.context = context
         self.notes: list[str] = []
-        """What the model should hear with the next snapshot."""
+        """The model hears these with the next snapshot."""
         self.failed: Request | None = None
-        """The latest page that did not load."""
+        """This is the latest page that did not load."""
         self.answers: dict[Page, Response] = {}
         self._crashed: set[Page] = set()
         self._pending: set[Request] = set()
@@ -45,7 +45,7 @@ class Tabs:
 
     @property
     def current(self) -> Page | None:
-        """The newest tab, which is the one that a person would be looking at."""
+        """Return the newest tab, which is the one that a person would be looking at."""
         return self.context.pages[-1] if self.context.pages else None
 
     @property

@@ -17,7 +17,8 @@ from deskhand.web.address import Address
 from deskhand.web.guard import Guard
 from deskhand.web.readers.direct import DirectReader
 from deskhand.web.readers.jina import JinaReader
-from deskhand.web.readers.reader import Reader, Reading
+from deskhand.web.readers.reader import FetchedPage, Reader
+from deskhand.web.slots import FetchPermit
 
 _FINAL = (AddressNotAllowed, InvalidProject, RobotsDenied, failures.PageGone)
 
@@ -39,24 +40,26 @@ class Readers:
             for name in dict.fromkeys(names)
         ]
 
-    async def read(self, address: Address, *, obey_robots: bool) -> Reading:
+    async def read(
+        self, address: Address, permit: FetchPermit, *, obey_robots: bool
+    ) -> FetchedPage:
         errors: list[DeskhandError] = []
         try:
             async with asyncio.timeout(limits.FETCH_SECONDS):
                 for reader in self._readers:
                     try:
-                        return await reader.read(address, obey_robots=obey_robots)
+                        return await reader.read(address, permit, obey_robots=obey_robots)
                     except _FINAL:
                         raise
                     except DeskhandError as error:
                         errors.append(error)
         except TimeoutError:
             errors.append(failures.too_slow(address))
-        raise max(reversed(errors), key=_says_about_the_site)
+        raise max(reversed(errors), key=_error_rank)
 
 
-def _says_about_the_site(error: DeskhandError) -> int:
-    """The site's own answer tells more than its silence, and that more than a reader's fault."""
+def _error_rank(error: DeskhandError) -> int:
+    """Rank the site's own answer above its silence, and that above a reader's fault."""
     if isinstance(error, failures.ReaderFailed):
         return 0
     return 1 if isinstance(error, failures.NoAnswer | TimedOut) else 2

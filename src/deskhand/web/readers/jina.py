@@ -1,4 +1,4 @@
-"""The reader that asks Jina Reader, which runs a page's scripts."""
+"""Reads a page through Jina Reader, which runs its scripts."""
 
 import asyncio
 import json
@@ -14,15 +14,16 @@ import httpx2
 
 from deskhand import limits
 from deskhand.config.environment import Environment
+from deskhand.documents.conversion import ParsedDocument, clean
+from deskhand.documents.workers import run_on_text
 from deskhand.errors import DeskhandError, InvalidUrl
 from deskhand.web import failures
 from deskhand.web.address import Address, ip_of, parse_address
-from deskhand.web.client import ROBOT_NAME, read_past, tls_context
-from deskhand.web.convert import Document, clean
+from deskhand.web.client import ROBOT_NAME, read_body, tls_context
 from deskhand.web.guard import Guard, Hop, is_within
 from deskhand.web.readers import walls
-from deskhand.web.readers.reader import Reading
-from deskhand.web.workers import on_text
+from deskhand.web.readers.reader import FetchedPage
+from deskhand.web.slots import FetchPermit
 
 log = logging.getLogger(__name__)
 
@@ -54,7 +55,7 @@ _JWT = re.compile(r"eyJ[\w-]{8,}\.[\w-]{8,}")
 
 
 def is_private(address: Address, guard: Guard) -> bool:
-    """Whether the address must not be shown to an outside service."""
+    """Return whether the address must not be shown to an outside service."""
     host = address.host
     if address.userinfo or ip_of(host) or guard.lists(host):
         return True
@@ -81,7 +82,9 @@ class JinaReader:
         self._rests_until = 0.0
         self._rest_cause = ""
 
-    async def read(self, address: Address, *, obey_robots: bool) -> Reading:
+    async def read(
+        self, address: Address, permit: FetchPermit, *, obey_robots: bool
+    ) -> FetchedPage:
         if is_private(address, self._guard):
             raise failures.ReaderFailed(
                 "This address looks private, so it is not sent to Jina Reader. "
@@ -89,7 +92,7 @@ class JinaReader:
             )
         if self._clock() < self._rests_until:
             raise _failed(self._rest_cause)
-        response, body = await self._ask(address, obey_robots)
+        response, body = await self._ask(address, permit, obey_robots)
         answer = await asyncio.to_thread(_parsed, body)
         page = answer.get("data")
         if response.status_code != 200 or not isinstance(page, dict):
@@ -99,9 +102,11 @@ class JinaReader:
             final = parse_address(_text(page, "url"))
         self._guard.check(final)
         document = await _document(final, page)
-        return Reading(document.title, document.text, (Hop(final.host, final.port),))
+        return FetchedPage(document.title, document.text, (Hop(final.host, final.port),))
 
-    async def _ask(self, address: Address, obey_robots: bool) -> tuple[httpx2.Response, bytes]:
+    async def _ask(
+        self, address: Address, permit: FetchPermit, obey_robots: bool
+    ) -> tuple[httpx2.Response, bytes]:
         seconds = limits.FETCH_SECONDS * self._time_share
         headers = {
             "Accept": "application/json",
@@ -127,9 +132,11 @@ class JinaReader:
                 httpx2.AsyncClient(verify=tls, timeout=timeout, headers=headers) as client,
                 client.stream("POST", self._url, json={"url": str(address)}) as response,
             ):
-                body = await read_past(response, limits.FETCH_BYTES)
+                body = await read_body(response, limits.FETCH_BYTES, permit)
         except TimeoutError:
-            self._rest("did not answer in time", _REST_SECONDS)
+            # A large page may have spent its time waiting for a slot, which is not Jina's fault.
+            if not permit.has_large_body:
+                self._rest("did not answer in time", _REST_SECONDS)
             raise failures.too_slow(address) from None
         except (httpx2.HTTPError, httpx2.InvalidURL, ImportError, OSError, ValueError) as error:
             # Only the kind of error: its text may quote the key.
@@ -193,15 +200,15 @@ def _text(fields: dict[str, Any], name: str) -> str:
     return value if isinstance(value, str) else ""
 
 
-def _cleaned(text: str, title: str) -> Document:
-    return Document(*clean(title, text), is_html=True, has_scripts=True)
+def _cleaned(text: str, title: str) -> ParsedDocument:
+    return ParsedDocument(*clean(title, text), is_html=True, has_scripts=True)
 
 
-async def _document(address: Address, page: dict[str, Any]) -> Document:
+async def _document(address: Address, page: dict[str, Any]) -> ParsedDocument:
     warning = _text(page, "warning")
     if failed := re.search(r"Target URL returned error ([0-9]{3})", warning):
         raise failures.of_status(address, int(failed[1]))
-    document = await on_text(_cleaned, _text(page, "content"), _text(page, "title"))
+    document = await run_on_text(_cleaned, _text(page, "content"), _text(page, "title"))
     # This warning is also given for a good short page that has a form with a CAPTCHA.
     if "requiring CAPTCHA" in warning and walls.may_be_challenge(document):
         raise failures.challenged(address, 200)

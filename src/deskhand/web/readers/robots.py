@@ -1,4 +1,4 @@
-"""robots.txt, by RFC 9309."""
+"""Checks robots.txt, by RFC 9309."""
 
 import asyncio
 from collections.abc import Callable
@@ -9,7 +9,7 @@ from protego import Protego
 from deskhand.errors import RobotsDenied
 from deskhand.web import failures
 from deskhand.web.address import Address
-from deskhand.web.client import ROBOT_NAME, GuardedClient, read_past
+from deskhand.web.client import ROBOT_NAME, GuardedClient, read_body
 from deskhand.web.guard import Guard
 
 _FILE_BYTES = 500 * 1024
@@ -34,13 +34,13 @@ class Robots:
             raise failures.robots_denied(address)
 
     async def _fetch(self, page: Address) -> str:
-        visit, address = GuardedClient(self._guard), replace(page, target="/robots.txt", view="")
+        client, address = GuardedClient(self._guard), replace(page, target="/robots.txt", view="")
         while True:
-            async with visit.get(address) as response:
-                if onward := visit.redirect(address, response):
+            async with client.get(address) as response:
+                if onward := client.redirect(address, response):
                     address = onward
                 elif response.is_success:
-                    body = await read_past(response, _FILE_BYTES)
+                    body = await read_body(response, _FILE_BYTES)
                     return body[:_FILE_BYTES].decode("utf-8-sig", "replace")
                 elif response.status_code >= 500 or response.status_code == 429:
                     raise RobotsDenied(

@@ -1,13 +1,13 @@
-"""Pages that stand in front of the content: robot checks, sign-in forms and empty script shells.
+"""Recognises what stands in front of content: robot checks, sign-in forms and script shells.
 
 Only a short page can be one, so an article about sign-in forms or CAPTCHAs is read like any other.
 """
 
 import re
 
+from deskhand.documents.conversion import ParsedDocument
 from deskhand.web import failures
 from deskhand.web.address import Address
-from deskhand.web.convert import Document
 
 _WALL_CHARS = 1500
 _NOTICE_CHARS = 400
@@ -86,7 +86,7 @@ _ON_EVERY_PAGE = _any(
 _LINK = re.compile(r"!?\[([^\[\]]*)\]\([^()]*\)")
 
 
-def check(address: Address, document: Document, status: int) -> None:
+def check(address: Address, document: ParsedDocument, status: int) -> None:
     """Raise if the document is not the content that was asked for."""
     text = _words(document.text) if len(document.text) < 5 * _WALL_CHARS else document.text
     if document.is_html and len(text) < _WALL_CHARS:
@@ -104,28 +104,28 @@ def check(address: Address, document: Document, status: int) -> None:
 
 
 def is_challenge(error_page: bytes) -> bool:
-    """Whether the body of a 429 or a 503 is a robot check, and not a fault."""
+    """Return whether the body of a 429 or a 503 is a robot check, and not a fault."""
     html = error_page.decode("utf-8", "replace")
     title = re.search(r"<title>([^<]{0,200})", html, re.IGNORECASE)
-    names = _names(Document(title[1], "")) if title else []
+    names = _names(ParsedDocument(title[1], "")) if title else []
     return any(map(_CHALLENGE_TITLE.fullmatch, names)) or bool(_CHALLENGE_TEXT.search(html))
 
 
-def may_be_challenge(document: Document) -> bool:
-    """Whether a page that is known to have a CAPTCHA has nothing else to offer."""
+def may_be_challenge(document: ParsedDocument) -> bool:
+    """Return whether a page that is known to have a CAPTCHA has nothing else to offer."""
     text = _words(document.text[:_WALL_CHARS])
     about_robots = re.search(r"(?i)\b(?:robots?|human|verif\w+|security check)\b", text)
     return bool(about_robots or _CHALLENGE_TEXT.search(text)) or not _says_more(text)
 
 
 def _words(markdown: str) -> str:
-    """Without link targets and heading marks."""
+    """Return the text without link targets and heading marks."""
     text = _LINK.sub(r"\1", markdown)
     return re.sub(r"(?m)^#+ ", "", text).strip()
 
 
-def _names(document: Document) -> list[str]:
-    """What the page calls itself: the parts of its title, and its first heading."""
+def _names(document: ParsedDocument) -> list[str]:
+    """Return what the page calls itself: the parts of its title, and its first heading."""
     heading = re.search(r"(?m)^#{1,3} (.+)", document.text)
     parts = [*_title_parts(document.title), heading[1] if heading else ""]
     return [part.strip(" .…!?*") for part in parts]
@@ -135,7 +135,7 @@ def _title_parts(title: str) -> list[str]:
     return re.split(r" [-–—|·•:‹›»]+ |: ", title)
 
 
-def _is_sign_in(address: Address, document: Document, names: list[str], text: str) -> bool:
+def _is_sign_in(address: Address, document: ParsedDocument, names: list[str], text: str) -> bool:
     is_notice, says_more = len(text) < _NOTICE_CHARS, _says_more(text)
     if document.has_password_field:
         # Many shops have a sign-in box on every page, so the field alone proves nothing.
@@ -156,13 +156,13 @@ def _is_sign_in(address: Address, document: Document, names: list[str], text: st
 
 
 def _begins_below_form(markdown: str) -> bool:
-    """Whether a sign-in box stands above the page's own heading and text."""
+    """Return whether a sign-in box stands above the page's own heading and text."""
     above, *below = re.split(r"(?m)^#{1,2} (?=.+\n+.)", markdown, maxsplit=1)
     return bool(below and _FORM_WORDS.search(above) and not _FORM_WORDS.search(below[0]))
 
 
 def _says_more(text: str) -> bool:
-    """Whether some line has a figure, or a sentence that is not about signing in."""
+    """Return whether some line has a figure, or a sentence that is not about signing in."""
     for line in text.splitlines():
         is_sentence = len(line) > 40 or re.search(r"\S+ \S+ \S+\.$", line)
         is_news = len(line) > 100 or (is_sentence and not _ACCOUNT.search(line))
@@ -171,8 +171,8 @@ def _says_more(text: str) -> bool:
     return False
 
 
-def _is_shell(document: Document) -> bool:
-    """Whether there is only a name, or a notice to wait amid headings and links."""
+def _is_shell(document: ParsedDocument) -> bool:
+    """Return whether there is only a name, or a notice to wait amid headings and links."""
     names = {document.title, *_title_parts(document.title)}
     waits = has_frame = False
     for written in document.text.splitlines():

@@ -1,4 +1,4 @@
-"""Search services. Each gives addresses with snippets; reading the pages is not their job."""
+"""Asks a search service for addresses with snippets. It does not read the pages."""
 
 import asyncio
 import html
@@ -7,10 +7,11 @@ import re
 from deskhand import limits
 from deskhand.config.environment import Environment
 from deskhand.config.web import SearchSettings
+from deskhand.documents.conversion import clean
 from deskhand.errors import InvalidArguments, SearchFailed
-from deskhand.web.convert import clean
 from deskhand.web.search import library, services
 from deskhand.web.search.hit import Hit
+from deskhand.web.slots import FetchPermit
 
 __all__ = ["Hit", "find"]
 
@@ -21,7 +22,7 @@ _TAG = re.compile(r"</?[a-zA-Z][^<>]{0,100}>")
 
 
 async def find(
-    settings: SearchSettings, environment: Environment, query: str, count: int
+    settings: SearchSettings, environment: Environment, query: str, count: int, permit: FetchPermit
 ) -> list[Hit]:
     words = clean("", query[: 10 * _QUERY_CHARS])[1].split()
     if not (query := " ".join(words[:_QUERY_WORDS])[:_QUERY_CHARS]):
@@ -31,7 +32,7 @@ async def find(
             if settings.name == "ddgs":
                 hits = await library.search(query, count)
             else:
-                hits = await services.search(settings, environment, query, count)
+                hits = await services.search(settings, environment, query, count, permit)
     except TimeoutError:
         raise SearchFailed(
             f"The search service did not answer in {limits.SEARCH_SECONDS} s. Try again later."

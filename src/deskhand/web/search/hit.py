@@ -1,4 +1,4 @@
-"""One result of a search."""
+"""Defines one result of a search."""
 
 from typing import Any, NamedTuple
 
@@ -10,7 +10,7 @@ class Hit(NamedTuple):
 
 
 def hits_in(results: object, url: str, snippet: str) -> list[Hit]:
-    """From a service's list of results, given its names for the fields. Any may be missing."""
+    """Read a service's results, given its names for the fields. Any may be missing."""
     return [
         Hit(_text(each, url), _text(each, "title"), _text(each, snippet))
         for each in (results if isinstance(results, list) else [])

@@ -1,4 +1,4 @@
-"""Searching with no key, through the `ddgs` library, which asks several search sites."""
+"""Searches with no key, through the `ddgs` library, which asks several search sites."""
 
 import asyncio
 

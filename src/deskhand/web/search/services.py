@@ -7,12 +7,14 @@ import re
 from typing import Any
 
 import httpx2
+from tenacity import RetryCallState, retry, retry_if_result, stop_after_attempt
 
 from deskhand.config.environment import Environment
 from deskhand.config.web import SearchSettings
 from deskhand.errors import InvalidProject, SearchFailed
-from deskhand.web.client import read_past, tls_context
+from deskhand.web.client import read_body, tls_context
 from deskhand.web.search.hit import Hit, hits_in
+from deskhand.web.slots import FetchPermit
 
 # Each service's own address, and the path of its search under any address.
 _ADDRESSES = {
@@ -26,7 +28,7 @@ _LONGEST_WAIT_SECONDS = 2
 
 
 async def search(
-    settings: SearchSettings, environment: Environment, query: str, count: int
+    settings: SearchSettings, environment: Environment, query: str, count: int, permit: FetchPermit
 ) -> list[Hit]:
     name = settings.name
     try:
@@ -34,11 +36,7 @@ async def search(
         # The search as a whole has a time limit. The client's own would end it after 5 s.
         tls = await asyncio.to_thread(tls_context)
         async with httpx2.AsyncClient(verify=tls, timeout=None) as client:
-            response, answer = await _send(client, request)
-            # The cheapest plans allow one request a second, which two turns soon pass.
-            if response.status_code == 429 and (wait := _wait(response)) <= _LONGEST_WAIT_SECONDS:
-                await asyncio.sleep(wait)
-                response, answer = await _send(client, request)
+            response, answer = await _send(client, request, permit)
     except InvalidProject as error:
         raise SearchFailed(error.message) from None
     except (httpx2.HTTPError, httpx2.InvalidURL, UnicodeError) as error:
@@ -90,11 +88,25 @@ def _request(
     return httpx2.Request("GET", url, headers=headers, params=parameters)
 
 
+def _last_result(attempt: RetryCallState) -> Any:
+    assert attempt.outcome
+    return attempt.outcome.result()
+
+
+# The cheapest plans allow one request a second, which two turns soon pass.
+@retry(
+    retry=retry_if_result(
+        lambda sent: sent[0].status_code == 429 and _wait(sent[0]) <= _LONGEST_WAIT_SECONDS
+    ),
+    wait=lambda attempt: _wait(_last_result(attempt)[0]),
+    stop=stop_after_attempt(2),
+    retry_error_callback=_last_result,
+)
 async def _send(
-    client: httpx2.AsyncClient, request: httpx2.Request
+    client: httpx2.AsyncClient, request: httpx2.Request, permit: FetchPermit
 ) -> tuple[httpx2.Response, dict[str, Any] | None]:
     async with contextlib.aclosing(await client.send(request, stream=True)) as response:
-        body = await read_past(response, _ANSWER_BYTES)
+        body = await read_body(response, _ANSWER_BYTES, permit)
     with contextlib.suppress(ValueError, RecursionError):
         if isinstance(answer := json.loads(body), dict):
             return response, answer
