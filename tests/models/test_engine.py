@@ -2,6 +2,7 @@
 
 import os
 from typing import Literal
+from unittest.mock import patch
 
 import pytest
 from pydantic import BaseModel
@@ -14,14 +15,19 @@ from deskhand.models.local import engine
 from deskhand.models.local.weights import Weights
 from tests.support.requirements import missing
 
+pytestmark = pytest.mark.slow
+
 SHORT = {"max_tokens": 16}
+# The download needs this machine's cache and authorities, which tests are otherwise kept from.
+MACHINE = dict(os.environ)
 
 
 @pytest.fixture(scope="module")
 def smallest(tmp_path_factory):
-    weights = Weights(Environment(dict(os.environ)), tmp_path_factory.getbasetemp())
+    weights = Weights(Environment(MACHINE), tmp_path_factory.getbasetemp())
     try:
-        return f"local:{weights.fetch('HuggingFaceTB/SmolLM2-135M-Instruct')}"
+        with patch.dict(os.environ, MACHINE, clear=True):
+            return f"local:{weights.fetch('HuggingFaceTB/SmolLM2-135M-Instruct')}"
     except ModelUnavailable as error:
         missing(f"The smallest model ({error})")
 

@@ -84,6 +84,7 @@ async def effects(shop, count):
     return [{record.key: record.value for record in page.records} for page in pages]
 
 
+@pytest.mark.slow
 async def test_a_repeated_webhook_and_a_killed_replica_leave_each_effect_once(installation):
     one, two = installation.replicas
     async with (

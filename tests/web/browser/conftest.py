@@ -28,14 +28,14 @@ def site():
 
 @pytest.fixture(scope="module")
 def partner():
-    """In DESKHAND_ALLOW_HOSTS too, but no secret is bound to it."""
+    """This site is in DESKHAND_ALLOW_HOSTS too, but no secret is bound to it."""
     with Site() as site:
         yield site
 
 
 @pytest_asyncio.fixture(scope="module", loop_scope="module")
 async def make_browsers(tmp_path_factory, site, partner):
-    chromium()
+    executable = chromium()
     database = await open_database(f"sqlite:///{tmp_path_factory.mktemp('browser')}/web.db")
     made = []
 
@@ -48,6 +48,7 @@ async def make_browsers(tmp_path_factory, site, partner):
             "pin": {"site": site.origin, "value": "${PIN}", "any_field": True, "username": "mali"},
             "unset": {"site": site.origin, "value": "${UNSET}"},
         }
+        settings = {"executable": executable} | settings
         reader = Web(database, 1, WebSettings(**(web or {})), environment)
         made.append(Browsers(BrowserSettings(secrets=secrets, **settings), environment, reader))
         return made[-1]

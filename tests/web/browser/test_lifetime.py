@@ -79,6 +79,7 @@ async def test_a_page_that_hangs_is_closed(use, site, monkeypatch):
     assert "Hello" in await use("open", url=site.page("/", "Hello"))
 
 
+@pytest.mark.slow
 async def test_whatever_crashes_is_restarted_and_nothing_outlives_close(
     make_browsers, site, started
 ):
@@ -98,7 +99,7 @@ async def test_whatever_crashes_is_restarted_and_nothing_outlives_close(
 
 
 async def test_an_idle_context_is_closed_and_chromium_with_it(make_browsers, site, started):
-    use = Driver(make_browsers(idle="0.5s"))
+    use = Driver(make_browsers(idle="0.5s", executable=None))
     await use("open", url=site.page("/", "Hello"))
     assert started()
     await eventually(lambda: not started(), 20)

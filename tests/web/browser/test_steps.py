@@ -107,6 +107,7 @@ async def test_what_has_no_role_can_be_clicked_too(use, site):
     assert "Pressed" in await use("click", text="Plain")
 
 
+@pytest.mark.slow
 async def test_a_frame_that_never_loads_and_endless_nesting_do_not_hold_a_page_up(use, site):
     page = "Top<p style='height: 20000px'></p><iframe loading=lazy src=/tea></iframe>"
     page += "<div role=group aria-label=Level>" * 3000
