@@ -3,6 +3,8 @@
 import json
 import threading
 
+import pytest
+
 from tests.support.model_server import Call
 from tests.support.server import Server
 from tests.support.telegram import TOKEN, update
@@ -45,6 +47,7 @@ async def test_a_webhook_from_delivery_to_reply(lay_out, database_url, bot, mode
         assert TOKEN not in server.log and "s3cret" not in server.log
 
 
+@pytest.mark.slow
 async def test_a_turn_outlives_its_server(lay_out, database_url, bot, model):
     dead = threading.Event()
     claim = Call("datastore_claim", {"collection": "notes", "key": "TEA10", "value_json": "{}"})

@@ -14,6 +14,7 @@ import pytest
 
 from deskhand import Project, limits
 from deskhand.server.app import create_app
+from tests.support.forking import run_forked
 from tests.support.projects import refused, write_project
 from tests.support.waiting import eventually
 
@@ -37,8 +38,8 @@ def folder(tmp_path, model, monkeypatch):
 
 
 async def command(folder, *arguments):
-    line = [sys.executable, "-c", IMPATIENT, "-C", folder, *arguments]
-    return await asyncio.to_thread(subprocess.run, line, capture_output=True, text=True)
+    line = ["-c", IMPATIENT, "-C", folder, *arguments]
+    return await asyncio.to_thread(run_forked, line)
 
 
 def assert_names_the_cause(result, cause):
@@ -108,6 +109,7 @@ def full(file):
     ballast.unlink()
 
 
+@pytest.mark.slow
 async def test_a_full_disk(folder, model, caplog, request):
     """It runs itself again in a mount namespace of its own, where it may have a small disk."""
     if not os.environ.get("IN_OWN_NAMESPACE"):

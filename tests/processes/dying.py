@@ -1,7 +1,6 @@
 """The real command, again and again: each sends itself SIGKILL at the first boundary of a write or
 a step that no earlier one reached. They are forked, since importing takes most of a start."""
 
-import importlib
 import os
 import signal
 import sys
@@ -43,9 +42,6 @@ async def dying_step(name, action):
 
 
 Store.write, durable.step = dying_write, dying_step
-for module in ("project.hosts", "processes.engine", "agents.turn", "models.remote"):
-    importlib.import_module(f"deskhand.{module}")
-importlib.import_module("pydantic_ai.models.openai")
 while worker := os.fork():
     signal.signal(signal.SIGTERM, lambda *_: os.kill(worker, signal.SIGTERM))
     if (code := os.waitstatus_to_exitcode(os.wait()[1])) != -signal.SIGKILL:

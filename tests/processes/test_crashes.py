@@ -3,11 +3,11 @@
 import asyncio
 import json
 import signal
-import sys
 from pathlib import Path
 
 import pytest
 
+from tests.support.forking import Forked
 from tests.support.model_server import Call, Slow
 from tests.support.projects import deskhand, start_deskhand
 from tests.support.waiting import eventually
@@ -42,11 +42,12 @@ async def test_a_kill_at_every_boundary_leaves_each_effect_once(
     async with open_shop(event=EVENT) as shop:
         await shop.publish()
         await shop.records.set("inbox", "delivery 1", "event 7")
-        dying = [sys.executable, Path(__file__).with_name("dying.py"), kills]
-        worker = await asyncio.create_subprocess_exec(*dying, "-C", tmp_path, "worker")
-        await eventually(died_or_done, 200)
-        worker.terminate()
-        assert await worker.wait() == 0
+        worker = Forked([Path(__file__).with_name("dying.py"), kills, "-C", tmp_path, "worker"])
+        try:
+            await eventually(died_or_done, 200)
+        finally:
+            worker.terminate()
+        assert await asyncio.to_thread(worker.wait) == 0
 
         [run] = await succeeded()
         again = await shop.run("event", {"value": "event 7"})

@@ -103,9 +103,15 @@ async def test_a_repeated_webhook_and_a_killed_replica_leave_each_effect_once(in
         one.kill()
 
         assert await effects(shop, 31) == [dict.fromkeys(["same", *map(str, range(30))], 1)] * 2
+
+        async def all_turns():
+            conversations = await shop.transcripts.latest()
+            turns = [(await shop.transcripts.get(each["id"]))["turns"] for each in conversations]
+            return sum(map(len, turns)) >= 30 and turns
+
+        # A reply that the kill cut short is sent again, so 30 replies need not mean 30 turns.
+        turns = await eventually(all_turns)
         await eventually(lambda: len(installation.bot.sent) >= 30)
-        conversations = await shop.transcripts.latest()
-        turns = [(await shop.transcripts.get(each["id"]))["turns"] for each in conversations]
     assert {text for _, text in installation.bot.sent} == {'{"claimed": true}'}
     assert sorted([turn["text"] for turn in each] for each in turns) == [
         [f"code {number}" for number in range(first, 30, 10)] for first in range(10)

@@ -12,7 +12,6 @@ from tests.support.requirements import missing
 
 # No name resolves, so the browser can reach nothing but the test's own servers.
 LOOPBACK_ONLY = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
-FLAGS = [LOOPBACK_ONLY]
 
 # Half of what a new context costs is the address bar's popups, which no test opens. A second
 # --disable-features would replace Playwright's own, so this script adds to that one.

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import httpx2
 
 from deskhand.example import lay_out, serve_site, shop_variables
-from tests.support.chromium import FLAGS, chromium
+from tests.support.chromium import LOOPBACK_ONLY, chromium
 from tests.support.model_server import ModelServer
 from tests.support.server import Server
 
@@ -65,7 +65,7 @@ def browser():
     from playwright.sync_api import sync_playwright
 
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium(), args=FLAGS)
+        yield playwright.chromium.launch(executable_path=chromium(), args=[LOOPBACK_ONLY])
 
 
 @contextmanager

@@ -62,7 +62,10 @@ class Cluster:
     def new_database(self, like="template1"):
         name = f"test_{uuid.uuid4().hex}"
         with psycopg.connect(self.url("postgres"), autocommit=True) as connection:
-            connection.execute(f"CREATE DATABASE {name} TEMPLATE {like}")
+            # Copying files costs half of what logging each page does, unless they must be synced.
+            by_files = not self._synced and connection.info.server_version >= 150_000
+            strategy = "STRATEGY FILE_COPY" if by_files else ""
+            connection.execute(f"CREATE DATABASE {name} TEMPLATE {like} {strategy}")
         return self.url(name)
 
     def drop(self, url):

@@ -9,7 +9,7 @@ from playwright.async_api import async_playwright, expect
 
 from deskhand import limits
 from deskhand.server.channels import widget
-from tests.support.chromium import FLAGS, chromium
+from tests.support.chromium import LOOPBACK_ONLY, chromium
 from tests.support.waiting import eventually
 from tests.support.widget import MANUAL, PER_MINUTE, identity, serve_page, signed_tag
 
@@ -22,7 +22,7 @@ REPLY = "Your order is on its way."
 @pytest_asyncio.fixture(scope="module", loop_scope="module")
 async def browser():
     async with async_playwright() as playwright:
-        browser = await playwright.chromium.launch(executable_path=chromium(), args=FLAGS)
+        browser = await playwright.chromium.launch(executable_path=chromium(), args=[LOOPBACK_ONLY])
         yield browser
         await browser.close()
 
@@ -230,6 +230,7 @@ async def test_every_text_is_in_the_manual():
     assert names | {"title", "greeting"} == set(re.findall(r"`data-text-([a-z-]+)`", MANUAL))
 
 
+@pytest.mark.slow
 async def test_the_reply_arrives_though_the_server_dies_while_writing_it(visit, shop):
     shop.model.will(REPLY, REPLY)
     shop.model.may_finish.clear()
