@@ -83,6 +83,7 @@ async def remove(request: ConsoleRequest) -> Response:
 async def _go_to_tokens_left(request: ConsoleRequest, notice: str) -> Response:
     """Show the tokens that a former admin made, if any. Programs may depend on them."""
     if left := await request.project.tokens.created_by(request.sent("name")):
+        notice += " The tokens that it made still work."
         return request.go(address("tokens", by=left[0].created_by), notice)
     return request.go(address("accounts"), notice)
 
