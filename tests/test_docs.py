@@ -18,7 +18,7 @@ from deskhand.cli import app
 from deskhand.config.agent import AgentSettings
 from deskhand.config.base import Section
 from deskhand.config.process import ProcessSettings
-from deskhand.config.settings import ProjectSettings
+from deskhand.project.settings import settings_type
 from deskhand.server.app import create_app
 from tests.support.manual import PAGES, ROOT, code_in
 from tests.support.projects import deskhand, write_file, write_project
@@ -100,9 +100,9 @@ def test_every_command_that_a_page_shows_exists(page):
 
 # Settings
 
-FILES = (ProjectSettings, AgentSettings, ProcessSettings)
+FILES = (settings_type(), AgentSettings, ProcessSettings)
 PAGES_OF_MODULE = {
-    "settings": ["project.md", "processes.md"],
+    "settings": ["project.md", "processes.md", "conversations.md"],
     "agent": ["agents.md"],
     "data": ["data.md", "agents.md"],
     "mcp": ["tools.md"],
@@ -124,7 +124,9 @@ def sections_in(kind, found):
 
 
 def pages_of(section):
-    module = section.__module__.rpartition(".")[2]
+    package, _, module = section.__module__.rpartition(".")
+    if package.startswith("deskhand.channels") or section.__name__ == "ChannelSettings":
+        module = "channels"
     return PAGES_OF_MODULE.get(module, [f"{module}.md"])
 
 

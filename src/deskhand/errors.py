@@ -182,6 +182,19 @@ class NotYourRecord(DeskhandError):
     code = "not_your_record"
 
 
+class CustomerErased(DeskhandError):
+    """The customer was erased after this work began, or is being erased."""
+
+    code = "customer_erased"
+
+    @classmethod
+    def meanwhile(cls) -> "CustomerErased":
+        return cls(
+            "The customer was erased after this work began, so nothing of theirs was saved. "
+            "New work is taken once the erasure has ended."
+        )
+
+
 class InvalidFile(DeskhandError):
     """A file to import or to restore is damaged, ambiguous or of another kind."""
 
@@ -383,3 +396,12 @@ class SendFailed(DeskhandError):
     """A channel did not take a message, or knows no way to its addressee."""
 
     code = "send_failed"
+
+
+class DeliveryFailed(SendFailed):
+    """A channel did not take a message. A `final` refusal would be the same at any later time."""
+
+    def __init__(self, message: str, *, final: bool = False, retry_after: float = 0) -> None:
+        super().__init__(message)
+        self.final = final
+        self.retry_after = retry_after

@@ -1,6 +1,7 @@
 """Identifiers that callers choose: customers, conversations, owners, operations.
 Also the form in which the random ones that Deskhand issues are stored."""
 
+import json
 import re
 from hashlib import sha256
 
@@ -30,6 +31,11 @@ def checked_id(what: str, given: object) -> str:
     )
 
 
+def stable_id(*parts: object) -> str:
+    """Return an id that is the same whenever the same thing is done again."""
+    return sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:20]
+
+
 def hashed_secret(secret: str) -> str:
-    """Only for long random secrets, to which a slow hash would add nothing."""
+    """Hash a long random secret, to which a slow hash would add nothing. Never hash a password."""
     return sha256(secret.encode(errors="replace")).hexdigest()

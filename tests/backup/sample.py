@@ -4,12 +4,17 @@ import asyncio
 import json
 import shutil
 import threading
+import time
 from contextlib import asynccontextmanager
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from deskhand import Project
 from deskhand.backup.archive import FORMAT
+from deskhand.channels.widget.entries import entries
+from deskhand.channels.widget.visitors import Visitor
+from deskhand.conversations.conversation import Thread
+from deskhand.conversations.inbox import Incoming
 from tests.support.model_server import Call, ModelServer, echo_result
 from tests.support.projects import refused
 from tests.support.site import Site
@@ -21,7 +26,14 @@ NOW = datetime(2026, 1, 1, tzinfo=UTC)
 ORDER = {"z": "Ünï 🍵 \0\t\\N", "a": [2**63, 0.1, None]}
 GIFT = Call("datastore_claim", {"collection": "promo_used", "key": "gift", "value_json": "1"})
 PASSWORD = "seven green teapots"
-MESSAGE = {"channel": "widget", "agent": "support", "conversation": "w", "customer": "anna"}
+
+
+async def accept_fixed_answer(shop):
+    context = shop.messaging.channels["widget"].context
+    incoming = Incoming("m1", Thread("widget", "anna"), "Open today?", time.time(), "Until six.")
+    return await context.inbox.accept(
+        incoming, "support", await context.settings(), can_refuse=True
+    )
 
 
 def open_shop(folder, **env):
@@ -75,9 +87,9 @@ async def _fill(shop, folder, site):
     await shop.chat("support", "Hi!", customer="anna", conversation="talk")
     page = site.page("/faq", "<h1>Returns</h1><p>Unopened tea can be returned for 30 days.</p>")
     await (await shop.web()).browse(page, "returns")
-    await shop.inbox.accept(id="m1", text="Open today?", reply="Until six.", **MESSAGE)
-    code, _ = await shop.telegram.links.new_code("anna")
-    await shop.telegram.links.redeem(code, 2**40)
+    await accept_fixed_answer(shop)
+    code, _ = await shop.messaging.channels["telegram"].links.new_code("anna")
+    await shop.messaging.channels["telegram"].links.redeem(code, 2**40)
     token, _ = await shop.tokens.create("chat", customer="anna")
     session = await shop.accounts.accept(await shop.accounts.invite("olga", "manager"), PASSWORD)
     return {"token": token, "session": session, "page": page, "host": site.host}
@@ -156,11 +168,11 @@ async def _assert_runs_go_on(shop, known):
 async def _assert_the_rest(shop, known):
     assert [fact.text for fact in await shop.memory.facts("support", "anna")] == ["Likes oolong."]
     assert "30 days" in await (await shop.web()).recall(known["page"], "returns")
-    assert [(m.text, m.reply) for m in await shop.inbox.thread("w")] == [
-        ("Open today?", "Until six.")
-    ]
-    assert not await shop.inbox.accept(id="m1", text="Open today?", **MESSAGE)
-    assert await shop.telegram.links.customer_of(2**40) == "anna"
+    assert [
+        (m["text"], m["reply"]) for m in await entries(shop.messaging.log, Visitor("anna"), 0)
+    ] == [("Open today?", "Until six.")]
+    assert not await accept_fixed_answer(shop)
+    assert await shop.messaging.channels["telegram"].links.customer_of(2**40) == "anna"
     assert (await shop.accounts.signed_in(known["session"])).role == "manager"
     assert await shop.accounts.sign_in("olga", PASSWORD, "127.0.0.1")
     token = await shop.tokens.find(known["token"])

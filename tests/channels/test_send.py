@@ -1,20 +1,17 @@
 import pytest
 
-from deskhand import Project, example
+from deskhand import Project, example, limits
 from deskhand.errors import InvalidProject
+from tests.support.channels import said, telling, working
 from tests.support.projects import deskhand, write_project
 from tests.support.telegram import TOKEN, refusal, too_many
-
-
-def telling(channel="telegram", to="{{ input.to }}"):
-    node = {"id": "told", "send": {"channel": channel, "to": to, "text": "{{ input.text }}"}}
-    return {"processes/tell.yaml": {"nodes": [node], "output": "{{ nodes.told.parts }}"}}
+from tests.support.waiting import eventually
 
 
 async def test_who_is_reached(open_shop, bot):
     async with open_shop(telling()) as shop:
-        code, _ = await shop.telegram.links.new_code("1001")
-        await shop.telegram.links.redeem(code, 7)
+        code, _ = await shop.messaging.channels["telegram"].links.new_code("1001")
+        await shop.messaging.channels["telegram"].links.redeem(code, 7)
         for to in ("telegram:5", 1001, -1002003004005, "@news"):
             assert (await shop.run("tell", {"to": to, "text": "<b>${BOT}_"})).output == 1
         assert bot.sent == [(to, "<b>${BOT}_") for to in (5, 7, -1002003004005, "@news")]
@@ -49,8 +46,7 @@ def test_the_command_sends_with_no_server(lay_out, bot):
 async def test_the_widget_gets_it_in_its_thread(lay_out):
     async with Project.open(lay_out(telling("widget"))) as shop:
         await shop.run("tell", {"to": "anna", "text": "Shipped."})
-        [entry] = await shop.inbox.thread("widget:anna")
-        assert (entry.text, entry.reply) == (None, "Shipped.")
+        assert await said(shop, "widget:anna") == [("process", "Shipped.")]
         assert (await shop.erase_customer("anna"))["runs"] == 1
 
 
@@ -79,10 +75,29 @@ async def test_mistakes_are_found_at_their_lines(tmp_path):
     with pytest.raises(InvalidProject) as caught:
         async with Project.open(write_project(tmp_path, files | telling())):
             pass
-    for said in (
+    for mistake in (
         "deskhand.yaml:4: There is no agent 'clerc'. Did you mean 'clerk'?",
         "'shop.example' is not an origin",
         "Write https://shop.example.",
         "tell.yaml:6: The channel 'telegram' is not set up",
     ):
-        assert said in caught.value.message
+        assert mistake in caught.value.message
+
+
+async def test_a_retry_sends_once_and_a_stuck_chat_fails_the_node(open_shop, bot, monkeypatch):
+    monkeypatch.setattr(limits, "SEND_WAIT_SECONDS", 0.3)
+    async with open_shop(telling(to=5)) as shop:
+        bot.refusals = [refusal(502, "Bad Gateway")]
+        run = await shop.run("tell", {"text": "Hi"})
+        assert run.error["code"] == "send_failed" and "Bad Gateway" in run.error["message"]
+        await shop.runs.retry(run.id)
+        assert (await shop.runs.settle(run.id)).status == "succeeded"
+        assert (bot.texts(), await said(shop, "telegram:5")) == (["Hi"], [("process", "Hi")])
+        async with working(shop):
+            bot.refusals = [too_many(2)]
+            bot.write()
+            await eventually(lambda: not bot.refusals)
+            run = await shop.run("tell", {"text": "Behind"})
+            assert "earlier message" in run.error["message"]
+            await eventually(lambda: "OK." in bot.texts())
+    assert bot.texts() == ["Hi", "OK."]

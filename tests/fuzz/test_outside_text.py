@@ -5,11 +5,11 @@ import contextlib
 from hypothesis import given
 from hypothesis import strategies as st
 
-from deskhand.channels.backlog import storable
-from deskhand.channels.telegram import split
-from deskhand.config.channels import parse_origin
+from deskhand.agents.messages import storable
+from deskhand.channels.parts import split
+from deskhand.channels.widget import visitors
+from deskhand.channels.widget.settings import parse_origin
 from deskhand.documents.conversion import _convert
-from deskhand.server.channels import visitors
 from deskhand.text import sample_coverage, summarize
 from deskhand.web.address import parse_address
 from deskhand.web.seen import SeenUrls
@@ -100,4 +100,4 @@ def test_what_a_visitor_sends(sent):
     with may_refuse():
         assert visitors.anonymous(sent).is_anonymous
     with may_refuse():
-        assert not visitors.signed(sent, "secret"), "Nobody signed it."
+        assert not visitors.signed(sent, "secret", ()), "Nobody signed it."

@@ -3,7 +3,7 @@
 import asyncio
 
 from deskhand.config.data import DataAccess
-from deskhand.records import Access, Author, upkeep
+from deskhand.records import Access, Author, customers
 
 
 async def everything_stored(database):
@@ -77,7 +77,7 @@ async def test_erasing_a_customer_leaves_only_their_taken_keys(records, store, d
     await records.set("notes", "replaced", "kept")
     await agent.claim("used", "TEA10", "secret", operation_id="2")
 
-    assert await upkeep.erase_customer(store, "erased-one", Author()) == 3
+    assert await customers.erase_customer(store, "erased-one", Author()) == 3
 
     stored = await everything_stored(database)
     assert "secret" not in stored

@@ -79,7 +79,7 @@ def test_a_token_is_stored_hashed_limited_and_revoked_at_once(served):
     headers = {"Authorization": f"Bearer {made['token']}"}
     answers = [served.client().get("/v1/models", headers=headers) for _ in range(3)]
     assert [answer.status_code for answer in answers] == [200, 200, 429]
-    assert 0 < int(answers[2].headers["Retry-After"]) <= 30
+    assert 0 < int(answers[2].headers["Retry-After"]) <= 60
     assert made["id"] in deskhand(served.folder, "token", "list").stdout
     assert deskhand(served.folder, "token", "revoke", made["id"]).returncode == 0
     assert served.client().get("/v1/models", headers=headers).status_code == 401

@@ -8,10 +8,11 @@ from unittest.mock import patch
 from typer.main import get_command
 from typer.testing import CliRunner
 
+from deskhand.channels import CHANNELS
 from deskhand.cli import app
 from deskhand.config.agent import AgentSettings
 from deskhand.config.process import ProcessSettings
-from deskhand.config.settings import ProjectSettings
+from deskhand.project.settings import settings_type
 
 
 @contextmanager
@@ -55,5 +56,9 @@ def commands(command=None, name="deskhand"):
 
 def settings_schemas():
     """Return the JSON Schema of each kind of project file."""
-    files = {"deskhand.yaml": ProjectSettings, "agent": AgentSettings, "process": ProcessSettings}
-    return {file: model.model_json_schema() for file, model in files.items()}
+    files = {"deskhand.yaml": settings_type(), "agent": AgentSettings, "process": ProcessSettings}
+    schemas = {file: model.model_json_schema() for file, model in files.items()}
+    # A node's channel is checked against the list of channels, and not by its model.
+    channel = schemas["process"]["$defs"]["SendNode"]["properties"]["channel"]
+    channel["enum"] = [each.name for each in CHANNELS]
+    return schemas

@@ -16,8 +16,8 @@ from pydantic_ai import (
     ToolReturnPart,
 )
 
-from deskhand.agents.history import finished_call
 from deskhand.agents.replies import OnEvent, TextDelta, ToolStarted
+from deskhand.agents.traces import finished_call
 
 
 class Reporter:

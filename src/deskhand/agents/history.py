@@ -1,115 +1,90 @@
-"""A turn's messages on their way to and from the database. Calls never part from their results."""
+"""Chooses how much of a conversation the model is shown, and puts it in the model's form."""
 
-import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from pydantic_ai import (
-    ModelMessage,
-    ModelMessagesTypeAdapter,
-    ModelRequest,
-    ModelResponse,
-    TextPart,
-    ToolCallPart,
-    ToolReturnPart,
-    UserPromptPart,
-)
+from pydantic_ai import ModelMessage, ModelRequest, ModelResponse, TextPart, UserPromptPart
 
-from deskhand.agents.messages import whole_characters
-from deskhand.agents.repairs import in_our_shape
-from deskhand.agents.replies import ToolCall
-from deskhand.errors import TimedOut
+from deskhand.agents import traces
+from deskhand.agents.exchanges import Exchange
+from deskhand.agents.messages import SEPARATOR, whole_characters
 
-_CUT_SHORT = TimedOut("The turn ended before this call did. A write may have been saved.")
+# Some chat templates refuse a conversation that the assistant opens.
+_OPENING = "(The customer has not written yet.)"
 
 
-def dump(messages: Sequence[ModelMessage]) -> str:
-    # Instructions are sent afresh with each turn, and may have had a secret filled in.
-    bare = [replace(m, instructions=None) if isinstance(m, ModelRequest) else m for m in messages]
-    return ModelMessagesTypeAdapter.dump_json(bare).decode()
+def prompt(
+    exchanges: Sequence[Exchange], text: str, most_chars: int
+) -> tuple[list[ModelMessage], str]:
+    """Return the history and the new text, in which the two sides strictly take turns.
 
-
-def load(turns_newest_first: Sequence[str], most_chars: int) -> list[ModelMessage]:
-    """As many whole turns as fit, and the latest in any case."""
-    history: list[ModelMessage] = []
-    for turn in map(ModelMessagesTypeAdapter.validate_json, turns_newest_first):
-        most_chars -= sum(_length(part) for message in turn for part in message.parts)
-        if history and most_chars < 0:
+    The history has as many whole exchanges as fit, and the latest turn however long it is.
+    """
+    kept: list[ModelMessage] = []
+    has_turn = False
+    for exchange in reversed(exchanges):
+        messages = _messages_of(exchange)
+        most_chars -= length(messages)
+        is_latest_turn = exchange.reply is not None and not has_turn
+        if kept and most_chars < 0 and not is_latest_turn:
             break
-        history[:0] = turn
-    return history
+        kept[:0], has_turn = messages, has_turn or is_latest_turn
+    *history, last = _alternating([*kept, _line("customer", text)])
+    return history, _customer_text(last) or text
 
 
 def given(pairs: Sequence[tuple[str, str]], most_chars: int) -> list[ModelMessage]:
-    """A history that the caller keeps: the latest texts that fit, from one of the user's on."""
+    """Return the latest texts of a caller's own history that fit, from one of the user's on."""
     history: list[ModelMessage] = []
     for role, text in reversed(pairs):
         if (most_chars := most_chars - len(text := whole_characters(text))) < 0:
             break
-        by_user = role == "user"
-        history.append(
-            ModelRequest([UserPromptPart(text)]) if by_user else ModelResponse([TextPart(text)])
-        )
+        history.append(_line("customer" if role == "user" else "agent", text))
     while history and isinstance(history[-1], ModelResponse):
         history.pop()
     return history[::-1]
 
 
-def parse_turn(stored: str) -> tuple[str, str, list[ToolCall]]:
-    """A stored turn's message, reply and tool calls."""
-    messages = ModelMessagesTypeAdapter.validate_json(stored)
-    said = [str(part.content) for part in messages[0].parts if isinstance(part, UserPromptPart)]
-    replied = [part.content for part in messages[-1].parts if isinstance(part, TextPart)]
-    return "".join(said), "".join(replied), tool_calls(messages)
-
-
-def _length(part: object) -> int:
-    return len(str(getattr(part, "content", None) or getattr(part, "args", "")))
-
-
-def closed(messages: Sequence[ModelMessage], text: str, reply: str) -> list[ModelMessage]:
-    """A failed turn as one that any provider accepts, and that shows what it had done by then."""
-    results = _results(messages)
-    turn: list[ModelMessage] = [ModelRequest([UserPromptPart(text)])]
-    for message in messages:
-        if isinstance(message, ModelResponse) and message.tool_calls:
-            answers = [
-                results.get(id(call))
-                or ToolReturnPart(
-                    call.tool_name, json.dumps(_CUT_SHORT.to_json()), call.tool_call_id
-                )
-                for call in message.tool_calls
-            ]
-            turn += [message, ModelRequest(answers)]
-    return [*turn, ModelResponse([TextPart(reply)])]
-
-
-def tool_calls(messages: Sequence[ModelMessage]) -> list[ToolCall]:
-    results = _results(messages)
-    return [
-        finished_call(call, results[id(call)])
+def length(messages: Iterable[ModelMessage]) -> int:
+    return sum(
+        len(str(getattr(part, "content", None) or getattr(part, "args", "")))
         for message in messages
-        if isinstance(message, ModelResponse)
-        for call in message.tool_calls
-        if id(call) in results
-    ]
+        for part in message.parts
+    )
 
 
-def finished_call(call: ToolCallPart, result: ToolReturnPart) -> ToolCall:
-    return ToolCall(call.tool_name, call.args_as_dict(), in_our_shape(result).model_response_str())
+def _line(author: str, text: str) -> ModelMessage:
+    """All who write for the business are one voice, to the model as to the customer."""
+    if author == "customer":
+        return ModelRequest([UserPromptPart(text)])
+    return ModelResponse([TextPart(text)])
 
 
-def _results(messages: Sequence[ModelMessage]) -> dict[int, ToolReturnPart]:
-    """By the identity of the call: some servers give every call the same id."""
-    results = {}
-    waiting: list[ToolCallPart] = []
+def _messages_of(exchange: Exchange) -> list[ModelMessage]:
+    lines = [_line(*said) for said in exchange.said]
+    if exchange.reply is None:
+        return lines
+    *calls, reply = traces.load(exchange.trace, exchange.reply)
+    # What a process sent during the turn came after the call that started the process.
+    asked = [line for line in lines if isinstance(line, ModelRequest)]
+    sent = [line for line in lines if isinstance(line, ModelResponse)]
+    return [*asked, *calls, *sent, reply]
+
+
+def _customer_text(message: ModelMessage) -> str | None:
+    first = message.parts[0] if message.parts else None
+    return str(first.content) if isinstance(first, UserPromptPart) else None
+
+
+def _alternating(messages: list[ModelMessage]) -> list[ModelMessage]:
+    joined = [_line("customer", _OPENING)] if isinstance(messages[0], ModelResponse) else []
     for message in messages:
-        if isinstance(message, ModelResponse):
-            waiting = list(message.tool_calls)
-            continue
-        for part in message.parts:
-            if isinstance(part, ToolReturnPart):
-                call = next((c for c in waiting if c.tool_call_id == part.tool_call_id), None)
-                waiting = [c for c in waiting if c is not call]
-                results[id(call)] = part
-    return results
+        before = joined[-1] if joined else None
+        if isinstance(before, ModelResponse) and isinstance(message, ModelResponse):
+            origin = before if before.model_name else message
+            joined[-1] = replace(origin, parts=[*before.parts, *message.parts])
+        elif before and (first := _customer_text(before)) and (second := _customer_text(message)):
+            joined[-1] = _line("customer", first + SEPARATOR + second)
+        else:
+            joined.append(message)
+    return joined

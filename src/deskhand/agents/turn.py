@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -10,7 +11,6 @@ from pydantic_ai import (
     Agent,
     AgentRunResult,
     ModelMessage,
-    ModelResponse,
     UsageLimitExceeded,
     UsageLimits,
     capture_run_messages,
@@ -19,10 +19,12 @@ from pydantic_ai.models import Model
 from pydantic_ai.tool_manager import ToolManager
 
 from deskhand import errors
-from deskhand.agents import history
+from deskhand.agents import history, traces
 from deskhand.agents.checkpoints import Checkpoint, CheckpointedModel, CheckpointedToolbox
-from deskhand.agents.conversations import Asked, Conversations
 from deskhand.agents.events import Reporter
+from deskhand.agents.exchanges import History, TurnRequest, TurnResult
+from deskhand.agents.messages import storable
+from deskhand.agents.metering import Meter, MeteredModel
 from deskhand.agents.repairs import Repairs
 from deskhand.agents.replay import ReplaySafeToolbox
 from deskhand.agents.replies import OnEvent, Reply
@@ -37,15 +39,6 @@ from deskhand.tools.toolbox import Toolbox
 from deskhand.web import SeenUrls
 
 log = logging.getLogger(__name__)
-
-
-def _as_first_given(
-    conversation: str, messages: str, code: str | None, input_tokens: int, output_tokens: int
-) -> Reply:
-    _, text, calls = history.parse_turn(messages)
-    cause = "The turn with this idempotency key failed. Use a new key to try again."
-    error = errors.Recorded({"code": code, "message": cause}) if code else None
-    return Reply(text, conversation, calls, error, input_tokens, output_tokens)
 
 
 @dataclass(frozen=True)
@@ -64,92 +57,97 @@ class Turn:
     def _instructions(self) -> str:
         return self.environment.fill_known(self._agent.instructions)
 
-    async def in_conversation(
-        self, conversations: Conversations, asked: Asked, on_event: OnEvent | None
-    ) -> Reply:
-        limits, id, key = self._agent.limits, asked.conversation, asked.idempotency_key
-        async with conversations.hold(id, self.caller.agent, self.caller.customer) as held:
-            if key and (taken := await conversations.turn_with_key(held, key)):
-                return _as_first_given(id, *taken)
-            seen = SeenUrls.from_json(held.seen_urls)
-            if asked.history is None:
-                turns = await conversations.latest_turns(held, limits.history_turns)
-                earlier = history.load(turns, limits.history_chars)
-            else:
-                earlier = history.given(asked.history, limits.history_chars)
-                seen.note("\n".join(text for role, text in asked.history if role == "user"))
+    async def in_conversation(self, request: TurnRequest) -> TurnResult:
+        """Take the turn. A failure, and a cancellation too, is a part of the result."""
+        seen, meter = SeenUrls.from_json(request.history.seen_urls), Meter(request.token_limit)
+        earlier, text = self._prompt(request.history, request.given_history, seen)
+        mentioned: set[str] = set()
 
-            answer, messages, failure = await self._attempt(seen, earlier, asked, on_event)
-            cancelled = isinstance(failure, asyncio.CancelledError)
-            usages = [message.usage for message in messages if isinstance(message, ModelResponse)]
-            reply = Reply(
-                answer,
-                id,
-                history.tool_calls(messages),
-                self._explain(failure) if failure else None,
-                input_tokens=sum(usage.input_tokens for usage in usages),
-                output_tokens=sum(usage.output_tokens for usage in usages),
-            )
-            # A cancelled turn with a key will be asked for again, and must then be taken again.
-            if not (cancelled and key):
-                held.seen_urls = seen.to_json()
-                await conversations.save_turn(held, asked, reply, history.dump(messages))
-        if failure and cancelled:
-            raise failure
-        return reply
+        async def note_customers(*customers: str | None) -> None:
+            mentioned.update(filter(None, customers))
 
-    async def _attempt(
-        self, seen: SeenUrls, earlier: list[ModelMessage], asked: Asked, on_event: OnEvent | None
-    ) -> tuple[str, list[ModelMessage], BaseException | None]:
+        failure: BaseException | None = None
         with capture_run_messages() as captured:
             try:
-                model, toolbox = await self._model(), await self._toolbox(seen)
-                if key := asked.idempotency_key:
-                    toolbox = ReplaySafeToolbox(toolbox, repr((asked.conversation, key)))
-                result = await self._ask(model, toolbox, earlier, on_event)
-            except (Exception, asyncio.CancelledError) as failure:
-                # What the tools did before the failure must stay in the history.
-                fallback = self._agent.fallback_reply
-                return (
-                    fallback,
-                    history.closed(captured[len(earlier) :], self.text, fallback),
-                    failure,
+                model = MeteredModel(await self._model(), meter)
+                toolbox = await self.tools.toolbox(
+                    replace(self.caller, seen=seen, note_customers=note_customers)
                 )
-        return result.output, result.new_messages(), None
+                if request.replay_key:
+                    toolbox = ReplaySafeToolbox(toolbox, request.replay_key)
+                result = await self._ask(model, toolbox, earlier, text, request.on_event)
+                answer, messages = storable(result.output), result.new_messages()[1:]
+            except (Exception, asyncio.CancelledError) as error:
+                # What the tools did before the failure must stay in the history.
+                failure, answer = error, storable(self._agent.fallback_reply)
+                messages = traces.closed(captured[len(earlier) :], answer)
+        reply = Reply(
+            answer,
+            request.conversation,
+            traces.tool_calls(messages),
+            self._explain(failure) if failure else None,
+            meter.input_tokens,
+            meter.output_tokens,
+        )
+        return TurnResult(
+            reply,
+            traces.dump(messages, answer),
+            seen.to_json(),
+            meter.charged_tokens,
+            mentioned - {request.customer},
+            failure if isinstance(failure, asyncio.CancelledError) else None,
+        )
 
     async def in_run(
-        self, checkpoint: Checkpoint, node: str, output_schema: dict[str, Any] | None
+        self,
+        before: History,
+        checkpoint: Checkpoint,
+        node: str,
+        output_schema: dict[str, Any] | None,
     ) -> dict[str, Any]:
-        """With no history. A failure is raised, since a process must not take it for an answer."""
-        seen, structured = SeenUrls(), Structured(output_schema) if output_schema else None
+        """Take an agent node's turn. A failure is raised, so that it is not taken for an answer."""
+        seen = SeenUrls.from_json(before.seen_urls)
+        structured = Structured(output_schema) if output_schema else None
+        earlier, text = self._prompt(before, None, seen)
         try:
             model = CheckpointedModel(await self._model(), checkpoint, self._explain)
-            toolbox = CheckpointedToolbox(await self._toolbox(seen), checkpoint, node, seen)
+            tools = await self.tools.toolbox(replace(self.caller, seen=seen))
+            toolbox = CheckpointedToolbox(tools, checkpoint, node, seen)
             # Checkpoints are matched by their order, which parallel calls would not repeat.
             with ToolManager.parallel_execution_mode("sequential"):
-                result = await self._ask(model, toolbox, [], None, structured)
+                result = await self._ask(model, toolbox, earlier, text, None, structured)
         except Exception as failure:
             raise self._explain(failure) from None
-        calls = history.tool_calls(result.new_messages())
+        calls = traces.tool_calls(result.new_messages())
         return {
             "value" if structured else "text": result.output,
             "tool_calls": [vars(call) for call in calls if call.name in toolbox.tools],
         }
 
     async def _model(self) -> Model:
-        """Outside the turn's time limit, since the first use of a model may download it."""
+        """Get the model outside the turn's time limit, since its first use may download it."""
         return await self.models.get(self._agent.model or self.tools.definition.settings.model)
 
-    async def _toolbox(self, seen: SeenUrls) -> Toolbox:
+    def _prompt(
+        self, before: History, given: Sequence[tuple[str, str]] | None, seen: SeenUrls
+    ) -> tuple[list[ModelMessage], str]:
+        """Return the model's history and the text that follows it, and admit their addresses."""
+        most_chars = self._agent.limits.history_chars
+        if given is None:
+            earlier, text = history.prompt(before.exchanges, self.text, most_chars)
+        else:
+            earlier, text = history.given(given, most_chars), self.text
+            seen.note("\n".join(said for role, said in given if role == "user"))
         seen.note(self._instructions)
-        seen.note(self.text)
-        return await self.tools.toolbox(replace(self.caller, seen=seen))
+        seen.note(text)
+        return earlier, text
 
     async def _ask(
         self,
         model: Model,
         toolbox: Toolbox,
         earlier: list[ModelMessage],
+        text: str,
         on_event: OnEvent | None,
         structured: Structured | None = None,
     ) -> AgentRunResult[Any]:
@@ -168,7 +166,7 @@ class Turn:
             agent.output_validator(structured.checked)
         async with asyncio.timeout(None if limits.time == NEVER else limits.time):
             return await agent.run(
-                self.text,
+                text,
                 message_history=earlier,
                 usage_limits=UsageLimits(request_limit=limits.requests),
                 event_stream_handler=on_event and Reporter(on_event),

@@ -19,7 +19,7 @@ from deskhand import limits
 from deskhand.db import Row
 from deskhand.db.migrations import engine_for
 from deskhand.errors import StorageUnavailable
-from deskhand.processes.run import stable_id
+from deskhand.ids import stable_id
 
 _JOURNALS = "workflow_status"
 _RUN_ID_CHARS = len(stable_id())

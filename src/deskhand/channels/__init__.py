@@ -1,5 +1,12 @@
-"""Where customers write and are written to: the stored messages, and Telegram's API."""
+"""The places where customers write and are written to. Each is one package behind `Channel`."""
 
-from deskhand.channels.inbox import BudgetSpent, Entry, Inbox
+from typing import Any
 
-__all__ = ["BudgetSpent", "Entry", "Inbox"]
+from deskhand.channels.channel import Channel
+from deskhand.channels.telegram import Telegram
+from deskhand.channels.widget import Widget
+
+__all__ = ["CHANNELS", "Channel"]
+
+CHANNELS: list[type[Channel[Any]]] = [Telegram, Widget]
+"""Settings, reserved ids and routes all follow from this list."""

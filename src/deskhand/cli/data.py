@@ -13,6 +13,7 @@ from deskhand.cli.context import AsJson, one_line, parsed_json
 from deskhand.errors import InvalidArguments
 
 if TYPE_CHECKING:
+    from deskhand.project import Project
     from deskhand.records import Author, Records
 
 T = TypeVar("T")
@@ -267,4 +268,10 @@ def sweep() -> None:
 @app.command()
 def erase(customer: str) -> None:
     """Remove all that is held on one customer. This cannot be undone."""
-    context.show_json(context.in_project(lambda p: p.erase_customer(customer, by=_person())))
+
+    async def erase_if_known(project: "Project") -> dict[str, int]:
+        if (await project.customers.data(customer)).is_empty:
+            context.notice(f"No customer has the id {customer!r}. Check how it is spelled.")
+        return await project.erase_customer(customer, by=_person())
+
+    context.show_json(context.in_project(erase_if_known))

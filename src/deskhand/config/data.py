@@ -18,6 +18,7 @@ class CollectionRules(Section):
     key_case: Literal["upper", "lower"] | None = None
     write_once: bool = False
     keys_from: Name | None = None
+    on_erase: Literal["keep", "free"] = "keep"
     value_schema: JsonSchema | None = Field(default=None, alias="schema")
 
 

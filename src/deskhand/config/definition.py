@@ -89,7 +89,8 @@ def read_attachments(folder: Path) -> dict[str, bytes]:
 class Reading:
     """Reads every file, valid or not, so that all mistakes are reported at once."""
 
-    def __init__(self, files: Mapping[str, bytes]) -> None:
+    def __init__(self, files: Mapping[str, bytes], settings_type: type[ProjectSettings]) -> None:
+        self._settings_type = settings_type
         self.problems: list[Problem] = []
         self.documents: dict[str, Document] = {}
         self.settings: ProjectSettings | None = None
@@ -112,7 +113,7 @@ class Reading:
     def _read(self, file: str, content: bytes) -> None:
         if file == SETTINGS_FILE:
             self.documents["deskhand"] = document = Document(file, decode(file, content))
-            self.settings = document.parse(ProjectSettings)
+            self.settings = document.parse(self._settings_type)
             return
         kind, name = self._name(PurePosixPath(file))
         if kind == "functions":

@@ -89,6 +89,7 @@ class AgentNode(Section):
     name: Name
     message: str
     customer: Any = None
+    conversation: str | None = None
     output_schema: JsonSchema | None = None
 
 
@@ -114,7 +115,7 @@ class HttpNode(Section):
 
 
 class SendNode(Section):
-    channel: Literal["telegram", "widget"]
+    channel: str
     to: Annotated[str, BeforeValidator(lambda given: str(given) if type(given) is int else given)]
     text: str
 

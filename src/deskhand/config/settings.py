@@ -9,7 +9,7 @@ from deskhand.config.data import DataSettings
 from deskhand.config.mcp import McpServer
 from deskhand.config.models import ModelSetting
 from deskhand.config.names import Name, ProjectName
-from deskhand.config.units import Lifetime, parse_duration
+from deskhand.config.units import NEVER, Lifetime, parse_duration
 from deskhand.config.web import WebSettings
 
 
@@ -21,6 +21,10 @@ class PublicationSettings(Section):
     keep: int | None = Field(default=None, ge=1, strict=True)
 
 
+class ConversationSettings(Section):
+    keep: Lifetime = NEVER
+
+
 class ProjectSettings(Section):
     name: ProjectName
     model: ModelSetting = "auto"
@@ -29,5 +33,6 @@ class ProjectSettings(Section):
     browser: BrowserSettings = Field(default_factory=BrowserSettings)
     runs: RunSettings = Field(default_factory=RunSettings)
     publications: PublicationSettings = Field(default_factory=PublicationSettings)
+    conversations: ConversationSettings = Field(default_factory=ConversationSettings)
     channels: ChannelSettings = Field(default_factory=ChannelSettings)
     mcp_servers: dict[Name, McpServer] = Field(default_factory=dict)

@@ -33,6 +33,8 @@ BulkWrite = tuple[Bulk, Sequence[Row]]
 class Transaction(ABC):
     for_update: ClassVar[str]
     """This ends a SELECT that locks its rows. It is empty on SQLite, which locks the whole file."""
+    for_share: ClassVar[str]
+    """This ends a SELECT that `lock_table` waits for. Such reads do not wait for each other."""
     row_id: ClassVar[str]
     """This column names a row within one statement. For `(a, b) IN (SELECT …)` SQLite may search by
     `a` alone, which walks every row of a project."""
@@ -50,6 +52,11 @@ class Transaction(ABC):
 
     @abstractmethod
     async def execute_bulk(self, statement: Bulk, rows: Sequence[Row]) -> None: ...
+
+    async def lock_table(self, table: str) -> None:
+        """Wait for the transactions that have read the table `for_share`, and hold new ones off."""
+        if self.for_share:
+            await self.execute(f"LOCK TABLE {table} IN EXCLUSIVE MODE")
 
     async def execute_together(self, *writes: BulkWrite) -> None:
         """Run writes that do not depend on each other. PostgreSQL gets them in one round trip."""

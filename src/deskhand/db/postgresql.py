@@ -67,6 +67,7 @@ class _Connection(asyncpg.Connection):
 
 class _PostgresTransaction(Transaction):
     for_update = " FOR UPDATE"
+    for_share = " FOR KEY SHARE"
     row_id = "ctid"
 
     def __init__(self, connection: Any) -> None:

@@ -51,7 +51,7 @@ def _truncate_log(connection: sqlite3.Connection) -> bool:
 
 
 class _SqliteTransaction(Transaction):
-    for_update = ""
+    for_update = for_share = ""
     row_id = "rowid"
 
     def __init__(self, connection: sqlite3.Connection) -> None:

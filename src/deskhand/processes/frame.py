@@ -10,8 +10,9 @@ from deskhand import limits
 from deskhand.config.document import Document
 from deskhand.config.nodes import Node, Place
 from deskhand.errors import DeskhandError, InternalError, InvalidJson, Recorded, ValueTooLarge
+from deskhand.ids import stable_id
 from deskhand.processes import templates
-from deskhand.processes.run import Run, stable_id
+from deskhand.processes.run import Run
 from deskhand.processes.runtime import Runtime
 from deskhand.processes.secrets import Secrets
 from deskhand.records.results import moment
@@ -33,6 +34,12 @@ class Journal(Protocol):
 
     async def note_customers(self, *customers: str | None) -> None:
         """The journal is about to hold something of these customers'."""
+
+    async def note_addressee(self, addressee: str) -> None:
+        """The journal is about to hold a message to this customer or chat."""
+
+    async def customers(self) -> set[str]:
+        """Return the customers whose data the run has seen. Being written to does not count."""
 
 
 class NodeFailed(Exception):
@@ -97,6 +104,7 @@ class Position:
             "id": frame.id,
             "process": frame.process,
             "customer": run.customer,
+            "conversation": run.conversation,
             "trigger": run.trigger,
             "started_at": moment(run.created_at).isoformat(),
         }

@@ -1,33 +1,14 @@
 """Which processes are alive to carry runs. DBOS leaves that for us to find out."""
 
-import contextlib
 import os
 import time
 import uuid
-from functools import cache
-from pathlib import Path
 
 from deskhand.db import Database
+from deskhand.liveness import has_exited, this_machine
 
 BEAT_SECONDS = 2
 DEAD_AFTER_SECONDS = 15
-
-
-@cache
-def _machine() -> str:
-    """Equal for processes that can see each other's ids. Empty where that cannot be told."""
-    with contextlib.suppress(OSError):
-        boot = Path("/proc/sys/kernel/random/boot_id").read_text().strip()
-        return f"{boot} {Path('/proc/self/ns/pid').readlink()}"
-    return ""
-
-
-def _has_exited(pid: int) -> bool:
-    try:
-        os.kill(pid, 0)
-    except OSError as error:
-        return isinstance(error, ProcessLookupError)
-    return False
 
 
 class Heartbeat:
@@ -44,7 +25,7 @@ class Heartbeat:
             "INSERT INTO workers (project, id, machine, pid, queue, seen_at)"
             " VALUES (?, ?, ?, ?, ?, ?)"
             " ON CONFLICT (project, id) DO UPDATE SET seen_at = excluded.seen_at",
-            *(self._project, self.id, _machine(), os.getpid(), self._queue, time.time()),
+            *(self._project, self.id, this_machine(), os.getpid(), self._queue, time.time()),
         )
         if self._is_late():
             # If the database was away, the others have been silent for the same reason.
@@ -64,7 +45,7 @@ class Heartbeat:
             id: queue
             for id, machine, pid, queue, seen_at in found
             if (trusts_silence and seen_at < time.time() - DEAD_AFTER_SECONDS)
-            or (machine and machine == _machine() and _has_exited(pid))
+            or has_exited(machine, pid)
         }
         dead.pop(self.id, None)
         return {self.id, *(row[0] for row in found)} - dead.keys(), dead

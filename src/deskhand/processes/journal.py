@@ -2,20 +2,32 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 from deskhand.processes import durable
+from deskhand.processes.heartbeat import Heartbeat
 from deskhand.processes.run import Run
+from deskhand.processes.run_table import RunTable
 from deskhand.retries import PAUSE_SECONDS, retry_on_outage
 
-if TYPE_CHECKING:
-    from deskhand.processes.engine import Engine
+
+class RunOwner(Protocol):
+    """What a journal needs of the engine that executes its run."""
+
+    table: RunTable
+    executor: durable.Executor
+    heartbeat: Heartbeat
+    executing: dict[str, asyncio.Task[None]]
+    stopping: bool
+
+    @property
+    def id(self) -> str: ...
 
 
 class DurableJournal:
     """What `frame.Journal` describes."""
 
-    def __init__(self, engine: "Engine", run: Run) -> None:
+    def __init__(self, engine: RunOwner, run: Run) -> None:
         self._engine = engine
         self._run = run
         self._noted = {None, run.customer}
@@ -70,5 +82,15 @@ class DurableJournal:
 
     async def note_customers(self, *customers: str | None) -> None:
         if new := [customer for customer in set(customers) - self._noted if customer]:
-            await retry_on_outage(lambda: self._engine.table.note_customers(self._run.id, new))
+            await retry_on_outage(lambda: self._engine.table.note_customers(self._run, new))
             self._noted.update(new)
+
+    async def note_addressee(self, addressee: str) -> None:
+        table = self._engine.table
+        if addressee not in self._noted:
+            await retry_on_outage(
+                lambda: table.note_customers(self._run, [addressee], addressees=True)
+            )
+
+    async def customers(self) -> set[str]:
+        return await retry_on_outage(lambda: self._engine.table.customers_of(self._run))

@@ -9,7 +9,7 @@ from deskhand.config.process import ProcessSettings
 from deskhand.errors import Problem, suggestion
 from deskhand.processes import templates
 
-_ABOUT_RUN = ("id", "process", "customer", "trigger", "started_at")
+_ABOUT_RUN = ("id", "process", "customer", "conversation", "trigger", "started_at")
 
 
 def mistakes(process: ProcessSettings, document: Document) -> Iterator[Problem]:

@@ -4,23 +4,18 @@ import json
 import time
 import uuid
 from dataclasses import dataclass, field, fields
-from hashlib import sha256
 from typing import Any, Literal, get_args
 
 from deskhand.config.process import ProcessSettings
 from deskhand.config.schemas import violation
 from deskhand.db import Row
 from deskhand.errors import DeskhandError, InvalidArguments
+from deskhand.ids import stable_id
 from deskhand.records.results import moment
 
 Status = Literal["queued", "running", "waiting", "succeeded", "failed", "cancelled"]
 STATUSES: tuple[Status, ...] = get_args(Status)
 _AS_JSON = ("input", "output", "error", "waiting", "answer")
-
-
-def stable_id(*parts: object) -> str:
-    """The same id whenever the same thing is done again."""
-    return sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:20]
 
 
 def check_input(process: ProcessSettings, given: Any) -> Any:
@@ -56,6 +51,8 @@ class Run:
     """The step from which it goes on after a wait or a retry."""
     retries: int = 0
     erased: bool = False
+    conversation: str | None = None
+    """An agent started the run from this conversation."""
 
     @property
     def settled(self) -> bool:

@@ -1,22 +1,24 @@
 """The table of runs: what state each is in, and who carries it. Their steps are with DBOS."""
 
 import time
-from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
 from deskhand.db import Bulk, Database, Transaction
 from deskhand.errors import NotFound
 from deskhand.processes.run import COLUMNS, Run, as_column
-from deskhand.records import replays
+from deskhand.records import erasures, replays
+from deskhand.records.erasures import Erased
 
 _ALL = ", ".join(f'"{name}"' for name in COLUMNS)
 _NOTE_CUSTOMER = Bulk(
-    "INSERT INTO run_customers (project, run, customer) SELECT * FROM {rows} WHERE true"
-    " ON CONFLICT DO NOTHING",
+    "INSERT INTO run_customers (project, run, customer, addressee) SELECT * FROM {rows} WHERE true"
+    " ON CONFLICT (project, run, customer)"
+    " DO UPDATE SET addressee = run_customers.addressee AND excluded.addressee",
     project="bigint",
     run="text",
     customer="text",
+    addressee="bool",
 )
 UNFINISHED = "status IN ('queued', 'running', 'waiting')"
 
@@ -26,8 +28,12 @@ class RunTable:
         self.database = database
         self.project = project
 
-    async def add(self, transaction: Transaction, run: Run) -> bool:
-        """False if there is a run with its id already."""
+    async def add(self, transaction: Transaction, run: Run, began: float | None = None) -> bool:
+        """Store a run, and say whether its id was new.
+
+        It is refused if its customer was erased after the work that starts it `began`.
+        """
+        await erasures.check(transaction, self.project, began or run.created_at, run.customer)
         run = replace(run, due_at=run.created_at if run.status == "queued" else None)
         added = await transaction.execute(
             f"INSERT INTO runs (project, {_ALL}) VALUES (?{', ?' * len(COLUMNS)})"
@@ -84,11 +90,52 @@ class RunTable:
         queued = {"status": "queued", "worker": None, "due_at": time.time()}
         return await self.update(queued, "worker = ?", worker)
 
-    async def note_customers(self, id: str, customers: Iterable[str]) -> None:
-        """Whose values a run's journal holds, for when one of them is erased."""
+    async def cancel(self, id: str, now: float) -> bool:
+        """End a run, and say whether it had not ended already."""
+        ended = {"status": "cancelled", "finished_at": now}
+        unowned = dict.fromkeys(("worker", "due_at", "waiting"))
+        return bool(await self.update(ended | unowned, f"id = ? AND {UNFINISHED}", id))
+
+    async def note_customers(
+        self, run: Run, customers: list[str], *, addressees: bool = False
+    ) -> None:
+        """Record whose values a run's journal holds, for when one of them is erased."""
+        this = (self.project, run.id)
         async with self.database.transaction() as transaction:
-            rows = [(self.project, id, customer) for customer in customers]
+            erased = await Erased.since(transaction, self.project, run.created_at)
+            # A step may still be under way in a run that was cancelled and emptied.
+            if not await transaction.execute(
+                "UPDATE runs SET erased = erased OR ? WHERE project = ? AND id = ?"
+                " AND NOT (erased AND finished_at IS NOT NULL) RETURNING 1",
+                *(bool(erased.among(customers)), *this),
+            ):
+                return
+            rows = [(*this, customer, addressees) for customer in customers]
             await transaction.execute_bulk(_NOTE_CUSTOMER, rows)
+
+    async def customers_of(self, run: Run) -> set[str]:
+        sql = "SELECT customer FROM run_customers WHERE project = ? AND run = ? AND NOT addressee"
+        noted = {row[0] for row in await self.database.fetch(sql, self.project, run.id)}
+        return noted | {run.customer} if run.customer else noted
+
+    async def oldest_unfinished(self) -> float | None:
+        """Return the time at which the oldest run that could still go on began."""
+        found = await self.database.scan(
+            "SELECT min(created_at) FROM runs WHERE project = ?"
+            " AND status IN ('queued', 'running', 'waiting', 'failed')",
+            self.project,
+        )
+        oldest: float | None = found[0][0]
+        return oldest
+
+    async def matching(self, pattern: str) -> list[Run]:
+        """Return the runs whose input or output is LIKE a pattern, in which `!` escapes."""
+        found = await self.database.scan(
+            f"SELECT {_ALL} FROM runs WHERE project = ?"
+            " AND (input LIKE ? ESCAPE '!' OR output LIKE ? ESCAPE '!')",
+            *(self.project, pattern, pattern),
+        )
+        return list(map(Run.from_row, found))
 
     async def holding(self, customer: str) -> list[Run]:
         noted = "id IN (SELECT run FROM run_customers WHERE project = ? AND customer = ?)"
@@ -99,7 +146,9 @@ class RunTable:
     async def blank(self, run: Run) -> None:
         """Keep that the run was, and nothing of what it held."""
         error = run.error and {**run.error, "message": "Erased with a customer's data."}
-        emptied = dict.fromkeys(("input", "output", "customer", "answer", "waiting"))
+        emptied = dict.fromkeys(
+            ("input", "output", "customer", "conversation", "answer", "waiting")
+        )
         await self.update({**emptied, "error": error, "erased": True}, "id = ?", run.id)
         async with self.database.transaction() as transaction:
             await self._forget_traces(transaction, run.id)

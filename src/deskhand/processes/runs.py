@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 from deskhand import limits
 from deskhand.db import Batcher
 from deskhand.errors import (
+    CustomerErased,
     DepthExceeded,
     InvalidArguments,
     Recorded,
@@ -19,9 +20,9 @@ from deskhand.errors import (
     WrongRunStatus,
     suggestion,
 )
-from deskhand.ids import optional_id
+from deskhand.ids import optional_id, stable_id
 from deskhand.processes.frame import storable
-from deskhand.processes.run import STATUSES, Run, check_input, stable_id
+from deskhand.processes.run import STATUSES, Run, check_input
 from deskhand.processes.run_table import UNFINISHED, RunTable
 from deskhand.processes.runtime import Runtime, RuntimeOf
 from deskhand.records.results import moment
@@ -49,7 +50,7 @@ class Runs:
         self._started: Engine | None = None
         self._starting = asyncio.Lock()
         self._stack = AsyncExitStack()
-        self._enqueuing = Batcher(self._add_all)
+        self._enqueuing: Batcher[Run, bool] = Batcher(self._add_all)
 
     async def close(self) -> None:
         await self._enqueuing.idle()
@@ -94,13 +95,15 @@ class Runs:
         await self._enqueuing.submit(run)
         return run.id
 
-    async def _add_all(self, runs: list[Run]) -> list[bool]:
+    async def _add_all(self, runs: list[Run]) -> list[bool | CustomerErased]:
+        added: dict[str, bool | CustomerErased] = {}
         async with self._table.database.transaction() as transaction:
-            # In one order, or two replicas adding the same runs could deadlock.
-            added = {
-                run.id: await self._table.add(transaction, run)
-                for run in sorted(runs, key=attrgetter("id"))
-            }
+            # They go in one order, or two replicas adding the same runs could deadlock.
+            for run in sorted(runs, key=attrgetter("id")):
+                try:
+                    added[run.id] = await self._table.add(transaction, run)
+                except CustomerErased as refusal:
+                    added[run.id] = refusal
         return [added[run.id] for run in runs]
 
     async def _asked(
@@ -122,14 +125,14 @@ class Runs:
         """This process's, which also tells which others are alive."""
         return (await self._engine()).heartbeat
 
-    async def _begin(self, run: Run) -> Run:
+    async def _begin(self, run: Run, began: float | None = None) -> Run:
         engine = await self._engine()
         # Taken from the start, so that no other process comes between.
         run = replace(run, status="running", worker=engine.id)
 
         async def add_and_execute() -> None:
             async with self._table.database.transaction() as transaction:
-                added = await self._table.add(transaction, run)
+                added = await self._table.add(transaction, run, began)
             if added:
                 engine.execute(run)
 
@@ -149,10 +152,13 @@ class Runs:
         deadline = time.monotonic() + limits.TOOL_SECONDS
         run = await _new_run(runtime, process, input, "agent")
         run = replace(run, customer=caller.customer, from_model=True, depth=caller.depth + 1)
+        run = replace(run, conversation=caller.author.conversation)
         if call_id:
             run = replace(run, id=stable_id(self._table.project, caller.author.run, call_id))
-        await self._begin(run)
+        await self._begin(run, caller.began)
         run = await self.settle(run.id, seconds=deadline - time.monotonic())
+        if caller.note_customers:
+            await caller.note_customers(*await self._table.customers_of(run))
         return result_of(run)
 
     async def settle(self, id: str, *, seconds: float | None = None) -> Run:
@@ -256,9 +262,7 @@ class Runs:
     async def cancel(self, id: str) -> Run:
         """No further node starts. One that is under way finishes, and nothing is undone."""
         run = await self.get(id)
-        ended = {"status": "cancelled", "finished_at": time.time()}
-        ended |= dict.fromkeys(("worker", "due_at", "waiting"))
-        if not await self._table.update(ended, f"id = ? AND {UNFINISHED}", id):
+        if not await self._table.cancel(id, time.time()):
             raise WrongRunStatus(f"Run {id} has ended already.")
         if run.erased:
             await self._forget(run)
@@ -274,18 +278,6 @@ class Runs:
             state = "has nothing to go on from" if run.status == "failed" else f"is {run.status}"
             raise WrongRunStatus(f"Run {id} {state}, so it cannot be retried. Start a new one.")
         return await self.get(id)
-
-    async def erase_customer(self, customer: str) -> int:
-        """Their own runs are cancelled. Others that hold their values are emptied as they end."""
-        runs = await self._table.holding(customer)
-        for run in runs:
-            if run.customer == customer:
-                with contextlib.suppress(WrongRunStatus):
-                    await self.cancel(run.id)
-            for marked in await self._table.update({"erased": True}, "id = ?", run.id):
-                if marked.finished_at:
-                    await self._forget(marked)
-        return len(runs)
 
     async def _forget(self, run: Run) -> None:
         from deskhand.processes.retention import forget_values

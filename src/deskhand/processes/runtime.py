@@ -2,19 +2,30 @@
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from typing import Protocol
 
+from deskhand.agents.exchanges import History
+from deskhand.config.agent import AgentSettings
 from deskhand.config.definition import Definition
 from deskhand.config.environment import Environment
 from deskhand.models import Models
+from deskhand.processes.run import Run
 from deskhand.records import Records
 from deskhand.tools.factory import ToolFactory
 
 
-class Send(Protocol):
-    async def __call__(
-        self, *, id: str, channel: str, to: str, text: str, to_customer: bool
-    ) -> int: ...
+@dataclass(frozen=True)
+class Notification:
+    """A message that a run sends."""
+
+    id: str
+    """It is the same at every attempt, so that the message is stored once."""
+    channel: str
+    to: str
+    text: str
+    process: str
+    run: Run
+    customers: set[str]
+    """The run has seen these customers' data, so the text may hold some of it."""
 
 
 @dataclass(frozen=True)
@@ -24,10 +35,13 @@ class Runtime:
     records: Records
     models: Models
     tools: ToolFactory
-    send: Send
+    send: Callable[[Notification], Awaitable[int]]
+    """Delivers a message, and returns the number of parts in which it went."""
+    history: Callable[[str, str, AgentSettings], Awaitable[History]]
+    """Loads a conversation, by its id, as the agent of that name and those settings sees it."""
     snapshot: Callable[[], Awaitable[str]]
-    """A draft is stored only when a run needs it."""
+    """Returns the id of this version's snapshot. A draft is stored only when a run needs it."""
 
 
 RuntimeOf = Callable[[str], Awaitable[Runtime]]
-"""By its snapshot."""
+"""Returns the runtime for a run's snapshot. Each is built once."""

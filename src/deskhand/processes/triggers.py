@@ -1,5 +1,6 @@
 """Runs that start by themselves. Each has an id that follows from its cause, so it starts once."""
 
+import contextlib
 import time
 from dataclasses import replace
 from datetime import datetime
@@ -8,8 +9,9 @@ from zoneinfo import ZoneInfo
 from deskhand import limits
 from deskhand.config.definition import Definition
 from deskhand.config.process import Schedule
-from deskhand.errors import DepthExceeded, DeskhandError
-from deskhand.processes.run import Run, check_input, stable_id
+from deskhand.errors import CustomerErased, DepthExceeded, DeskhandError
+from deskhand.ids import stable_id
+from deskhand.processes.run import Run, check_input
 from deskhand.processes.run_table import RunTable
 from deskhand.processes.runtime import RuntimeOf
 from deskhand.records import events
@@ -24,7 +26,9 @@ async def start_for_changes(table: RunTable, runtime_of: RuntimeOf) -> bool:
             for event in pending:
                 if await events.take(transaction, table.project, event):
                     for run in _runs_for(event, definitions[event.watcher], table.project):
-                        await table.add(transaction, run)
+                        # The change is of a customer who is being erased just now.
+                        with contextlib.suppress(CustomerErased):
+                            await table.add(transaction, run)
     return bool(pending)
 
 

@@ -1,5 +1,6 @@
 """An open project."""
 
+import asyncio
 import contextlib
 import logging
 import os
@@ -13,15 +14,17 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from deskhand.accounts.tokens import Tokens
-from deskhand.agents.conversations import Asked, Conversations
 from deskhand.agents.messages import checked_message
 from deskhand.agents.replies import OnEvent, Reply
-from deskhand.agents.transcripts import Transcripts
+from deskhand.background import repeat, stop
 from deskhand.config.definition import Definition
 from deskhand.config.environment import Environment
+from deskhand.conversations import removal
+from deskhand.conversations.log import Log
+from deskhand.conversations.transcripts import Transcripts
 from deskhand.db import open_database
 from deskhand.errors import DeskhandError, InvalidProject
-from deskhand.ids import checked_id, optional_id
+from deskhand.ids import optional_id
 from deskhand.project import identity
 from deskhand.project.validation import Draft
 from deskhand.project.versions import Versions
@@ -32,17 +35,19 @@ if TYPE_CHECKING:
     from pydantic_ai import AbstractToolset
 
     from deskhand.accounts import Accounts
-    from deskhand.channels import Inbox
-    from deskhand.channels.telegram import Telegram
     from deskhand.processes import Run
     from deskhand.processes.runs import Runs
+    from deskhand.project.customers import Customers
     from deskhand.project.editor import Editor
+    from deskhand.project.messaging import Messaging
     from deskhand.project.runtimes import Runtimes
     from deskhand.tools.memory import Memory
     from deskhand.tools.toolbox import Toolbox, ToolResult
     from deskhand.web import Web
 
 log = logging.getLogger(__name__)
+
+_TIDY_SECONDS = 10
 
 
 class Project:
@@ -59,14 +64,14 @@ class Project:
     ) -> None:
         self.name = name
         self.records = Records(store)
-        self.transcripts = Transcripts(store.database, store.project)
+        self._log = Log(store.database, store.project, store.clock)
+        self.transcripts = Transcripts(self._log)
         self.tokens = Tokens(store.database, store.project)
         self._folder = folder
         self.environment = environment
         self._store = store
         self._versions = versions
         self._stack = stack
-        self._conversations = Conversations(store.database, store.project, store.clock)
 
     @classmethod
     @asynccontextmanager
@@ -133,7 +138,9 @@ class Project:
     def _runtimes(self) -> "Runtimes":
         from deskhand.project.runtimes import Runtimes
 
-        runtimes = Runtimes(self._folder, self.environment, self._store, self._versions)
+        runtimes = Runtimes(
+            self.name, self._folder, self.environment, self._store, self._log, self._versions
+        )
         self._stack.push_async_callback(runtimes.close)
         return runtimes
 
@@ -171,12 +178,14 @@ class Project:
         return self._runtimes.memory
 
     @property
-    def inbox(self) -> "Inbox":
-        return self._runtimes.inbox
+    def messaging(self) -> "Messaging":
+        return self._runtimes.messaging
 
-    @property
-    def telegram(self) -> "Telegram":
-        return self._runtimes.telegram
+    @cached_property
+    def customers(self) -> "Customers":
+        from deskhand.project.customers import Customers
+
+        return Customers(self._store, self._runtimes, self.tokens)
 
     async def chat(
         self,
@@ -198,23 +207,17 @@ class Project:
         `history`, as pairs of `user` or `assistant` and a text, stands in for the stored one.
         `draft` uses the folder as it is now, whatever is published.
         """
-        from deskhand.agents.turn import Turn
-        from deskhand.tools.factory import Caller
+        from deskhand.conversations.dispatcher import Question
 
         key = optional_id("idempotency key", idempotency_key)
         customer, text = optional_id("customer", customer), checked_message(text)
         # A repeated first message must find the conversation that it began.
         new = uuid.uuid5(uuid.NAMESPACE_OID, repr((agent, customer, key))) if key else uuid.uuid4()
         conversation = optional_id("conversation", conversation) or new.hex
-        caller = Caller(agent, customer, Author(agent=agent, conversation=conversation))
-        async with self._conversations.in_order(conversation):
-            if draft:
-                self._versions.reread_draft()
-            publication = None if draft else await self._versions.in_use()
-            runtime = await self._runtimes.of_publication(publication)
-            turn = Turn(caller, text, self.environment, runtime.models, runtime.tools)
-            asked = Asked(conversation, key, publication.number if publication else None, history)
-            return await turn.in_conversation(self._conversations, asked, on_event)
+        return await self.messaging.dispatcher.ask(
+            Question(conversation, customer, text, key, history, on_event),
+            lambda: self._runtimes.responder(agent, draft=draft),
+        )
 
     async def toolbox(
         self, agent: str, *, customer: str | None = None, under: Definition | None = None
@@ -258,7 +261,19 @@ class Project:
         """
         on_draft = await self._versions.follow_draft_until_published()
         source = "the draft, until you publish" if on_draft else "the live publication"
-        await self.runs.work(lambda: log.info("The worker is ready. Triggers follow %s.", source))
+        tidying = asyncio.create_task(repeat(self._tidy, _TIDY_SECONDS))
+        try:
+            await self.runs.work(
+                lambda: log.info("The worker is ready. Triggers follow %s.", source)
+            )
+        finally:
+            await stop(tidying)
+
+    async def _tidy(self) -> bool:
+        await self.customers.tidy_erasures()
+        await self.messaging.budget.purge()
+        keep = (await self.definition()).settings.conversations.keep
+        return await removal.purge_idle(self._log, keep)
 
     async def publish(self, note: str = "", *, by: str | None = None) -> Publication:
         """Snapshot the folder as it is now, and make that live."""
@@ -293,19 +308,8 @@ class Project:
         return await self._versions.rollback(number)
 
     async def erase_customer(self, customer: str, *, by: Author | None = None) -> dict[str, int]:
-        """Remove all that is held on one customer. Says how much of each kind went."""
-        checked_id("customer", customer)
-        self._store.check_on()
-        await self.telegram.links.remove(customer)
-        await self.inbox.erase_customer(customer)
-        await self._runtimes.close_browsers_of(customer)
-        runs = await self.runs.erase_customer(customer)
-        records = await upkeep.erase_customer(self._store, customer, by or Author())
-        # A change to one of their records may have started a run in between.
-        await self.runs.erase_customer(customer)
-        return {
-            "runs": runs,
-            "records": records,
-            "conversations": await self._conversations.erase_customer(customer),
-            "facts": await self.memory.erase_customer(customer),
-        }
+        """Remove all that is held on one customer, and return how much of each kind went.
+
+        Their turns and runs end on every replica, and no earlier work can write for them.
+        """
+        return await self.customers.erase(customer, by or Author())

@@ -6,9 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
-from deskhand.channels import Inbox
-from deskhand.channels.sender import Sender
-from deskhand.channels.telegram import Telegram
+from deskhand.agents.exchanges import Responder, TurnRequest, TurnResult
 from deskhand.config.browser import BrowserSettings
 from deskhand.config.channels import ChannelSettings
 from deskhand.config.definition import Definition
@@ -16,15 +14,18 @@ from deskhand.config.environment import Environment
 from deskhand.config.mcp import McpServer
 from deskhand.config.models import ModelSetting
 from deskhand.config.web import EXTRACT, WebSettings
+from deskhand.conversations import history
+from deskhand.conversations.log import Log
 from deskhand.functions import FunctionRunner
 from deskhand.models import Models
 from deskhand.processes.run_table import RunTable
 from deskhand.processes.runs import Runs
 from deskhand.processes.runtime import Runtime
 from deskhand.project.files import files_in_folder, files_in_snapshot
+from deskhand.project.messaging import Messaging
 from deskhand.project.versions import Versions
 from deskhand.publications import Publication
-from deskhand.records import Records, Store
+from deskhand.records import Author, Records, Store
 from deskhand.tools.factory import Caller, ToolFactory
 from deskhand.tools.mcp import McpSources
 from deskhand.tools.memory import Memory
@@ -48,7 +49,13 @@ def _shared(
 
 class Runtimes:
     def __init__(
-        self, folder: Path, environment: Environment, store: Store, versions: Versions
+        self,
+        name: str,
+        folder: Path,
+        environment: Environment,
+        store: Store,
+        log: Log,
+        versions: Versions,
     ) -> None:
         self._folder = folder
         self._environment = environment
@@ -63,14 +70,16 @@ class Runtimes:
         self._by_snapshot: dict[str, Runtime] = {}
         self._draft: Runtime | None = None
         self.memory = Memory(store.database, store.project, store.clock)
-        self.inbox = Inbox(store.database, store.project, store.clock, self._channel_settings)
-        self.telegram = Telegram(store.database, store.project, store.clock, environment)
-        self.runs = Runs(RunTable(store.database, store.project), self.of, self.current)
+        self.run_table = RunTable(store.database, store.project)
+        self.runs = Runs(self.run_table, self.of, self.current)
+        self.messaging = Messaging(
+            name, environment, log, self._channel_settings, self.responder, self.runs.heartbeat
+        )
 
     async def close(self) -> None:
         async with AsyncExitStack() as stack:
             shared = [web.close for _, web in self._webs] + [m.close for _, m in self._mcp_sources]
-            shared += [browsers.close for _, browsers in self._browsers] + [self.telegram.close]
+            shared += [browsers.close for _, browsers in self._browsers] + [self.messaging.close]
             # Last in, first out: the runs stop before what they use.
             for closing in (
                 *shared,
@@ -81,11 +90,29 @@ class Runtimes:
                 stack.push_async_callback(closing)
 
     async def current(self) -> Runtime:
-        """The version on which a new turn or run begins."""
+        """Return the version on which a new turn or run begins."""
         return await self.of_publication(await self._versions.in_use())
 
     async def of_publication(self, publication: Publication | None) -> Runtime:
         return await self.of(publication.snapshot) if publication else self.draft
+
+    async def responder(self, agent: str, *, draft: bool = False) -> Responder:
+        """Return an agent of the version in use, or with `draft`, of the folder as it is now."""
+        from deskhand.agents.turn import Turn
+
+        if draft:
+            self._versions.reread_draft()
+        publication = None if draft else await self._versions.in_use()
+        runtime = await self.of_publication(publication)
+
+        async def take_turn(request: TurnRequest) -> TurnResult:
+            author = Author(agent=agent, conversation=request.conversation)
+            caller = Caller(agent, request.customer, author, began=request.began)
+            turn = Turn(caller, request.text, self._environment, runtime.models, runtime.tools)
+            return await turn.in_conversation(request)
+
+        number = publication.number if publication else None
+        return Responder(agent, runtime.definition.agent(agent), number, take_turn)
 
     async def _channel_settings(self) -> ChannelSettings:
         return (await self.current()).definition.settings.channels
@@ -151,8 +178,9 @@ class Runtimes:
             self._mcp(settings.mcp_servers),
             run_process,
         )
-        send = Sender(settings.channels, self.inbox, self.telegram)
+        send = partial(self.messaging.send, settings.channels)
+        load = partial(history.load, self.messaging.log)
         runtime = Runtime(
-            definition, self._environment, records, self._models, tools, send, snapshot
+            definition, self._environment, records, self._models, tools, send, load, snapshot
         )
         return runtime

@@ -24,6 +24,10 @@ data:
   collections:
     orders: {{ttl: 365d}}
     leads: {{ttl: 365d}}
+
+conversations:
+  # A conversation is removed once nobody has written in it for this long.
+  keep: 365d
 """
 
 _AGENT = """\

@@ -6,6 +6,7 @@ from difflib import get_close_matches
 from functools import cached_property
 from pathlib import Path
 
+from deskhand.channels import CHANNELS
 from deskhand.config.definition import SETTINGS_FILE, Definition, Reading, read_folder
 from deskhand.config.document import Document
 from deskhand.config.environment import VARIABLE
@@ -15,11 +16,12 @@ from deskhand.config.settings import ProjectSettings
 from deskhand.config.web import EXTRACT
 from deskhand.errors import Problem, suggestion
 from deskhand.models import mistake_in
+from deskhand.project.settings import settings_type
 
 
 def load(files: Mapping[str, bytes]) -> Definition:
     """Raises `InvalidProject` with every mistake."""
-    reading = Reading(files)
+    reading = Reading(files, settings_type())
     for document in reading.documents.values():
         reading.problems += [*_model_mistakes(document), *_own_only_typos(document)]
     reading.problems += [*_unknown_names(reading), *_sends_to_nowhere(reading)]
@@ -68,8 +70,8 @@ def _unknown_names(reading: Reading) -> Iterator[Problem]:
 def _references(file: str, document: Document) -> Iterator[tuple[str, Place, str]]:
     """From the file as it is written, so that its other mistakes do not hide these."""
     if file == "deskhand":
-        for channel in ("telegram", "widget"):
-            for place, name in texts_at(document, "channels", channel, "agent"):
+        for channel in CHANNELS:
+            for place, name in texts_at(document, "channels", channel.name, "agent"):
                 yield "agent", place, name
     elif file.startswith("agents/"):
         lists = {"functions": "function", "processes": "process", "mcp": "MCP server"}
@@ -83,15 +85,21 @@ def _references(file: str, document: Document) -> Iterator[tuple[str, Place, str
 
 
 def _sends_to_nowhere(reading: Reading) -> Iterator[Problem]:
-    settings = reading.documents.get("deskhand")
+    settings, known = reading.documents.get("deskhand"), [each.name for each in CHANNELS]
     for name, process in reading.processes.items():
         for place, node in walk(process.nodes):
-            if settings and node.send and not settings.at("channels", node.send.channel):
-                yield reading.documents[f"processes/{name}"].problem(
-                    (*place, "send", "channel"),
-                    f"The channel {node.send.channel!r} is not set up. "
-                    f"Add it under 'channels' in {SETTINGS_FILE}.",
+            if not node.send:
+                continue
+            if (channel := node.send.channel) not in known:
+                cause = f"There is no channel {channel!r:.80}. {suggestion(channel, known)}"
+            elif settings and not settings.at("channels", channel):
+                cause = (
+                    f"The channel {channel!r} is not set up. "
+                    f"Add it under 'channels' in {SETTINGS_FILE}."
                 )
+            else:
+                continue
+            yield reading.documents[f"processes/{name}"].problem((*place, "send", "channel"), cause)
 
 
 def texts_at(document: Document, *place: str) -> Iterator[tuple[tuple[str | int, ...], str]]:

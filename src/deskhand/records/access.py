@@ -36,23 +36,29 @@ class Access:
     writable: frozenset[str] | None = None
     own_only: frozenset[str] = frozenset()
     customer: str | None = None
-    """Whom the caller acts for."""
+    """The caller acts for this customer."""
     from_model: bool = False
     """A model had a say in what is written, so the addresses in it are not to be trusted."""
     run_owner: str | None = None
     """The run that owns the caller's claims."""
     depth: int = 0
     """How many runs, each started by the one before, led to this call."""
+    began: float | None = None
+    """The caller's turn or run began at this time, and may not write for anyone erased since."""
 
     def __post_init__(self) -> None:
         optional_id("customer", self.customer)
 
     @classmethod
-    def of_agent(cls, data: DataAccess, customer: str | None, depth: int = 0) -> "Access":
+    def of_agent(
+        cls, data: DataAccess, customer: str | None, depth: int = 0, began: float | None = None
+    ) -> "Access":
         lists = (data.readable, data.write) if data.enabled else ([], [])
         readable, writable = map(frozenset, lists)
         own_only = frozenset(data.own_only)
-        return cls(readable, writable, own_only, customer, from_model=True, depth=depth)
+        return cls(
+            readable, writable, own_only, customer, from_model=True, depth=depth, began=began
+        )
 
     def check_read(self, collection: str) -> None:
         if self.readable is not None and collection not in self.readable:

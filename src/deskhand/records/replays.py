@@ -2,11 +2,13 @@
 
 import json
 import math
+from hashlib import sha256
 
 from deskhand import limits
 from deskhand.db import Bulk, Row, Transaction
 from deskhand.errors import InvalidArguments
 from deskhand.records.ledger import SWEEP_ROWS, Ledger
+from deskhand.records.names import fold
 from deskhand.records.rows import Stored
 from deskhand.records.writes import Outcome, Write
 
@@ -32,7 +34,8 @@ _EXPIRED = "project = ? AND expires_at <= ?"
 
 
 def _target(write: Write) -> str:
-    return f"{write.operation} {write.collection} {write.key}"
+    """Name the write by a hash, since a key may be a phone number and this outlives the record."""
+    return sha256(f"{write.operation} {write.collection} {write.key}".encode()).hexdigest()
 
 
 class Replays:
@@ -54,11 +57,12 @@ class Replays:
             raise InvalidArguments(
                 "This operation id was already used for another write. Give each its own."
             )
-        succeeded, created, key, stamps, by_agent = json.loads(outcome)
+        succeeded, created, stamps, by_agent = json.loads(outcome)
         if stamps is None:
             return Outcome(succeeded, created)
         # Only what an answer shows was kept: the version and the times, whose it is, the value.
         stored = Stored._make([*stamps, customer, None, by_agent, None, 0, 0, value or write.value])
+        key = fold(write.key, self._ledger.settings.rules(write.collection).key_case)
         return Outcome(succeeded, created, key, stored)
 
     def remember(self, write: Write, outcome: Outcome) -> None:
@@ -68,7 +72,7 @@ class Replays:
         known = (
             stored and (stored.customer or stored.written_for),
             _target(write),
-            json.dumps([*outcome[:3], stored and stored[:4], bool(stored and stored.by_agent)]),
+            json.dumps([*outcome[:2], stored and stored[:4], bool(stored and stored.by_agent)]),
             # A set or a claim brings its value along when it is replayed.
             stored.value if stored and write.operation in ("merge", "increment") else None,
         )

@@ -9,6 +9,7 @@ from deskhand.config.data import DataSettings
 from deskhand.db import Batcher, Database
 from deskhand.errors import DeskhandError, StorageUnavailable
 from deskhand.records import rows, rules
+from deskhand.records.erasures import Erased
 from deskhand.records.ledger import Ledger, parse_settings
 from deskhand.records.replays import Replays
 from deskhand.records.rows import Address, Stored
@@ -69,7 +70,7 @@ class Store:
             )
 
     async def settings(self) -> DataSettings:
-        """For reads, at most a second old. A write gets them with the lock, so always current."""
+        """Return settings that are at most a second old. A write gets fresh ones with the lock."""
         if (asked_at := time.monotonic()) >= self._settings_fresh_until:
             found = await self.database.fetch(
                 "SELECT settings FROM record_ledgers WHERE project = ?", self.project
@@ -94,7 +95,7 @@ class Store:
             await ledger.flush()
 
     async def load(self, address: Address) -> Stored | None:
-        """The live record at an address."""
+        """Return the live record at an address."""
         if self.shared_reads:
             stored = await self.shared_reads.records.submit(address)
         else:
@@ -102,7 +103,7 @@ class Store:
         return stored if stored and stored.expires_at > self.clock() else None
 
     async def write(self, write: Write) -> Outcome:
-        """Answers only after the commit."""
+        """Make the write, and answer only after its commit."""
         self.check_on()
         return await self._writes.submit(write)
 
@@ -119,14 +120,26 @@ class Store:
             )
             replays = Replays(ledger)
             await replays.load(writes)
-            outcomes = [_judge(write, ledger, replays) for write in writes]
+            erased = await _erased_since_any_began(writes, ledger)
+            outcomes = [_judge(write, ledger, replays, erased) for write in writes]
             await replays.flush()
         self.has_written = True
         return outcomes
 
 
-def _judge(write: Write, ledger: Ledger, replays: Replays) -> Outcome | DeskhandError:
+async def _erased_since_any_began(writes: list[Write], ledger: Ledger) -> Erased:
+    times = [write.access.began for write in writes if write.access.began is not None]
+    if not times:
+        return Erased(ledger.project, {})
+    return await Erased.since(ledger.transaction, ledger.project, min(times))
+
+
+def _judge(
+    write: Write, ledger: Ledger, replays: Replays, erased: Erased
+) -> Outcome | DeskhandError:
     try:
+        if write.access.began is not None:
+            erased.check(write.access.customer, write.customer, began=write.access.began)
         if outcome := replays.first_outcome(write):
             return outcome
         outcome = rules.apply(write, ledger)

@@ -1,4 +1,4 @@
-"""Work on a whole store: its settings, sweeping, and erasing a customer."""
+"""Work on a whole store: its settings, and sweeping."""
 
 import asyncio
 import contextlib
@@ -9,11 +9,9 @@ from contextlib import asynccontextmanager
 from deskhand.config.data import DataSettings
 from deskhand.db import Database
 from deskhand.errors import DeskhandError, InvalidProject
-from deskhand.records import events, history, replays
-from deskhand.records.access import Author
+from deskhand.records import history, replays
 from deskhand.records.ledger import SWEEP_ROWS, Ledger, parse_settings
 from deskhand.records.names import fold
-from deskhand.records.rows import Address, Stored
 from deskhand.records.store import Store
 
 log = logging.getLogger(__name__)
@@ -25,7 +23,7 @@ _SWEEP_EVERY_SECONDS = 60
 async def hidden_keys(
     database: Database, project: int, new: DataSettings, now: float
 ) -> dict[str, str]:
-    """Why each collection's new `key_case` cannot be turned on, if it cannot."""
+    """Return the reason for each collection whose new `key_case` cannot be turned on."""
     found = await database.fetch("SELECT settings FROM record_ledgers WHERE project = ?", project)
     old = parse_settings(found[0][0]) if found else new
     reasons = {}
@@ -53,7 +51,7 @@ async def hidden_keys(
 
 
 async def save_settings(ledger: Ledger, database: Database, settings: DataSettings) -> None:
-    """Under the lock, so that no key slips in between the check and the change."""
+    """Save them under the lock, so that no key slips in between the check and the change."""
     if reasons := await hidden_keys(database, ledger.project, settings, ledger.now):
         raise InvalidProject(" ".join(reasons.values()))
     await ledger.transaction.execute(
@@ -72,7 +70,7 @@ async def configure(store: Store, settings: DataSettings) -> None:
 
 
 async def sweep_once(store: Store) -> tuple[int, bool]:
-    """One small batch: how many records it removed, and whether it found anything to do."""
+    """Sweep one small batch. Return how many records went, and whether there was any work."""
     async with store.locked() as ledger:
         removed = await ledger.remove_expired()
         tidied = await replays.sweep(ledger) + await history.sweep(
@@ -111,40 +109,3 @@ async def sweeping(store: Store) -> AsyncIterator[None]:
     if store.has_written:
         with contextlib.suppress(DeskhandError):
             await sweep_once(store)
-
-
-async def erase_customer(store: Store, customer: str, author: Author) -> int:
-    """Says how many records were removed or emptied."""
-    erased = 0
-    for column in ("customer", "written_for"):
-        more = True
-        while more:
-            async with store.locked() as ledger:
-                more = await ledger.load_where(f"{column} = ?", customer) > 0
-                for address, stored in ledger.loaded():
-                    if column == "customer":
-                        await history.forget_key(ledger.transaction, store.project, address)
-                    _erase(ledger, address, stored, author)
-                    erased += 1
-    async with store.locked() as ledger:
-        await history.forget_customer(ledger.transaction, store.project, customer)
-        await events.forget_customer(ledger.transaction, store.project, customer)
-        await replays.forget_customer(ledger.transaction, store.project, customer)
-    return erased
-
-
-def _erase(ledger: Ledger, address: Address, stored: Stored, author: Author) -> None:
-    collection, key = address
-    if stored.owner is None and not ledger.settings.rules(collection).write_once:
-        ledger.delete(address, "erase", author)
-        return
-    # The key stays taken, or being erased would be a way to use a code twice.
-    emptied = stored._replace(
-        version=ledger.last_version + 1,
-        updated_at=ledger.now,
-        customer=None,
-        written_for=None,
-        bytes=len(key.encode()) + len("null"),
-        value="null",
-    )
-    ledger.put(address, emptied, "erase", author, None)

@@ -9,12 +9,11 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from deskhand import errors
+from deskhand.http.responses import refusal
 from deskhand.project import Project
-from deskhand.server import console, hooks, mcp_http, openai, status
-from deskhand.server.api import admin, agents, records, runs
-from deskhand.server.channels import telegram, widget
+from deskhand.server import channels, console, hooks, mcp_http, openai, status
+from deskhand.server.api import admin, agents, conversations, records, runs
 from deskhand.server.observing import Metrics, Observer
-from deskhand.server.responses import refusal
 from deskhand.server.routing import told_to
 from deskhand.server.turns import Turns
 
@@ -22,7 +21,7 @@ log = logging.getLogger(__name__)
 
 
 def create_app(project: Project) -> FastAPI:
-    """Its `state.turns` has the turns that must be finished before the project is closed."""
+    """Build the app. The turns in its `state.turns` must finish before the project is closed."""
     app = FastAPI(
         title="Deskhand",
         version=version("deskhand"),
@@ -35,7 +34,8 @@ def create_app(project: Project) -> FastAPI:
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
     metrics = Metrics()
-    app.state.turns = turns = Turns(metrics.count)
+    app.state.turns = turns = Turns()
+    project.messaging.dispatcher.observers.append(metrics.count)
     metrics.in_flight.set_function(lambda: len(turns.in_flight))
     app.add_middleware(Observer, metrics)
     for kind in (
@@ -51,14 +51,12 @@ def create_app(project: Project) -> FastAPI:
         agents.message_router(project, turns),
         hooks.router(project),
         records.collection_router(project),
-        agents.conversation_router(project),
+        conversations.router(project),
         runs.router(project),
         admin.router(project),
         openai.router(project, turns),
         mcp_http.router(project),
-        telegram.router(project),
-        telegram.links_router(project),
-        widget.router(project),
+        *channels.routers(project),
         status.health_router(project),
         status.metrics_router(project, metrics),
         console.router(project, turns),

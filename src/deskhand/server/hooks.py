@@ -13,13 +13,14 @@ from deskhand import limits
 from deskhand.config.environment import Environment
 from deskhand.config.process import Webhook
 from deskhand.errors import InvalidArguments, InvalidJson, InvalidProject, NotFound, Unauthorized
+from deskhand.http.bodies import ERRORS
+from deskhand.http.rates import Rates
+from deskhand.http.responses import Json
+from deskhand.ids import stable_id
 from deskhand.processes import templates
-from deskhand.processes.run import stable_id
 from deskhand.project import Project
 from deskhand.server.api.runs import Accepted
-from deskhand.server.rates import Rates
-from deskhand.server.responses import Json
-from deskhand.server.routing import ERRORS, FORM
+from deskhand.server.routing import FORM
 
 
 def router(project: Project) -> APIRouter:

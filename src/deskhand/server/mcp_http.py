@@ -7,9 +7,9 @@ from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from starlette.types import Message, Receive, Scope, Send
 
 from deskhand.errors import InvalidArguments
+from deskhand.http.responses import refusal
 from deskhand.project import Project
 from deskhand.server.mcp import mcp_server
-from deskhand.server.responses import refusal
 from deskhand.server.routing import STAFF, api_router, customer_for
 
 

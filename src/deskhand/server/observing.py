@@ -10,7 +10,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from deskhand import limits
 from deskhand.agents import Reply
 from deskhand.errors import ContentTooLarge
-from deskhand.server.responses import refusal
+from deskhand.http.responses import refusal
 
 log = logging.getLogger("deskhand.requests")
 
@@ -29,7 +29,9 @@ class Metrics:
             buckets=_SECONDS,
             registry=registry,
         )
-        self.turns = Counter("deskhand_turns", "Turns of the API.", ["outcome"], registry=registry)
+        self.turns = Counter(
+            "deskhand_turns", "Turns of the API and the channels.", ["outcome"], registry=registry
+        )
         self.tokens = Counter(
             "deskhand_model_tokens", "In those turns.", ["kind"], registry=registry
         )
@@ -38,13 +40,22 @@ class Metrics:
             "deskhand_runs", "The project's unfinished.", ["status"], registry=registry
         )
         self.stored = Gauge("deskhand_stored", "Against the quota.", ["unit"], registry=registry)
+        self.budget = Gauge(
+            "deskhand_budget_tokens", "The channels' tokens today.", ["kind"], registry=registry
+        )
+        self.budget_spent = Gauge(
+            "deskhand_budget_spent",
+            "1 if everyone or visitors get no more answers today; for customers, how many.",
+            ["scope"],
+            registry=registry,
+        )
 
-    def count(self, reply: Reply) -> None:
+    def count(self, channel: str | None, reply: Reply) -> None:
         self.turns.labels(reply.error.code if reply.error else "answered").inc()
         self.tokens.labels("input").inc(reply.input_tokens)
         self.tokens.labels("output").inc(reply.output_tokens)
         if reply.error:
-            log.warning("A turn failed. %s", reply.error.message)
+            log.warning("A turn on %s failed. %s", channel or "the API", reply.error.message)
 
 
 def _most_bytes(scope: Scope) -> int:

@@ -10,10 +10,11 @@ from pydantic import BaseModel, ConfigDict
 
 from deskhand.agents import OnEvent, Reply, TextDelta
 from deskhand.errors import DeskhandError, InvalidArguments, Recorded
+from deskhand.http.events import event, event_stream
+from deskhand.http.responses import Json, error_body, refusal
 from deskhand.project import Project
-from deskhand.server.responses import Json, error_body, event, refusal
 from deskhand.server.routing import EVERYONE, api_router, customer_for, told_to
-from deskhand.server.turns import Happening, Turns, event_stream
+from deskhand.server.turns import Happening, Turns
 
 
 class _Lenient(BaseModel):
@@ -137,7 +138,7 @@ def router(project: Project, turns: Turns) -> APIRouter:
             )
 
         if body.stream:
-            return event_stream(_chunks(request, body, await turns.stream(chat)))
-        return _completion(body.model, await turns.take(chat))
+            return event_stream(_chunks(request, body, await turns.stream(chat, customer)))
+        return _completion(body.model, await turns.take(chat, customer))
 
     return router

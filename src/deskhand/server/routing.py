@@ -6,7 +6,6 @@ from weakref import WeakKeyDictionary
 
 from fastapi import APIRouter, Header, Request, Response
 from fastapi.routing import APIRoute
-from pydantic import BaseModel, ConfigDict
 from starlette.convertors import PathConvertor, register_url_convertor
 from starlette.datastructures import MutableHeaders
 
@@ -21,8 +20,9 @@ from deskhand.errors import (
     StorageUnavailable,
     Unauthorized,
 )
+from deskhand.http.bodies import ERRORS
+from deskhand.http.rates import Rates
 from deskhand.project import Project
-from deskhand.server.rates import Rates
 
 ADMIN: tuple[Role, ...] = ("admin",)
 STAFF: tuple[Role, ...] = ("admin", "manager")
@@ -37,27 +37,6 @@ IdempotencyKey = Annotated[
 FindToken = Callable[[str], Awaitable[Token | None]]
 
 _rates: WeakKeyDictionary[Project, Rates] = WeakKeyDictionary()
-
-
-class Body(BaseModel):
-    """A request's JSON. An unknown field is refused, since it is most likely a typo."""
-
-    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
-
-
-class ErrorDetail(BaseModel):
-    code: str
-    message: str
-
-
-class Error(BaseModel):
-    error: ErrorDetail
-
-
-ERRORS: dict[int | str, dict[str, Any]] = {
-    "4XX": {"model": Error, "description": "Refused"},
-    "5XX": {"model": Error, "description": "Failed"},
-}
 
 
 class _Rest(PathConvertor):

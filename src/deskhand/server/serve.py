@@ -14,7 +14,6 @@ from deskhand import limits
 from deskhand.errors import InvalidArguments
 from deskhand.project import Project
 from deskhand.server.app import create_app
-from deskhand.server.channels import answering, telegram
 from deskhand.server.console import HOME, welcome_address
 
 log = logging.getLogger(__name__)
@@ -23,7 +22,7 @@ log = logging.getLogger(__name__)
 class _Server(uvicorn.Server):
     @contextlib.contextmanager
     def capture_signals(self) -> Iterator[None]:
-        """Left to the caller. Uvicorn would end the process before its runs were handed over."""
+        """Leave signals to the caller, since Uvicorn would exit before runs were handed over."""
         yield
 
 
@@ -47,7 +46,7 @@ def _url_of(listener: socket.socket) -> str:
 
 
 async def console_link(project: Project, listener: socket.socket) -> str:
-    """While there is no admin, a one-time link that makes one."""
+    """Return the console's address. While there is no admin, it is a link that makes one."""
     url = _url_of(listener).replace("//0.0.0.0:", "//127.0.0.1:").replace("//[::]:", "//[::1]:")
     link = await project.accounts.first_link()
     return url + (welcome_address(link) if link else HOME)
@@ -56,7 +55,7 @@ async def console_link(project: Project, listener: socket.socket) -> str:
 async def serve(
     project: Project, listener: socket.socket, on_ready: Callable[[], None] = lambda: None
 ) -> None:
-    """Until it is cancelled. Requests under way are then given time to finish."""
+    """Serve until cancelled. Requests under way are then given time to finish."""
     await project.definition()
     await project.runs.heartbeat()
     app = create_app(project)
@@ -77,7 +76,7 @@ async def serve(
     gc.freeze()
     server = _Server(config)
     serving = asyncio.create_task(server.serve([listener]))
-    jobs = (project.work(), answering.work(project), telegram.work(project))
+    jobs = (project.work(), project.messaging.work())
     background = [asyncio.create_task(job) for job in jobs]
     log.info("Serving %s at %s", project.name, _url_of(listener))
     on_ready()

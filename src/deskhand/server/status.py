@@ -9,10 +9,11 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, Gauge, generate_latest
 
 from deskhand.accounts.tokens import Token, Tokens
 from deskhand.errors import DeskhandError, StorageUnavailable, TimedOut
+from deskhand.http.bodies import ERRORS
+from deskhand.http.responses import Json
 from deskhand.project import Project
 from deskhand.server.observing import Metrics
-from deskhand.server.responses import Json
-from deskhand.server.routing import ERRORS, STAFF, api_router
+from deskhand.server.routing import STAFF, api_router
 
 log = logging.getLogger(__name__)
 
@@ -78,6 +79,12 @@ def metrics_router(project: Project, metrics: Metrics) -> APIRouter:
     async def count_stored() -> None:
         for status, count in (await project.runs.unfinished()).items():
             metrics.runs.labels(status).set(count)
+        budget = await project.messaging.usage()
+        metrics.budget.labels("used").set(budget.tokens)
+        metrics.budget.labels("limit").set(budget.limit)
+        metrics.budget_spent.labels("everyone").set(budget.closed_to == "everyone")
+        metrics.budget_spent.labels("visitors").set(budget.closed_to is not None)
+        metrics.budget_spent.labels("customers").set(budget.customers_stopped)
         usage = await project.records.usage()
         metrics.stored.labels("records").set(usage.records)
         metrics.stored.labels("bytes").set(usage.bytes)

@@ -2,9 +2,9 @@
 
 import asyncio
 import logging
-from collections.abc import AsyncIterator, Awaitable, Callable
-
-from starlette.responses import StreamingResponse
+from collections.abc import AsyncIterator, Callable, Coroutine
+from operator import countOf
+from typing import Any
 
 from deskhand import limits
 from deskhand.agents import Event, OnEvent, Reply
@@ -12,35 +12,38 @@ from deskhand.errors import DeskhandError, RateLimited, TimedOut
 
 log = logging.getLogger(__name__)
 
-Chat = Callable[[OnEvent | None], Awaitable[Reply]]
+Chat = Callable[[OnEvent | None], Coroutine[Any, Any, Reply]]
 Happening = Event | Reply | DeskhandError
 
 
 class Turns:
-    def __init__(self, on_reply: Callable[[Reply], None]) -> None:
-        self.in_flight: set[asyncio.Task[Reply]] = set()
-        self._on_reply = on_reply
+    def __init__(self) -> None:
+        self.in_flight: dict[asyncio.Task[Reply], str | None] = {}
+        """Each turn is kept with its customer, or with its conversation if it has none."""
 
-    def _begin(self, chat: Chat, on_event: OnEvent | None) -> asyncio.Task[Reply]:
+    def _begin(
+        self, chat: Chat, on_event: OnEvent | None, whose: str | None
+    ) -> asyncio.Task[Reply]:
         if len(self.in_flight) >= limits.TURNS_IN_FLIGHT:
             raise RateLimited("This server has all the turns that it can take. Try again.", 1)
-
-        async def take() -> Reply:
-            self._on_reply(reply := await chat(on_event))
-            return reply
-
-        self.in_flight.add(task := asyncio.create_task(take()))
-        task.add_done_callback(self.in_flight.discard)
+        if whose and countOf(self.in_flight.values(), whose) >= limits.CUSTOMER_TURNS_IN_FLIGHT:
+            raise RateLimited(
+                f"This customer has {limits.CUSTOMER_TURNS_IN_FLIGHT} messages waiting already. "
+                "Send the next one when they have been answered.",
+                1,
+            )
+        self.in_flight[task := asyncio.create_task(chat(on_event))] = whose
+        task.add_done_callback(self.in_flight.pop)
         return task
 
-    async def take(self, chat: Chat) -> Reply:
-        await asyncio.wait([task := self._begin(chat, None)])
+    async def take(self, chat: Chat, whose: str | None = None) -> Reply:
+        await asyncio.wait([task := self._begin(chat, None, whose)])
         return _reply_of(task)
 
-    async def stream(self, chat: Chat) -> AsyncIterator[Happening]:
-        """The events, and last the reply. What is refused before the first event is raised."""
+    async def stream(self, chat: Chat, whose: str | None = None) -> AsyncIterator[Happening]:
+        """Return the events, and last the reply. A refusal before the first event is raised."""
         queue: asyncio.Queue[Event | None] = asyncio.Queue()
-        task = self._begin(chat, queue.put_nowait)
+        task = self._begin(chat, queue.put_nowait, whose)
         task.add_done_callback(lambda _: queue.put_nowait(None))
         if (first := await queue.get()) is None:
             _reply_of(task)
@@ -72,9 +75,3 @@ def _reply_of(task: asyncio.Task[Reply]) -> Reply:
             "A message that had an Idempotency-Key is safe to send again."
         )
     return task.result()
-
-
-def event_stream(events: AsyncIterator[bytes]) -> StreamingResponse:
-    # The second header stops nginx from holding the events back.
-    headers = {"Cache-Control": "no-cache", "X-Accel-Buffering": "no"}
-    return StreamingResponse(events, media_type="text/event-stream", headers=headers)

@@ -26,6 +26,18 @@ def searchable(text: str) -> str:
     text = without_link_targets(text)
     if "://" in text:
         text = _BARE_ADDRESS.sub(" ", text)
+    return _folded(text)
+
+
+def search_words(text: str) -> list[tuple[str, bool]]:
+    """Return each distinct word in one case, and whether its script puts spaces between words."""
+    runs = _RUNS.findall(_folded(text))
+    return sorted(
+        {(ideographs or unspaced or word, bool(word)) for ideographs, unspaced, word in runs}
+    )
+
+
+def _folded(text: str) -> str:
     if not text.isascii():
         text = unicodedata.normalize("NFC", _OPTIONAL.sub("", unicodedata.normalize("NFKD", text)))
     return _SEPARATORS.sub(" ", text.casefold().replace("_", " "))

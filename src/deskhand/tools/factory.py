@@ -1,8 +1,9 @@
 """The one place that decides which tools an agent really gets, and under which names."""
 
 import asyncio
+import time
 from collections.abc import Awaitable, Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
@@ -35,11 +36,13 @@ class Caller:
     customer: str | None
     author: Author
     seen: SeenUrls | None = None
-    """None for calls that belong to no conversation."""
+    """It is None for calls that belong to no conversation."""
     depth: int = 0
-    """That of the run in which the agent works."""
+    """This is the depth of the run in which the agent works."""
     note_customers: Callable[..., Awaitable[None]] | None = None
-    """In a run: is told whose values its journal is about to hold."""
+    """It is told whose values the turn is about to hold, so that their erasure can find it."""
+    began: float = field(default_factory=time.time)
+    """Nothing can be written for a customer who was erased after this time."""
 
     async def has_read(self, record: Record) -> None:
         if self.seen is not None and not record.by_agent:
@@ -49,7 +52,7 @@ class Caller:
 
     @property
     def session(self) -> str:
-        """Whose browser it gets: its conversation's, its run's, or that of calls with neither."""
+        """Name the browser session: a conversation's, a run's, or that of calls with neither."""
         return repr((self.agent, self.customer, self.author.conversation, self.author.run))
 
 
@@ -57,7 +60,7 @@ RunProcess = Callable[[str, Caller, dict[str, Any], str | None], Awaitable[Any]]
 
 
 def built_in_names(agent: AgentSettings) -> set[str]:
-    """The built-in tools that an agent's settings ask for."""
+    """Return the built-in tools that an agent's settings ask for."""
     names: set[str] = set(agent.tools)
     if names - {"read_file"}:
         names.add("recall_web")
@@ -71,7 +74,7 @@ def built_in_names(agent: AgentSettings) -> set[str]:
 class ToolFactory:
     definition: Definition
     records: Records | None
-    """None when the datastore is switched off."""
+    """It is None when the datastore is switched off."""
     web: Web
     files: Files
     browsers: Browsers
@@ -95,7 +98,7 @@ class ToolFactory:
         seen = caller.seen
         tools: list[Tool] = []
         if agent.data and agent.data.enabled and self.records:
-            access = Access.of_agent(agent.data, caller.customer, caller.depth)
+            access = Access.of_agent(agent.data, caller.customer, caller.depth, caller.began)
             records = self.records.acting_as(caller.author, access)
             tools += data_tools(records, agent.data, caller.has_read)
         if agent.tools:
@@ -103,11 +106,11 @@ class ToolFactory:
         if "browser_use" in agent.tools:
             tools.append(browser_tool(self.browsers, caller.session, caller.customer, seen))
         if agent.memory:
-            tools += memory_tools(self.memory, caller.agent, caller.customer)
+            tools += memory_tools(self.memory, caller.agent, caller.customer, caller.began)
         return tools
 
     async def _own_tools(self, agent: AgentSettings, caller: Caller) -> list[Tool]:
-        """The author's functions, processes and MCP tools."""
+        """Return the author's functions, processes and MCP tools."""
         found: list[tuple[str, Tool]] = []
         for name in agent.functions:
             found.append(

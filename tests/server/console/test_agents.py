@@ -61,6 +61,8 @@ def test_a_customers_memory_is_shown_and_all_of_theirs_erased(shop, manager, api
     assert manager.post("/console/customer/erase?id=c/1", confirm="c").status_code == 400
     erased = manager.post("/console/customer/erase?id=c/1", confirm="c/1").text
     assert "1 record, 1 conversation, 1 fact" in erased
+    again = manager.post("/console/customer/erase?id=c/1", confirm="c/1")
+    assert again.status_code == 404 and "unknown" in again.text
 
 
 def test_the_cache_counts_its_hits_hides_secrets_and_is_purged(shop, owner, api):

@@ -283,3 +283,37 @@ def test_markup_is_text_on_every_page_and_fits_a_phone(page, shop, api, owner, t
             check()
     page.goto(page.locator("dd a").get_attribute("href"))
     check()
+
+
+def test_a_returning_customer_is_found_opened_at_the_end_and_erased(page, shop, api):
+    def write(customer, text):
+        body = {"text": text, "customer": customer, "conversation": f"with {customer}"}
+        api.post("/agents/support/messages", json=body).raise_for_status()
+
+    for n in range(52):
+        write("rita", f"Message {n}")
+    for n in range(26):
+        write(f"passer {n}", "Hello")
+    write("rita", "Где мой САМОВАР?")
+    api.put("/collections/orders/records/r1", json={"value": 1, "customer": "rita"})
+    page.goto("/console/conversations")
+    expect(page.locator("tbody tr").first).to_contain_text("rita")
+    api.delete("/customers/passer 2").raise_for_status()
+    follow(page, "Next")
+    expect(page.locator("tbody tr").first).to_contain_text("passer 1")
+    page.get_by_label("Words").fill("самовар")
+    press(page, "Search")
+    expect(page.locator("tbody tr")).to_have_count(1)
+    page.locator("tbody .covers").click()
+    expect(page.get_by_text("Где мой САМОВАР?")).to_be_in_viewport()
+    follow(page, "Earlier messages")
+    expect(page.get_by_text("Message 0")).to_be_visible()
+
+    page.goto("/console/customer?id=Rita")
+    expect(page.get_by_text("This customer is unknown")).to_be_visible()
+    page.goto("/console/customer?id=rita")
+    expect(page.get_by_role("link", name="r1")).to_be_visible()
+    expect(page.get_by_text("This removes 1 conversation, 1 record")).to_be_visible()
+    page.get_by_label("Type the customer's id").fill("rita")
+    press(page, "Erase everything")
+    expect(page.get_by_role("status")).to_contain_text("1 record, 1 conversation")

@@ -8,7 +8,7 @@ import pytest_asyncio
 from playwright.async_api import async_playwright, expect
 
 from deskhand import limits
-from deskhand.server.channels import widget
+from deskhand.channels.widget import script
 from tests.support.chromium import LOOPBACK_ONLY, chromium
 from tests.support.waiting import eventually
 from tests.support.widget import MANUAL, PER_MINUTE, identity, serve_page, signed_tag
@@ -225,7 +225,7 @@ async def test_a_site_that_is_not_listed_gets_no_widget(visit):
 
 
 async def test_every_text_is_in_the_manual():
-    texts = re.search(r"const TEXTS = \{(.*?)\n\}", widget._script()[0].decode(), re.DOTALL)[1]
+    texts = re.search(r"const TEXTS = \{(.*?)\n\}", script._script()[0].decode(), re.DOTALL)[1]
     names = {re.sub("([A-Z])", r"-\1", name).lower() for name in re.findall(r"\n  (\w+):", texts)}
     assert names | {"title", "greeting"} == set(re.findall(r"`data-text-([a-z-]+)`", MANUAL))
 
@@ -241,3 +241,13 @@ async def test_the_reply_arrives_though_the_server_dies_while_writing_it(visit, 
     shop.model.may_finish.set()
     shop.server.start()
     await chat.settles_on("Where is it?", REPLY)
+
+
+async def test_an_open_widget_empties_when_its_customer_is_erased(visit, shop):
+    chat = await visit(tag=signed_tag("gone", shop.server.url))
+    await chat.launcher.click()
+    admin, api = shop.server.client("admin"), "/api/projects/shop"
+    admin.post(f"{api}/processes/tell/runs", json={"input": {"to": "gone", "text": "Private."}})
+    await chat.shows("Private.")
+    admin.delete(f"{api}/customers/gone").raise_for_status()
+    await chat.shows()

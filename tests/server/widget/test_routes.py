@@ -9,10 +9,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from deskhand import limits
+from deskhand.channels.widget import visitors
 from deskhand.errors import Unauthorized
-from deskhand.server.channels import visitors
 from tests.support.model_server import Call, echo_result
 from tests.support.projects import deskhand, refused
+from tests.support.waiting import until
 from tests.support.widget import PER_MINUTE, SECRET, identity
 
 
@@ -188,17 +189,29 @@ def test_identities_that_are_refused(customer, signed_with, secret, shift, cause
     with patch("time.time", return_value=time.time() + shift):
         given = identity(customer, signed_with)
     with refused("unauthorized", cause):
-        visitors.signed(given, secret)
+        visitors.signed(given, secret, ("telegram:",))
 
 
 @given(st.integers(64, 79), st.characters(codec="utf-8"))
 def test_no_edit_of_an_identity_is_accepted(place, character):
     good = identity("anna")
-    assert visitors.signed(good, SECRET).customer == "anna"
+    assert visitors.signed(good, SECRET, ()).customer == "anna"
     with pytest.raises(Unauthorized):
-        visitors.signed(good[:place] + character + good[place:], SECRET)
+        visitors.signed(good[:place] + character + good[place:], SECRET, ())
 
 
 def test_an_ipv4_client_of_a_dual_stack_server_keeps_its_own_address():
     assert visitors.network_of("::ffff:192.0.2.1") == visitors.network_of("192.0.2.1")
     assert visitors.network_of("::ffff:192.0.2.1") != visitors.network_of("::ffff:192.0.2.2")
+
+
+def test_messages_that_one_turn_answers_have_an_empty_reply_but_the_last(shop):
+    visitor = Caller(shop)
+    shop.model.may_finish.clear()
+    visitor.post("One")
+    until(lambda: shop.model.requests)
+    visitor.post("Two")
+    visitor.post("Three", "last")
+    shop.model.may_finish.set()
+    visitor.get("messages/last/reply")
+    assert [entry["reply"] for entry in visitor.thread()] == ["OK.", "", "OK."]

@@ -1,7 +1,5 @@
-"""Telegram's Bot API, and what a project stores about its users."""
+"""A Telegram bot, reached by polling or by a webhook."""
 
-from deskhand.channels.telegram.bot import Bot, BotFault
-from deskhand.channels.telegram.parts import split
-from deskhand.channels.telegram.telegram import Telegram
+from deskhand.channels.telegram.channel import Telegram
 
-__all__ = ["Bot", "BotFault", "Telegram", "split"]
+__all__ = ["Telegram"]

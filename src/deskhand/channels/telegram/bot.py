@@ -5,7 +5,7 @@ import logging
 import re
 from typing import TYPE_CHECKING, Any
 
-from deskhand.errors import InvalidProject, SendFailed
+from deskhand.errors import DeliveryFailed, InvalidProject
 
 if TYPE_CHECKING:
     import httpx2
@@ -34,19 +34,15 @@ def _hide_token(record: logging.LogRecord) -> bool:
 logging.getLogger("httpx2").addFilter(_hide_token)
 
 
-class BotFault(SendFailed):
+class BotFault(DeliveryFailed):
     def __init__(self, message: str, status: int = 0, parameters: object = None) -> None:
-        super().__init__(message)
-        self.status = status
         given = parameters if isinstance(parameters, dict) else {}
         wait = given.get("retry_after")
-        self.retry_after: float = wait if isinstance(wait, int | float) else 0
+        wait = wait if isinstance(wait, int | float) else 0
+        # Neither time nor a new setting would get a message past these two.
+        super().__init__(message, final=status in (400, 403), retry_after=wait)
+        self.status = status
         self.moved_to: int | None = given.get("migrate_to_chat_id")
-
-    @property
-    def is_final(self) -> bool:
-        """Neither time nor a new setting would get this message through."""
-        return self.status in (400, 403)
 
 
 class Bot:
@@ -59,9 +55,8 @@ class Bot:
         self._client = client
         self._api_url = api_url.rstrip("/")
         self._token = token
-        self._username = ""
         self.id = hashlib.sha256(token.partition(":")[0].encode()).hexdigest()[:12]
-        """Stays the same when the bot is given a new token."""
+        """It stays the same when the bot is given a new token."""
 
     async def call(self, method: str, **parameters: Any) -> Any:
         import httpx2
@@ -93,7 +88,7 @@ class Bot:
         )
 
     async def send(self, chat: str, text: str) -> None:
-        """As plain text, so that no sign in it can be taken for markup."""
+        """Send plain text, so that no sign in it can be taken for markup."""
         try:
             await self.call("sendMessage", chat_id=_chat_id(chat), text=text)
         except BotFault as fault:
@@ -104,10 +99,6 @@ class Bot:
 
     async def show_typing(self, chat: str) -> None:
         await self.call("sendChatAction", chat_id=_chat_id(chat), action="typing")
-
-    async def username(self) -> str:
-        self._username = self._username or (await self.call("getMe"))["username"]
-        return self._username
 
 
 def _chat_id(chat: str) -> int | str:

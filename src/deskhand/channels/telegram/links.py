@@ -2,19 +2,22 @@
 
 import re
 import secrets
+import time
 from collections.abc import Callable
 
 from deskhand import limits
 from deskhand.db import Database
 from deskhand.ids import checked_id, hashed_secret
+from deskhand.records import erasures
 
 CODE_PREFIX = "link_"
+CUSTOMER_PREFIX = "telegram:"
 _OWN_NAME = re.compile(r"telegram:(-?[0-9]{1,18})")
 
 
 def own_name(user: int) -> str:
-    """The customer that a user is until they are linked."""
-    return f"telegram:{user}"
+    """Return the customer that a user is until they are linked."""
+    return f"{CUSTOMER_PREFIX}{user}"
 
 
 def user_named(customer: str) -> int | None:
@@ -28,11 +31,13 @@ class Links:
         self._clock = clock
 
     async def new_code(self, customer: str) -> tuple[str, float]:
-        """The code, and when it expires."""
+        """Return a new code, and the time at which it expires."""
         checked_id("customer", customer)
         code, now = CODE_PREFIX + secrets.token_urlsafe(24), self._clock()
         expires_at = now + limits.TELEGRAM_LINK_SECONDS
+        began = time.time()
         async with self._database.transaction() as transaction:
+            await erasures.check(transaction, self._project, began, customer)
             await transaction.execute(
                 "DELETE FROM telegram_codes WHERE project = ? AND expires_at < ?",
                 *(self._project, now),
@@ -45,7 +50,7 @@ class Links:
         return code, expires_at
 
     async def redeem(self, code: str, user: int) -> bool:
-        """Says whether the user is now the code's customer. A repeat changes nothing."""
+        """Say whether the user is now the code's customer. A repeat changes nothing."""
         this, now = (self._project, hashed_secret(code)), self._clock()
         async with self._database.transaction() as transaction:
             for (customer,) in await transaction.execute(
@@ -73,7 +78,7 @@ class Links:
         return found[0][0] if found else own_name(user)
 
     async def user_of(self, customer: str) -> int | None:
-        """Of several, the one who was linked last."""
+        """Return the customer's user. Of several, it is the one who was linked last."""
         found = await self._database.fetch(
             "SELECT user_id FROM telegram_links WHERE project = ? AND customer = ?"
             " ORDER BY linked_at DESC LIMIT 1",
@@ -81,8 +86,16 @@ class Links:
         )
         return found[0][0] if found else None
 
+    async def has_any(self, customer: str) -> bool:
+        sql = (
+            "SELECT 1 FROM telegram_links WHERE project = ? AND (customer = ? OR user_id = ?)"
+            " UNION ALL SELECT 1 FROM telegram_codes WHERE project = ? AND customer = ? LIMIT 1"
+        )
+        theirs = (self._project, customer)
+        return bool(await self._database.fetch(sql, *theirs, user_named(customer), *theirs))
+
     async def remove(self, customer: str) -> int:
-        """Their links, which are counted, and their codes."""
+        """Remove a customer's links and codes, and return the number of links."""
         theirs = (self._project, checked_id("customer", customer), user_named(customer))
         async with self._database.transaction() as transaction:
             await transaction.execute(

@@ -4,13 +4,15 @@ import json
 from collections.abc import Awaitable, Callable
 from typing import Any
 
+from deskhand.agents.exchanges import History
 from deskhand.agents.messages import checked_message
-from deskhand.errors import DeskhandError, Recorded, StorageUnavailable
+from deskhand.errors import DeskhandError, NotFound, Recorded, StorageUnavailable
 from deskhand.ids import optional_id
 from deskhand.processes.frame import JournalEntry, Position, storable
 from deskhand.processes.nodes.arguments import an_id
 from deskhand.processes.templates import as_text
 from deskhand.records import Author
+from deskhand.retries import retry_on_outage
 from deskhand.tools.factory import Caller
 
 # A process that is a tool may fail with the same code for good, so the tries must end.
@@ -27,12 +29,21 @@ async def _act(entry: JournalEntry) -> Any:
     at, frame, node = entry.at, entry.at.frame, entry.at.node.agent
     assert node
     written = {"name": node.name, "message": node.message, "customer": node.customer}
-    given = entry.render_with_secrets(written)
+    given = entry.render_with_secrets(
+        written | ({} if node.conversation is None else {"conversation": node.conversation})
+    )
     customer = optional_id("customer", an_id(given["customer"])) or frame.run.customer
+    history = await _history(at, node.name, given.get("conversation"), customer)
+    customer = customer or history.customer
     await frame.journal.note_customers(customer)
     author = Author(agent=node.name, run=frame.run.id, node=at.label)
     caller = Caller(
-        node.name, customer, author, depth=frame.depth, note_customers=frame.journal.note_customers
+        node.name,
+        customer,
+        author,
+        depth=frame.depth,
+        note_customers=frame.journal.note_customers,
+        began=frame.run.created_at,
     )
     text, runtime = checked_message(as_text(given["message"])), frame.runtime
     turn = Turn(caller, text, runtime.environment, runtime.models, runtime.tools)
@@ -51,7 +62,7 @@ async def _act(entry: JournalEntry) -> Any:
     async def take_turn() -> Any:
         while True:
             try:
-                answer = await turn.in_run(checkpoint, at.path, node.output_schema)
+                answer = await turn.in_run(history, checkpoint, at.path, node.output_schema)
                 return storable("answer", answer)
             except StorageUnavailable:
                 # From reading the customer's memory, which comes before the first checkpoint.
@@ -64,6 +75,22 @@ async def _act(entry: JournalEntry) -> Any:
     if "error" in outcome:
         raise Recorded(outcome["error"])
     return outcome
+
+
+async def _history(at: Position, agent: str, conversation: Any, customer: str | None) -> History:
+    if (id := optional_id("conversation", an_id(conversation))) is None:
+        return History()
+    run, runtime = at.frame.run, at.frame.runtime
+    settings = runtime.definition.agent(agent)
+    history = await retry_on_outage(lambda: runtime.history(id, agent, settings))
+    # A model may have chosen the id, and must not get to read a stranger's conversation.
+    if run.from_model and not customer:
+        allowed = id == run.conversation
+    else:
+        allowed = customer in (None, history.customer)
+    if not allowed:
+        raise NotFound(f"This customer has no conversation {id!r}. Use run.conversation.")
+    return history
 
 
 def _is_storage_fault(kept: dict[str, Any]) -> bool:

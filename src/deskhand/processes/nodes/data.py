@@ -27,6 +27,7 @@ async def _act(entry: JournalEntry) -> Any:
         from_model=frame.run.from_model,
         run_owner=frame.id,
         depth=frame.depth,
+        began=frame.run.created_at,
     )
     records = frame.runtime.records.acting_as(Author(run=frame.run.id, node=at.label), access)
     if at.node.data and at.node.data.writes:

@@ -1,11 +1,12 @@
 """`send`: a message through a channel, to a customer or a manager's chat."""
 
-from functools import partial
 from typing import Any
 
+from deskhand.agents.messages import checked_message
 from deskhand.ids import checked_id
 from deskhand.processes.frame import JournalEntry, Position
 from deskhand.processes.nodes.arguments import an_id
+from deskhand.processes.runtime import Notification
 from deskhand.processes.templates import as_text
 from deskhand.retries import retry_on_outage
 
@@ -18,13 +19,14 @@ async def _act(entry: JournalEntry) -> Any:
     at, frame = entry.at, entry.at.frame
     given = entry.render_with_secrets(at.node.written)
     to = checked_id("addressee in 'to'", an_id(given["to"]))
-    await frame.journal.note_customers(to)
-    send = partial(
-        frame.runtime.send,
+    await frame.journal.note_addressee(to)
+    notification = Notification(
         id=f"send:{at.stable_id()}",
         channel=given["channel"],
         to=to,
-        text="" if given["text"] is None else as_text(given["text"]),
-        to_customer=to == frame.run.customer,
+        text=checked_message("" if given["text"] is None else as_text(given["text"])),
+        process=frame.process,
+        run=frame.run,
+        customers=await frame.journal.customers(),
     )
-    return {"parts": await retry_on_outage(send)}
+    return {"parts": await retry_on_outage(lambda: frame.runtime.send(notification))}

@@ -5,10 +5,11 @@ from dataclasses import asdict
 from fastapi import APIRouter, Request, Response
 
 from deskhand.accounts.tokens import Role
+from deskhand.http.bodies import Body
+from deskhand.http.responses import Json
 from deskhand.project import Project
 from deskhand.server.api.paging import Limit
-from deskhand.server.responses import Json
-from deskhand.server.routing import ADMIN, Body, api_router, person_of, token_of
+from deskhand.server.routing import ADMIN, api_router, person_of, token_of
 
 
 class PublicationIn(Body):

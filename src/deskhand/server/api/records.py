@@ -9,10 +9,11 @@ from fastapi import APIRouter, Header, Request, Response
 from pydantic import BaseModel, Field, StrictFloat, StrictInt
 
 from deskhand.errors import NotFound, VersionConflict
+from deskhand.http.bodies import Body
+from deskhand.http.responses import Json
 from deskhand.project import Project
 from deskhand.records import Author, Record, RecordPage, Records
-from deskhand.server.responses import Json
-from deskhand.server.routing import STAFF, Body, IdempotencyKey, api_router, person_of
+from deskhand.server.routing import STAFF, IdempotencyKey, api_router, person_of
 
 _RECORD = "/collections/{collection}/records/{key:rest}"
 _ETAG = re.compile(r'(?:W/)?"?([1-9][0-9]{0,17})"?')

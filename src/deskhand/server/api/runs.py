@@ -7,12 +7,13 @@ from typing import Any
 from fastapi import APIRouter, Request, Response
 from pydantic import BaseModel
 
+from deskhand.http.bodies import Body
+from deskhand.http.responses import Json
 from deskhand.ids import optional_id
 from deskhand.processes.run import Status
 from deskhand.project import Project
 from deskhand.server.api.paging import page
-from deskhand.server.responses import Json
-from deskhand.server.routing import STAFF, Body, IdempotencyKey, api_router, person_of
+from deskhand.server.routing import STAFF, IdempotencyKey, api_router, person_of
 
 
 class RunIn(Body):

@@ -13,11 +13,11 @@ from starlette.responses import HTMLResponse, RedirectResponse, Response
 from deskhand import limits
 from deskhand.accounts import Account
 from deskhand.errors import DeskhandError, InvalidArguments
+from deskhand.http.responses import status_of
 from deskhand.project import Project
 from deskhand.records import Author, Records
 from deskhand.server.console.addresses import HOME
 from deskhand.server.console.rendering import render
-from deskhand.server.responses import status_of
 from deskhand.server.turns import Turns
 
 Audience = Literal["anyone", "staff", "admin"]

@@ -11,12 +11,12 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import RedirectResponse, Response
 
 from deskhand import errors
+from deskhand.http.responses import refusal
 from deskhand.project import Project
 from deskhand.server.console import rendering
 from deskhand.server.console.addresses import HOME, address
 from deskhand.server.console.request import Audience, ConsoleRequest, View, session_cookie
 from deskhand.server.console.views import ALL_PAGES
-from deskhand.server.responses import refusal
 from deskhand.server.turns import Turns
 
 log = logging.getLogger(__name__)

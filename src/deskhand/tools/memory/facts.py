@@ -9,13 +9,14 @@ from deskhand import limits
 from deskhand.db import Database, Transaction
 from deskhand.errors import InvalidArguments, MemoryFull
 from deskhand.ids import CONTROL_CHARACTER
+from deskhand.records import erasures
 
 _THIS = "project = ? AND customer = ? AND agent = ?"
 
 
 class Fact(NamedTuple):
     id: int
-    """Counts up for each agent and customer. That of a forgotten fact is not used again."""
+    """Ids count up for each agent and customer. That of a forgotten fact is not used again."""
     text: str
 
 
@@ -26,7 +27,7 @@ class Memory:
         self._clock = clock
 
     async def facts(self, agent: str, customer: str | None) -> list[Fact]:
-        """Oldest first. There are none about nobody."""
+        """Return the facts, oldest first. With no customer there are none."""
         if customer is None:
             return []
         found = await self._database.fetch(
@@ -34,10 +35,15 @@ class Memory:
         )
         return _decoded(found[0][0]) if found else []
 
-    async def save(self, agent: str, customer: str, text: str) -> Fact:
-        """A fact that is there already is given back as it is."""
+    async def agents_that_remember(self, customer: str) -> list[str]:
+        sql = "SELECT agent FROM memories WHERE project = ? AND customer = ? ORDER BY agent"
+        return [row[0] for row in await self._database.fetch(sql, self._project, customer)]
+
+    async def save(self, agent: str, customer: str, text: str, began: float | None = None) -> Fact:
+        """Save a fact, unless the customer was erased after `began`. A known one stays."""
         text, key = _cleaned(text), (self._project, customer, agent)
         async with self._database.transaction() as transaction:
+            await erasures.check(transaction, self._project, began, customer)
             # The update changes nothing. It locks the row, which may or may not be there yet.
             [(last_id, stored)] = await transaction.execute(
                 "INSERT INTO memories (project, customer, agent, last_id, updated_at, facts)"
@@ -59,7 +65,7 @@ class Memory:
         return fact
 
     async def forget(self, agent: str, customer: str, id: int) -> bool:
-        """Says whether the fact was there."""
+        """Remove a fact, and say whether it was there."""
         key = (self._project, customer, agent)
         async with self._database.transaction() as transaction:
             for last_id, stored in await transaction.execute(
@@ -73,7 +79,7 @@ class Memory:
         return False
 
     async def erase_customer(self, customer: str) -> int:
-        """For every agent. Says how many facts went."""
+        """Remove what every agent remembers of them, and return the number of facts."""
         erased = await self._database.execute(
             "DELETE FROM memories WHERE project = ? AND customer = ? RETURNING facts",
             *(self._project, customer),

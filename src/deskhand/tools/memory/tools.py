@@ -12,7 +12,7 @@ from deskhand.tools.tool import Arguments, Tool, tool
 
 
 def describe_facts(facts: Sequence[Fact]) -> str:
-    """The text for a turn. Each fact is a JSON string on one line, so it cannot pose as more."""
+    """Write the facts for a turn. Each is a JSON string on one line, so it cannot pose as more."""
     if not facts:
         return ""
     return "\n".join(
@@ -32,7 +32,9 @@ class _ForgetArguments(Arguments):
     id: int = Field(description="The id of a fact that you remember.")
 
 
-def memory_tools(memory: Memory, agent: str, customer: str | None) -> list[Tool]:
+def memory_tools(
+    memory: Memory, agent: str, customer: str | None, began: float | None = None
+) -> list[Tool]:
     def known_customer() -> str:
         if customer is None:
             raise CustomerRequired(
@@ -49,7 +51,7 @@ def memory_tools(memory: Memory, agent: str, customer: str | None) -> list[Tool]
     )
     async def memory_save(args: _SaveArguments, call_id: str | None) -> dict[str, Any]:
         """Remember a fact about this customer for later conversations."""
-        fact = await memory.save(agent, known_customer(), args.fact)
+        fact = await memory.save(agent, known_customer(), args.fact, began)
         return {"saved": True, "id": fact.id}
 
     @tool(_ForgetArguments, writes=True)

@@ -6,6 +6,7 @@ from deskhand.server.console.views import (
     cache,
     chat,
     conversations,
+    customers,
     data,
     processes,
     publications,
@@ -17,7 +18,7 @@ from deskhand.server.console.views import (
 ALL_PAGES = [
     part.pages
     for part in (
-        *(signing_in, data, record, transfer, conversations, processes),
+        *(signing_in, data, record, transfer, conversations, customers, processes),
         *(agents, chat, publications, cache, access),
     )
 ]

@@ -6,10 +6,10 @@ from starlette.responses import Response
 
 from deskhand.agents import Reply, TextDelta, ToolStarted
 from deskhand.agents.replies import OnEvent, ToolCall
+from deskhand.http.events import event, event_stream
 from deskhand.server.console.rendering import render
 from deskhand.server.console.request import ConsoleRequest, Pages
-from deskhand.server.responses import event
-from deskhand.server.turns import Happening, event_stream
+from deskhand.server.turns import Happening
 
 pages = Pages("admin")
 

@@ -16,11 +16,10 @@ from starlette.responses import Response, StreamingResponse
 
 from deskhand import limits, transfer
 from deskhand.errors import DeskhandError, InvalidArguments, suggestion
+from deskhand.http.events import event, event_stream
 from deskhand.server.console.rendering import render
 from deskhand.server.console.request import ConsoleRequest, Pages
 from deskhand.server.console.views.data import collection_counts
-from deskhand.server.responses import event
-from deskhand.server.turns import event_stream
 
 pages = Pages("staff")
 

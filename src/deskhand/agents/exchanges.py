@@ -1,0 +1,73 @@
+"""What a turn is given and what it gives back, with no need to import Pydantic AI."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from deskhand.agents.replies import OnEvent, Reply
+from deskhand.config.agent import AgentSettings
+
+
+class Said(NamedTuple):
+    author: str
+    text: str
+
+
+@dataclass(frozen=True)
+class Exchange:
+    """An earlier turn, or a message that belongs to no turn."""
+
+    said: Sequence[Said]
+    """These are the messages before the reply, oldest first."""
+    reply: str | None = None
+    trace: str | None = None
+    """It holds the turn's tool calls. Those of another agent are left out."""
+
+
+@dataclass(frozen=True)
+class History:
+    exchanges: Sequence[Exchange] = ()
+    seen_urls: str = ""
+    customer: str | None = None
+    """The conversation belongs to this customer."""
+
+
+@dataclass(frozen=True)
+class TurnRequest:
+    conversation: str
+    customer: str | None
+    text: str
+    history: History
+    began: float
+    """A customer who is erased after this time can no longer be written for."""
+    replay_key: str | None = None
+    """Tool calls take effect once among all the tries that have the same key."""
+    given_history: Sequence[tuple[str, str]] | None = None
+    """These roles and texts stand in for the stored exchanges."""
+    token_limit: int | None = None
+    on_event: OnEvent | None = None
+
+
+@dataclass(frozen=True)
+class TurnResult:
+    reply: Reply
+    trace: str = ""
+    seen_urls: str | None = None
+    """It is None if the turn did not get as far as reading them."""
+    charged_tokens: int = 0
+    """These include an estimate for each request whose use the provider did not report."""
+    mentioned: set[str] = field(default_factory=set)
+    """The turn read these customers' records."""
+    cancelled: asyncio.CancelledError | None = None
+    """The caller must raise this once it has stored what the turn did."""
+
+
+@dataclass(frozen=True)
+class Responder:
+    """One agent, as one version of the project defines it."""
+
+    name: str
+    settings: AgentSettings
+    publication: int | None
+    take_turn: Callable[[TurnRequest], Awaitable[TurnResult]]

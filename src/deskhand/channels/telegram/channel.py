@@ -1,0 +1,114 @@
+"""Telegram as a `Channel`."""
+
+from __future__ import annotations
+
+import hmac
+import re
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from deskhand import limits
+from deskhand.channels.channel import Channel
+from deskhand.channels.telegram.bot import Bot
+from deskhand.channels.telegram.links import CUSTOMER_PREFIX, Links, user_named
+from deskhand.channels.telegram.settings import TelegramSettings
+from deskhand.conversations.conversation import Thread
+from deskhand.errors import NotFound, SendFailed, Unauthorized
+
+if TYPE_CHECKING:
+    from fastapi import APIRouter
+    from starlette.requests import Request
+
+    from deskhand.conversations.inbox import Incoming
+
+_SECRET_HEADER = "X-Telegram-Bot-Api-Secret-Token"
+_CHAT = re.compile(r"-?[0-9]{1,18}|@\w+", re.ASCII)
+
+
+class Telegram(Channel[TelegramSettings]):
+    name = "telegram"
+    customer_prefix = CUSTOMER_PREFIX
+    settings_type = TelegramSettings
+    part_units = limits.TELEGRAM_PART_UNITS
+    features = frozenset({"typing"})
+
+    @cached_property
+    def links(self) -> Links:
+        log = self.context.log
+        return Links(log.database, log.project, log.clock)
+
+    async def settings(self) -> TelegramSettings | None:
+        """A token that is set to nothing turns the channel off."""
+        settings = await super().settings()
+        return (
+            settings if settings and self.context.environment.fill(settings.token).strip() else None
+        )
+
+    def bot(self, settings: TelegramSettings) -> Bot:
+        fill = self.context.environment.fill
+        api_url, token = fill(settings.api_url).strip(), fill(settings.token).strip()
+        return Bot(self.context.http_client(), api_url, token)
+
+    async def receive(self, request: Request, settings: TelegramSettings) -> list[Incoming]:
+        from deskhand.channels.webhooks import json_body
+
+        if not settings.webhook:
+            raise NotFound("This project has no Telegram webhook. See channels.telegram.webhook.")
+        secret = settings.webhook.filled_secret(self.context.environment)
+        if not hmac.compare_digest(
+            request.headers.get(_SECRET_HEADER, "").encode(), secret.encode()
+        ):
+            raise Unauthorized(f"Send the webhook's secret as {_SECRET_HEADER}.")
+        return await self._read(await json_body(request), settings)
+
+    async def _read(self, update: Any, settings: TelegramSettings) -> list[Incoming]:
+        from deskhand.channels.telegram.updates import read_update
+
+        return await read_update(update, self.bot(settings).id, self.links)
+
+    async def listen(self) -> None:
+        from deskhand.channels.telegram.listening import Listener
+
+        async def take(update: Any, settings: TelegramSettings) -> None:
+            for incoming in await self._read(update, settings):
+                await self.accept(incoming, settings)
+
+        await Listener(self.context, self.webhook_path, self.settings, self.bot, take).work()
+
+    async def thread_of(self, to: str, *, is_customer: bool) -> Thread:
+        # A bad token is the sender's to hear of at once, and not after a minute of tries.
+        self.bot(await self.required_settings())
+        if (chat := user_named(to)) is None and (user := await self.links.user_of(to)):
+            return Thread(self.name, to, str(user))
+        if chat is None and (is_customer or not _CHAT.fullmatch(to)):
+            raise SendFailed(
+                f"The customer {to!r} is not linked to a Telegram user. Give them a link first, "
+                "or send to telegram:ID."
+            )
+        if to.startswith("@"):
+            return Thread(self.name, self.customer_prefix + to, to)
+        chat = int(to) if chat is None else chat
+        return Thread(self.name, await self.links.customer_of(chat), str(chat))
+
+    async def deliver(self, address: str, text: str) -> None:
+        await self.bot(await self.required_settings()).send(address, text)
+
+    async def show_typing(self, address: str) -> None:
+        await self.bot(await self.required_settings()).show_typing(address)
+
+    async def is_known(self, customer: str) -> bool:
+        return await self.links.has_any(customer)
+
+    async def erase_customer(self, customer: str) -> None:
+        await self.links.remove(customer)
+
+    def add_routes(self, public: APIRouter, staff: APIRouter) -> None:
+        from deskhand.channels.telegram.routes import add_link_routes
+
+        async def bot() -> Bot:
+            if not (settings := await self.settings()):
+                raise NotFound("This project has no Telegram bot. Set up channels.telegram.")
+            return self.bot(settings)
+
+        super().add_routes(public, staff)
+        add_link_routes(staff, self.links, bot)

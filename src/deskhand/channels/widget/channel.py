@@ -1,0 +1,31 @@
+"""The site widget as a `Channel`. Its pages come for our messages, so none is pushed to them."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from deskhand.channels.channel import Channel
+from deskhand.channels.widget.settings import WidgetSettings
+from deskhand.channels.widget.visitors import CUSTOMER_PREFIX, Visitor
+from deskhand.conversations.conversation import Thread
+from deskhand.errors import DeliveryFailed
+
+if TYPE_CHECKING:
+    from fastapi import APIRouter
+
+
+class Widget(Channel[WidgetSettings]):
+    name = "widget"
+    customer_prefix = CUSTOMER_PREFIX
+    settings_type = WidgetSettings
+
+    async def thread_of(self, to: str, *, is_customer: bool) -> Thread:
+        return Visitor(to).thread
+
+    async def deliver(self, address: str, text: str) -> None:
+        raise DeliveryFailed("The widget has no addresses to deliver to.", final=True)
+
+    def add_routes(self, public: APIRouter, staff: APIRouter) -> None:
+        from deskhand.channels.widget.routes import add_routes
+
+        add_routes(public, self)

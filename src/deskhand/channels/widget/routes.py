@@ -1,0 +1,195 @@
+"""The routes that the widget's script calls."""
+
+import logging
+import re
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import aclosing, suppress
+from dataclasses import replace
+from urllib.parse import unquote
+
+from fastapi import APIRouter, Request, Response
+from pydantic import BaseModel, Field, ValidationError
+
+from deskhand import limits
+from deskhand.channels.channel import Channel
+from deskhand.channels.widget import visitors
+from deskhand.channels.widget.entries import entries, has_number
+from deskhand.channels.widget.script import serve_script
+from deskhand.channels.widget.settings import WidgetSettings, parse_origin
+from deskhand.channels.widget.visitors import Visitor
+from deskhand.conversations.inbox import Incoming
+from deskhand.errors import (
+    DeskhandError,
+    Forbidden,
+    InvalidArguments,
+    InvalidProject,
+    NotFound,
+    RateLimited,
+    Recorded,
+    Unauthorized,
+)
+from deskhand.http.events import event, event_stream
+from deskhand.http.rates import Rates
+from deskhand.http.responses import Json, refusal, status_of
+from deskhand.ids import stable_id
+
+log = logging.getLogger(__name__)
+
+_Handler = Callable[[Request, WidgetSettings], Awaitable[Response]]
+
+_MESSAGE_ID = r"^[A-Za-z0-9_-]{1,64}$"
+_PREFLIGHT = {
+    "Access-Control-Allow-Methods": "GET, POST",
+    "Access-Control-Allow-Headers": "Authorization, Content-Type",
+    "Access-Control-Max-Age": "7200",
+}
+
+
+class _Message(BaseModel, extra="forbid"):
+    id: str = Field(pattern=_MESSAGE_ID)
+    text: str
+
+
+def add_routes(router: APIRouter, channel: Channel[WidgetSettings]) -> None:
+    widget, routes = _Routes(channel), APIRouter(include_in_schema=False)
+    routes.add_api_route("/widget.js", serve_script, methods=["GET", "HEAD"])
+    for method, path, handler in (
+        ("GET", "/widget/settings", widget.settings),
+        ("GET", "/widget/messages", widget.thread),
+        ("POST", "/widget/messages", widget.accept),
+        ("GET", "/widget/messages/{id}/reply", widget.stream),
+        ("OPTIONS", "/widget/messages", _preflight),
+        ("OPTIONS", "/widget/messages/{id}/reply", _preflight),
+    ):
+        routes.add_api_route(path, widget.for_listed_origins(handler), methods=[method])
+    router.include_router(routes)
+
+
+async def _preflight(request: Request, settings: WidgetSettings) -> Response:
+    return Response(status_code=204, headers=_PREFLIGHT)
+
+
+def _origin_of(request: Request) -> str:
+    """A browser sends no Origin with a GET to the page's own origin, as behind the shop's proxy."""
+    referring = "/".join(request.headers.get("referer", "").split("/")[:3])
+    return request.headers.get("origin", referring)
+
+
+def _public_refusal(error: DeskhandError, path: str) -> Response:
+    """What went wrong on our side is for the log, not for a visitor."""
+    status = 500 if isinstance(error, InvalidProject) else status_of(error)
+    if status >= 500:
+        log.warning("The widget could not serve a request: %s", error.message)
+        error = Recorded({"code": error.code, "message": "The chat is unavailable. Try again."})
+    return refusal(error, path, status)
+
+
+class _Routes:
+    def __init__(self, channel: Channel[WidgetSettings]) -> None:
+        self._channel = channel
+        self._context = channel.context
+        self._reads = Rates()
+        self._messages = Rates()
+
+    def for_listed_origins(self, handler: _Handler) -> Callable[[Request], Awaitable[Response]]:
+        """Errors are rendered here, since a page can read one only with these headers on it."""
+
+        async def endpoint(request: Request) -> Response:
+            headers = {"Vary": "Origin", "Cache-Control": "no-store"}
+            try:
+                settings = await self._channel.settings()
+                if settings is None:
+                    raise NotFound("There is no widget. Add channels.widget, and publish.")
+                if (origin := _origin_of(request)) not in self._origins(settings):
+                    raise Forbidden("Add this page's origin to channels.widget.origins.")
+                headers["Access-Control-Allow-Origin"] = origin
+                headers["Access-Control-Expose-Headers"] = "Retry-After"
+                response = await handler(request, settings)
+            except DeskhandError as error:
+                response = _public_refusal(error, request.url.path)
+            response.headers.update(headers)
+            return response
+
+        return endpoint
+
+    def _origins(self, settings: WidgetSettings) -> set[str]:
+        """An origin that is unset or misspelt lets nobody in, and keeps nobody else out."""
+        origins = set()
+        for written in settings.origins:
+            with suppress(ValueError):
+                origins.add(parse_origin(self._context.environment.fill_known(written)))
+        return origins
+
+    def _visitor(self, request: Request, settings: WidgetSettings) -> Visitor:
+        scheme, _, credential = request.headers.get("authorization", "").partition(" ")
+        if scheme.lower() == "visitor":
+            return visitors.anonymous(credential)
+        if scheme.lower() == "identity":
+            secret = self._context.environment.fill(settings.secret or "")
+            return visitors.signed(unquote(credential), secret, self._context.reserved_prefixes)
+        raise Unauthorized("Send 'Authorization: Visitor KEY' or 'Authorization: Identity …'.")
+
+    async def settings(self, request: Request, settings: WidgetSettings) -> Response:
+        fill = self._context.environment.fill_known
+        texts = {"title": fill(settings.title), "greeting": fill(settings.greeting)}
+        return Json({**texts, "message_chars": limits.MESSAGE_CHARS})
+
+    async def thread(self, request: Request, settings: WidgetSettings) -> Response:
+        visitor, log = self._visitor(request, settings), self._context.log
+        after, shown = _number(request, "after"), _number(request, "shown")
+        self._reads.spend(_network(request), limits.WIDGET_READS_PER_MINUTE)
+        if shown and not await has_number(log, visitor, shown):
+            return Json({"messages": await entries(log, visitor, 0), "cleared": True})
+        return Json({"messages": await entries(log, visitor, after)})
+
+    async def accept(self, request: Request, settings: WidgetSettings) -> Response:
+        received_at, visitor = time.time(), self._visitor(request, settings)
+        try:
+            message = _Message.model_validate_json(await request.body())
+        except ValidationError:
+            raise InvalidArguments(
+                "Send a JSON object of 'text' and 'id': up to 64 letters, digits, '-' and '_'."
+            ) from None
+        id, thread = visitor.id_prefix + message.id, visitor.thread
+        if visitor.is_anonymous:
+            thread = replace(
+                thread, network=stable_id(self._context.log.project, _network(request))
+            )
+            each = (await self._context.settings()).messages_per_minute
+            try:
+                self._messages.spend(_network(request), each * limits.WIDGET_VISITORS_PER_ADDRESS)
+            except RateLimited:
+                # A refusal tells the page that the message was not taken, so it must be true.
+                if not await self._context.log.message(id):
+                    raise
+        incoming = Incoming(id, thread, message.text, received_at)
+        await self._channel.accept(incoming, settings, can_refuse=True)
+        return Json({"id": message.id}, 202)
+
+    async def stream(self, request: Request, settings: WidgetSettings) -> Response:
+        visitor, own_id = self._visitor(request, settings), request.path_params["id"]
+        self._reads.spend(_network(request), limits.WIDGET_READS_PER_MINUTE)
+        id = visitor.id_prefix + own_id
+        if not (re.fullmatch(_MESSAGE_ID, own_id) and await self._context.log.message(id)):
+            raise NotFound("You have sent no message with that id.")
+        return event_stream(self._events(id))
+
+    async def _events(self, id: str) -> AsyncIterator[bytes]:
+        previews = self._context.previews
+        async with aclosing(previews.watch(id)) as pieces:
+            async for piece in pieces:
+                yield event({"text": piece})
+        if not previews.stopped:
+            yield event({"done": True})
+
+
+def _network(request: Request) -> str:
+    return visitors.network_of(request.client.host if request.client else "")
+
+
+def _number(request: Request, name: str) -> int:
+    given = request.query_params.get(name, "0")
+    if not (given.isascii() and given.isdigit() and len(given) <= 18):
+        raise InvalidArguments(f"{name!r} must be the number of a message.")
+    return int(given)

@@ -1,0 +1,227 @@
+// One visitor's messages, kept in step with the server's. It knows nothing of the page.
+
+const POLL_MS = { open: 3000, closed: 20000 };
+const REQUEST_MS = 20000;
+const LONGEST_RETRY_MS = 10000;
+
+function randomHex(bytes) {
+  const random = crypto.getRandomValues(new Uint8Array(bytes));
+  return Array.from(random, (byte) => byte.toString(16).padStart(2, "0")).join("");
+}
+
+/** localStorage or sessionStorage. Where the browser refuses it, values last as long as the page. */
+class SafeStorage {
+  constructor(storage, prefix) {
+    Object.assign(this, { storage, prefix, unsaved: new Map() });
+  }
+
+  get(name) {
+    if (this.unsaved.has(name)) return this.unsaved.get(name);
+    try {
+      return JSON.parse(window[this.storage].getItem(this.prefix + name));
+    } catch {
+      return null;
+    }
+  }
+
+  set(name, value) {
+    try {
+      if (value) window[this.storage].setItem(this.prefix + name, JSON.stringify(value));
+      else window[this.storage].removeItem(this.prefix + name);
+      this.unsaved.delete(name);
+    } catch {
+      this.unsaved.set(name, value);
+    }
+  }
+}
+
+class Refusal extends Error {
+  constructor(response, message) {
+    super(message);
+    this.status = response.status;
+    this.waitSeconds = Number(response.headers.get("Retry-After"));
+  }
+}
+
+async function request(url, options) {
+  const signal = AbortSignal.timeout(REQUEST_MS);
+  const defaults = { signal, credentials: "omit", referrerPolicy: "origin" };
+  const response = await fetch(url, { ...defaults, ...options });
+  if (response.ok) return response;
+  const body = await response.json().catch(() => null);
+  throw new Refusal(response, body?.error?.message ?? `HTTP ${response.status}`);
+}
+
+async function* eventsOf(response) {
+  const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
+  let rest = "";
+  for (let read = await reader.read(); !read.done; read = await reader.read()) {
+    const lines = (rest + read.value).split("\n");
+    rest = lines.pop();
+    for (const line of lines) if (line.startsWith("data:")) yield JSON.parse(line.slice(5));
+  }
+}
+
+/**
+ * A message waits in the outbox, under an id of its own, until the server's thread holds it. So it
+ * may be posted any number of times, and a stream is only a preview that may break at any point.
+ */
+class Thread {
+  entries = [];
+  loaded = false;
+  /** The name of the text that says why the server cannot be used just now. */
+  trouble = null;
+  preview = null;
+  #open = false;
+  #stopped = false;
+  #syncAtOnce = false;
+  #endPause = () => {};
+  #following = null;
+
+  constructor(server, identity, { onChange, onRefused }) {
+    Object.assign(this, { server, identity, onChange, onRefused });
+    const customer = identity ? identity.split(":").slice(2).join(":") : "";
+    const prefix = `deskhand ${server} ${encodeURIComponent(customer)} `;
+    this.kept = new SafeStorage("localStorage", prefix);
+    this.tab = new SafeStorage("sessionStorage", prefix);
+    this.outbox = this.tab.get("outbox") ?? [];
+  }
+
+  get awaited() {
+    return this.entries.find((entry) => entry.reply === null);
+  }
+
+  get unread() {
+    const seen = this.kept.get("seen") ?? 0;
+    return this.entries.filter((entry) => entry.reply && entry.number > seen).length;
+  }
+
+  markRead() {
+    if (this.unread) this.kept.set("seen", this.entries.findLast((entry) => entry.reply).number);
+  }
+
+  setOpen(open) {
+    this.#open = open;
+    if (open) this.syncNow();
+  }
+
+  send(text) {
+    if (!this.#authorization) this.kept.set("key", randomHex(32));
+    this.#setOutbox([...this.outbox, { id: randomHex(16), text: text.toWellFormed?.() ?? text }]);
+    this.onChange();
+    this.syncNow();
+  }
+
+  /** Talk to the server now, not at the next poll. */
+  syncNow() {
+    this.#syncAtOnce = true;
+    this.#endPause();
+  }
+
+  stop() {
+    this.#stopped = true;
+    this.onChange = this.onRefused = () => {};
+    this.#following?.abort();
+    this.syncNow();
+  }
+
+  async run() {
+    for (let failures = 0; !this.#stopped; ) {
+      this.#syncAtOnce = false;
+      try {
+        await this.#sync();
+        [this.trouble, failures] = [null, 0];
+      } catch (error) {
+        failures += 1;
+        if (error.status === 401) console.error(`Deskhand: ${error.message}`);
+        // One lost request is not worth a notice.
+        this.trouble = error.status === 401 ? "expired" : failures > 1 ? "offline" : null;
+      }
+      this.onChange();
+      await this.#pause(failures);
+    }
+  }
+
+  get #authorization() {
+    if (this.identity) return `Identity ${encodeURIComponent(this.identity)}`;
+    const key = this.kept.get("key");
+    return key && `Visitor ${key}`;
+  }
+
+  #call(path, options) {
+    const headers = { Authorization: this.#authorization, "Content-Type": "application/json" };
+    return request(`${this.server}widget/${path}`, { headers, ...options });
+  }
+
+  #setOutbox(messages) {
+    this.outbox = messages;
+    this.tab.set("outbox", messages.length ? messages : null);
+  }
+
+  #pause(failures) {
+    if (this.#syncAtOnce) return null;
+    const poll = this.#open || this.awaited ? POLL_MS.open : POLL_MS.closed;
+    const retry = Math.min(250 * 2 ** failures, LONGEST_RETRY_MS);
+    return new Promise((resolve) => {
+      this.#endPause = resolve;
+      if (this.trouble !== "expired") setTimeout(resolve, failures ? retry : poll);
+    });
+  }
+
+  async #sync() {
+    const idle = document.hidden && this.loaded && !this.outbox.length && !this.awaited;
+    if (this.#authorization && !idle) {
+      for (const message of this.outbox) await this.#post(message);
+      await this.#refresh();
+      this.#follow();
+    }
+    this.loaded = true;
+  }
+
+  async #post(message) {
+    try {
+      await this.#call("messages", { method: "POST", body: JSON.stringify(message) });
+    } catch (error) {
+      if (![400, 413, 429].includes(error.status)) throw error;
+      if (this.#stopped) return;
+      this.#setOutbox(this.outbox.filter((other) => other !== message));
+      const limit = error.waitSeconds > 90 ? "closedToday" : "slowDown";
+      this.onRefused(message.text, error.status === 429 ? limit : "notSent");
+    }
+  }
+
+  async #refresh() {
+    const firstOpen = this.awaited?.number ?? Infinity;
+    const settled = this.entries.filter((entry) => entry.number < firstOpen);
+    const [after, shown] = [settled.at(-1), this.entries[0]].map((entry) => entry?.number ?? 0);
+    const response = await this.#call(`messages?after=${after}&shown=${shown}`);
+    const { messages, cleared } = await response.json();
+    if (this.#stopped) return;
+    // The server says so when it no longer has what this page shows, as after an erasure.
+    this.entries = cleared ? messages : [...settled, ...messages];
+    const stored = new Set(this.entries.map((entry) => entry.id));
+    this.#setOutbox(this.outbox.filter((message) => !stored.has(message.id)));
+  }
+
+  async #follow() {
+    const id = this.awaited?.id;
+    if (this.#stopped || this.#following?.id === id) return;
+    this.#following?.abort();
+    this.#following = null;
+    if (!id) return;
+    const following = (this.#following = Object.assign(new AbortController(), { id }));
+    try {
+      const response = await this.#call(`messages/${id}/reply`, { signal: following.signal });
+      let text = "";
+      for await (const event of eventsOf(response)) {
+        if (event.done) return this.syncNow();
+        this.preview = { id, text: (text += event.text) };
+        this.onChange();
+      }
+    } catch {
+      // The next poll finds the reply, or follows it again.
+    } finally {
+      if (this.#following === following) this.#following = null;
+    }
+  }
+}

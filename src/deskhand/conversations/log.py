@@ -1,0 +1,137 @@
+"""The stored conversations of a project: reading them, and locking one in order to change it."""
+
+import asyncio
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+
+from deskhand.conversations import conversation as rows
+from deskhand.conversations import messages
+from deskhand.conversations.conversation import Conversation, Job, Thread
+from deskhand.conversations.messages import Message
+from deskhand.conversations.writer import Writer
+from deskhand.db import Database, Transaction
+from deskhand.errors import InvalidArguments, NotFound
+from deskhand.ids import checked_id, stable_id
+from deskhand.records import erasures
+
+_SELECT = f"SELECT {rows.COLUMNS} FROM conversations WHERE project = ?"
+_INSERT = (
+    f"INSERT INTO conversations (project, seen_urls, {rows.COLUMNS})"
+    f" VALUES (?, ''{', ?' * len(rows.COLUMN_NAMES)}) ON CONFLICT (project, id)"
+)
+
+
+class NoConversation(NotFound):
+    def __init__(self, id: str) -> None:
+        super().__init__(f"There is no conversation {id!r}.")
+
+
+class Log:
+    def __init__(self, database: Database, project: int, clock: Callable[[], float]) -> None:
+        self.database = database
+        self.project = project
+        self.clock = clock
+        self.wakeup: dict[Job, asyncio.Event] = {
+            "turn": asyncio.Event(),
+            "delivery": asyncio.Event(),
+        }
+        """Each is set when this process leaves work of that kind, so that it needs no poll."""
+
+    async def get(self, id: str) -> Conversation:
+        sql = f"{_SELECT} AND id = ?"
+        if found := await self.database.fetch(sql, self.project, checked_id("conversation", id)):
+            return Conversation.from_row(found[0])
+        raise NoConversation(id)
+
+    async def conversations(self, condition: str, *parameters: object) -> list[Conversation]:
+        found = await self.database.fetch(f"{_SELECT} AND {condition}", self.project, *parameters)
+        return list(map(Conversation.from_row, found))
+
+    async def messages(self, condition: str, *parameters: object) -> list[Message]:
+        sql = f"SELECT {messages.COLUMNS} FROM messages WHERE project = ? AND {condition}"
+        return [Message(*row) for row in await self.database.fetch(sql, self.project, *parameters)]
+
+    async def message(self, id: str) -> Message | None:
+        return next(iter(await self.messages("id = ?", id)), None)
+
+    @asynccontextmanager
+    async def lock(self, id: str) -> AsyncIterator[Writer]:
+        """Lock a conversation that exists, or raise `NoConversation`."""
+        async with self.database.transaction() as transaction:
+            sql = f"{_SELECT} AND id = ?{transaction.for_update}"
+            if not (found := await transaction.execute(sql, self.project, id)):
+                raise NoConversation(id)
+            yield (writer := self._writer(transaction, Conversation.from_row(found[0])))
+            await writer.flush()
+        self._wake(writer.conversation)
+
+    @asynccontextmanager
+    async def lock_named(
+        self, id: str, agent: str, customer: str | None, began: float
+    ) -> AsyncIterator[Writer]:
+        """Lock the conversation that a caller names, and start it if it is new."""
+        async with self.database.transaction() as transaction:
+            await erasures.check(transaction, self.project, began, customer)
+            # The update changes nothing. It locks the row, which may or may not be there yet.
+            [row] = await transaction.execute(
+                f"{_INSERT} DO UPDATE SET turns = conversations.turns RETURNING {rows.COLUMNS}",
+                self.project,
+                *Conversation(id, agent, customer, self.clock(), self.clock()).to_row(),
+            )
+            conversation = Conversation.from_row(row)
+            if (conversation.agent, conversation.customer) != (agent, customer):
+                raise InvalidArguments(
+                    f"The conversation {id!r} belongs to another agent or customer. Name the "
+                    "same ones as before, or start a new conversation."
+                )
+            yield (writer := self._writer(transaction, conversation))
+            await writer.flush()
+
+    @asynccontextmanager
+    async def lock_thread(self, thread: Thread, agent: str, began: float) -> AsyncIterator[Writer]:
+        """Lock a customer's conversation on a channel, and start it if they have none."""
+        async with self.database.transaction() as transaction:
+            await erasures.check(transaction, self.project, began, thread.customer)
+            conversation = await self._of_thread(transaction, thread, agent)
+            yield (writer := self._writer(transaction, conversation))
+            await writer.flush()
+            if not conversation.messages:
+                sql = "DELETE FROM conversations WHERE project = ? AND id = ?"
+                await transaction.execute(sql, self.project, conversation.id)
+        self._wake(conversation)
+
+    async def _of_thread(
+        self, transaction: Transaction, thread: Thread, agent: str
+    ) -> Conversation:
+        id, now = thread.conversation_id, self.clock()
+        while True:
+            # All their channels are locked, which keeps their rate exact across replicas.
+            found = await transaction.execute(
+                f"{_SELECT} AND customer = ? AND channel IS NOT NULL"
+                f" ORDER BY id || ''{transaction.for_update}",
+                *(self.project, thread.customer),
+            )
+            if here := [
+                each
+                for each in map(Conversation.from_row, found)
+                if (each.channel, each.address) == (thread.channel, thread.address)
+            ]:
+                return max(here, key=lambda each: each.last_number)
+            # The API may have begun a conversation with this customer under the channel's id.
+            new = Conversation(id, agent, thread.customer, now, now, thread.channel, thread.address)
+            if not await transaction.execute(
+                f"{_INSERT} DO UPDATE SET channel = excluded.channel, address = excluded.address"
+                " WHERE conversations.customer = excluded.customer RETURNING 1",
+                *(self.project, *new.to_row()),
+            ):
+                # The id is another customer's, such as the same user's before they were linked.
+                id = f"{thread.channel}:{stable_id(id, thread.customer)}"
+
+    def _writer(self, transaction: Transaction, conversation: Conversation) -> Writer:
+        return Writer(transaction, self.project, conversation, self.clock())
+
+    def _wake(self, conversation: Conversation) -> None:
+        if conversation.turn.due and not conversation.turn.holder:
+            self.wakeup["turn"].set()
+        if conversation.delivery.due and not conversation.delivery.holder:
+            self.wakeup["delivery"].set()

@@ -1,0 +1,112 @@
+"""A finished turn in the log: its reply among the messages, and its trace beside them."""
+
+import uuid
+from collections.abc import Sequence
+from dataclasses import dataclass, fields, replace
+
+from deskhand.agents.exchanges import Responder, TurnResult
+from deskhand.agents.replies import Reply, ToolCall
+from deskhand.conversations.log import Log
+from deskhand.conversations.messages import Message
+from deskhand.conversations.writer import Writer
+from deskhand.errors import CustomerErased, Recorded
+from deskhand.records.erasures import Erased
+
+
+@dataclass(frozen=True)
+class StoredTurn:
+    number: int
+    agent: str
+    publication: int | None
+    first_message: int
+    reply_message: int
+    finished_at: float
+    input_tokens: int
+    output_tokens: int
+    error: str | None
+    trace: str
+
+    def tool_calls(self, reply: str) -> list[ToolCall]:
+        if '"tool-call"' not in self.trace:
+            return []
+        from deskhand.agents import traces
+
+        return traces.tool_calls(traces.load(self.trace, reply))
+
+
+_NAMES = [field.name for field in fields(StoredTurn)]
+_COLUMNS = ", ".join(_NAMES)
+
+
+async def read(log: Log, conversation: str, after: int, limit: int) -> list[StoredTurn]:
+    found = await log.database.fetch(
+        f"SELECT {_COLUMNS} FROM turns WHERE project = ? AND conversation = ? AND number > ?"
+        " ORDER BY number LIMIT ?",
+        *(log.project, conversation, after, limit),
+    )
+    return [StoredTurn(*row) for row in found]
+
+
+async def save(
+    writer: Writer,
+    asked: Sequence[Message],
+    responder: Responder,
+    result: TurnResult,
+    began: float,
+    *,
+    deliver_within: float | None,
+) -> Reply | None:
+    """Store a turn and return its reply, unless its messages were erased or answered meanwhile."""
+    conversation, transaction = writer.conversation, writer.transaction
+    number = conversation.turns + 1
+    if not await writer.change(asked, status="answered", turn=number):
+        return None
+    if result.mentioned:
+        erased = await Erased.since(transaction, writer.project, began)
+        if erased.among(result.mentioned):
+            result = replace(result, reply=erased_reply(responder, result.reply), trace="")
+            result = replace(result, mentioned=set())
+    reply, source = result.reply, uuid.uuid4().hex if result.mentioned else None
+    writer.mention(source or "", result.mentioned)
+    message = writer.send(
+        *("agent", responder.name, reply.text),
+        deliver_within=deliver_within,
+        turn=number,
+        answers=asked[-1].number,
+        source=source,
+    )
+    conversation.turns, conversation.failed = number, conversation.failed or reply.failed
+    turn = StoredTurn(
+        *(number, responder.name, responder.publication, asked[0].number, message.number),
+        *(writer.now, reply.input_tokens, reply.output_tokens),
+        *(reply.error.code if reply.error else None, result.trace),
+    )
+    await transaction.execute(
+        f"INSERT INTO turns (project, conversation, {_COLUMNS}) VALUES (?, ?{', ?' * len(_NAMES)})",
+        *(writer.project, conversation.id, *vars(turn).values()),
+    )
+    if result.seen_urls is not None:
+        await transaction.execute(
+            "UPDATE conversations SET seen_urls = ? WHERE project = ? AND id = ?",
+            *(result.seen_urls, writer.project, conversation.id),
+        )
+    return reply
+
+
+def erased_reply(responder: Responder, reply: Reply) -> Reply:
+    """Return what a caller gets in place of a reply that may hold an erased customer's values."""
+    fallback = responder.settings.fallback_reply
+    return replace(reply, text=fallback, tool_calls=[], error=CustomerErased.meanwhile())
+
+
+async def first_reply(log: Log, asked: Message) -> Reply | None:
+    """Return the reply that an answered message got, for a caller who sends it again."""
+    for turn in await read(log, asked.conversation, (asked.turn or 1) - 1, 1):
+        place = (asked.conversation, turn.reply_message)
+        for message in await log.messages("conversation = ? AND number = ?", *place):
+            cause = "The turn with this idempotency key failed. Use a new key to try again."
+            error = Recorded({"code": turn.error, "message": cause}) if turn.error else None
+            tokens = (turn.input_tokens, turn.output_tokens)
+            calls = turn.tool_calls(message.text)
+            return Reply(message.text, asked.conversation, calls, error, *tokens)
+    return None

@@ -1,0 +1,109 @@
+"""All that is held on one customer: finding it, and erasing it for good."""
+
+import logging
+import time
+from dataclasses import dataclass
+
+from deskhand import limits
+from deskhand.accounts.tokens import Tokens
+from deskhand.config.definition import Definition
+from deskhand.conversations import removal
+from deskhand.errors import NotFound
+from deskhand.ids import checked_id
+from deskhand.processes import Run, erasure
+from deskhand.project.runtimes import Runtimes
+from deskhand.records import Author, Store, customers
+from deskhand.records.erasures import Erasures
+from deskhand.records.rows import Address
+from deskhand.tools.memory import Fact
+
+log = logging.getLogger(__name__)
+
+_ABANDONED_SECONDS = 30
+
+
+@dataclass(frozen=True)
+class CustomerData:
+    records: list[Address]
+    conversations: int
+    runs: list[Run]
+    facts: list[tuple[str, Fact]]
+    """Each comes with the agent that remembers it."""
+    tokens: int
+    channels: list[str]
+    """These channels have a link to the customer."""
+
+    @property
+    def is_empty(self) -> bool:
+        return not any(vars(self).values())
+
+
+class Customers:
+    def __init__(self, store: Store, runtimes: Runtimes, tokens: Tokens) -> None:
+        self._store = store
+        self._runtimes = runtimes
+        self._tokens = tokens
+        self._erasures = Erasures(store.database, store.project)
+
+    async def data(self, customer: str) -> CustomerData:
+        """Return what an erasure would remove now."""
+        checked_id("customer", customer)
+        memory, messaging = self._runtimes.memory, self._runtimes.messaging
+        runs = await erasure.runs_of(self._runtimes.run_table, await self._definition(), customer)
+        return CustomerData(
+            await customers.addresses_of(self._store, customer),
+            len(await messaging.log.conversations("customer = ?", customer)),
+            sorted((run for run, _ in runs), key=lambda run: -run.created_at),
+            [
+                (agent, fact)
+                for agent in await memory.agents_that_remember(customer)
+                for fact in await memory.facts(agent, customer)
+            ],
+            len(await self._token_ids(customer)),
+            [name for name, each in messaging.channels.items() if await each.is_known(customer)],
+        )
+
+    async def erase(self, customer: str, by: Author) -> dict[str, int]:
+        checked_id("customer", customer)
+        self._store.check_on()
+        runtimes, messaging = self._runtimes, self._runtimes.messaging
+        # From here on nothing can be written for them, so one pass over each table is enough.
+        await self._erasures.begin(customer)
+        for id in await self._token_ids(customer):
+            await self._tokens.revoke(id)
+        for channel in messaging.channels.values():
+            await channel.erase_customer(customer)
+        conversations = await removal.erase_customer(messaging.log, customer)
+        await messaging.dispatcher.leases.check()
+        erased = {
+            "runs": await erasure.erase_customer(
+                runtimes.run_table, await self._definition(), customer
+            ),
+            "records": await customers.erase_customer(self._store, customer, by),
+            "conversations": conversations,
+            "facts": await runtimes.memory.erase_customer(customer),
+        }
+        await runtimes.close_browsers_of(customer)
+        await self._erasures.end(customer)
+        await self._store.database.clear_log()
+        return erased
+
+    async def tidy_erasures(self) -> None:
+        """Finish the erasures whose process died, and drop the marks that are no longer needed."""
+        for customer in await self._erasures.unfinished(time.time() - _ABANDONED_SECONDS):
+            log.info("Finishing an erasure that was interrupted.")
+            await self.erase(customer, Author())
+        old = time.time() - limits.ERASURE_MARK_SECONDS
+        if await self._erasures.has_ended_before(old):
+            oldest_run = await self._runtimes.run_table.oldest_unfinished()
+            await self._erasures.purge(min(old, oldest_run or old))
+
+    async def _token_ids(self, customer: str) -> list[str]:
+        return [token.id for token in await self._tokens.all() if token.customer == customer]
+
+    async def _definition(self) -> Definition | None:
+        """A project with nothing published can still have a customer erased."""
+        try:
+            return (await self._runtimes.current()).definition
+        except NotFound:
+            return None

@@ -1,0 +1,114 @@
+"""Wires a project's conversations to its channels."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+from deskhand.agents.exchanges import Responder
+from deskhand.channels import CHANNELS, Channel
+from deskhand.channels.channel import ChannelContext
+from deskhand.config.channels import ChannelSettings
+from deskhand.config.environment import Environment
+from deskhand.conversations.budget import Budget, Usage
+from deskhand.conversations.dispatcher import Dispatcher
+from deskhand.conversations.inbox import Inbox
+from deskhand.conversations.log import Log
+from deskhand.conversations.outbox import Outbox, Outgoing
+from deskhand.errors import CustomerErased, InvalidProject
+from deskhand.processes.heartbeat import Heartbeat
+from deskhand.processes.runtime import Notification
+
+if TYPE_CHECKING:
+    import httpx2
+
+
+class Messaging:
+    def __init__(
+        self,
+        project_name: str,
+        environment: Environment,
+        log: Log,
+        settings: Callable[[], Awaitable[ChannelSettings]],
+        responder: Callable[[str], Awaitable[Responder]],
+        heartbeat: Callable[[], Awaitable[Heartbeat]],
+    ) -> None:
+        self.log = log
+        self.budget = Budget(log.database, log.project, log.clock)
+        self.outbox = Outbox(log, self._transport)
+        self.dispatcher = Dispatcher(log, self.budget, self.outbox, responder, settings)
+        self._client: httpx2.AsyncClient | None = None
+        self._context = ChannelContext(
+            *(project_name, environment, log, Inbox(log, self.budget), self.dispatcher.previews),
+            settings=settings,
+            http_client=self._http_client,
+            heartbeat=heartbeat,
+            reserved_prefixes=tuple(each.customer_prefix for each in CHANNELS),
+        )
+        self.channels = {each.name: each(self._context) for each in CHANNELS}
+
+    async def work(self) -> None:
+        """Receive, answer and deliver the channels' messages until cancelled."""
+        # A group waits for each of its tasks, so that all get their time to hand work over.
+        async with asyncio.TaskGroup() as group:
+            group.create_task(self.dispatcher.work())
+            group.create_task(self.outbox.work())
+            for channel in self.channels.values():
+                group.create_task(channel.listen())
+
+    async def usage(self) -> Usage:
+        """Return how much of today's budget is spent."""
+        return await self.budget.usage(await self._context.settings())
+
+    async def send(self, settings: ChannelSettings, notification: Notification) -> int:
+        """Deliver a run's message with the settings of the run's own version."""
+
+        async def own_settings() -> ChannelSettings:
+            return settings
+
+        async def transport(name: str) -> Channel[Any]:
+            return type(self.channels[name])(replace(self._context, settings=own_settings))
+
+        channel, run = await transport(notification.channel), notification.run
+        thread = await channel.thread_of(
+            notification.to, is_customer=notification.to == run.customer
+        )
+        # A run that goes through many customers, and writes to each, tells each only their own.
+        is_their_own = thread.customer in notification.customers
+        is_their_own &= run.customer in (None, thread.customer)
+        about = set() if is_their_own else notification.customers - {thread.customer}
+        outgoing = Outgoing(
+            id=notification.id,
+            thread=thread,
+            agent=(await channel.required_settings()).agent,
+            text=notification.text,
+            process=notification.process,
+            run=run.id,
+            began=run.created_at,
+            about=about,
+        )
+        try:
+            await self.outbox.send(outgoing, transport)
+        except CustomerErased:
+            if about:
+                raise
+            # The addressee is gone, and the run's other addressees should still get theirs.
+            return 0
+        return len(channel.split(notification.text))
+
+    async def _transport(self, name: str) -> Channel[Any]:
+        if name not in self.channels:
+            raise InvalidProject(f"This Deskhand has no channel {name!r}.")
+        return self.channels[name]
+
+    def _http_client(self) -> "httpx2.AsyncClient":
+        import httpx2
+
+        self._client = self._client or httpx2.AsyncClient()
+        return self._client
+
+    async def close(self) -> None:
+        await self.dispatcher.leases.close()
+        await self.outbox.leases.close()
+        if self._client:
+            await self._client.aclose()

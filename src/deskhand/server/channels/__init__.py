@@ -1,1 +1,0 @@
-"""Where customers talk to an agent with no token: Telegram and the site widget."""
