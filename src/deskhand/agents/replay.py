@@ -11,7 +11,7 @@ from deskhand.tools.toolbox import Toolbox, ToolResult
 class ReplaySafeToolbox(Toolbox):
     def __init__(self, toolbox: Toolbox, turn: str) -> None:
         """`turn` is the same each time that the turn is taken."""
-        super().__init__(toolbox.tools.values(), toolbox.explanation)
+        super().__init__(toolbox.tools.values(), toolbox.guidance, toolbox.briefing)
         self._turn = turn
         self._calls: Counter[str] = Counter()
 

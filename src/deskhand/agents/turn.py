@@ -5,12 +5,13 @@ import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, cast
 
 from pydantic_ai import (
     Agent,
     AgentRunResult,
     ModelMessage,
+    ModelSettings,
     UsageLimitExceeded,
     UsageLimits,
     capture_run_messages,
@@ -34,6 +35,7 @@ from deskhand.config.agent import AgentSettings
 from deskhand.config.environment import Environment
 from deskhand.config.units import NEVER, format_duration
 from deskhand.models import Models
+from deskhand.models.briefing import BRIEFING_SETTING
 from deskhand.tools.factory import Caller, ToolFactory
 from deskhand.tools.toolbox import Toolbox
 from deskhand.web import SeenUrls
@@ -162,12 +164,14 @@ class Turn:
             # A call to an unknown tool counts as a retry, and only the limits may end a turn.
             retries=limits.requests,
         )
+        briefing = replace(toolbox.briefing, instructions=self._instructions)
         if structured:
             agent.output_validator(structured.checked)
         async with asyncio.timeout(None if limits.time == NEVER else limits.time):
             return await agent.run(
                 text,
                 message_history=earlier,
+                model_settings=cast("ModelSettings", {BRIEFING_SETTING: briefing}),
                 usage_limits=UsageLimits(request_limit=limits.requests),
                 event_stream_handler=on_event and Reporter(on_event),
             )

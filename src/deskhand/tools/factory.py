@@ -10,6 +10,7 @@ from typing import Any
 from deskhand.config.agent import AgentSettings
 from deskhand.config.definition import Definition
 from deskhand.functions import FunctionRunner
+from deskhand.models.briefing import Briefing
 from deskhand.records import Access, Author, Record, Records
 from deskhand.tools.browser import browser_tool
 from deskhand.tools.data import data_tools
@@ -17,7 +18,7 @@ from deskhand.tools.explanation import explain
 from deskhand.tools.files import file_tool
 from deskhand.tools.functions import function_tool
 from deskhand.tools.mcp import McpSources
-from deskhand.tools.memory import Memory, describe_facts, memory_tools
+from deskhand.tools.memory import Memory, memory_tools
 from deskhand.tools.names import offered_names
 from deskhand.tools.process import process_tool
 from deskhand.tools.tool import Tool
@@ -91,8 +92,11 @@ class ToolFactory:
         has_data = any(tool.name.startswith("datastore_") for tool in built_in)
         facts = await self.memory.facts(caller.agent, caller.customer) if agent.memory else []
         tools = [*built_in, *own]
-        notes = [explain(tools, agent.data if has_data else None), describe_facts(facts)]
-        return Toolbox(tools, "\n\n".join(filter(None, notes)))
+        briefing = Briefing(facts=tuple(facts))
+        if data := agent.data if has_data else None:
+            lists = (tuple(data.readable), tuple(data.write), tuple(data.own_only))
+            briefing = replace(briefing, readable=lists[0], writable=lists[1], own_only=lists[2])
+        return Toolbox(tools, explain(tools, data), briefing)
 
     def _built_in(self, agent: AgentSettings, caller: Caller) -> list[Tool]:
         seen = caller.seen

@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from deskhand import errors
+from deskhand.models.briefing import Briefing
+from deskhand.tools.memory import describe_facts
 from deskhand.tools.tool import Tool
 
 log = logging.getLogger(__name__)
@@ -30,14 +32,23 @@ class ToolResult:
 
 
 class Toolbox:
-    def __init__(self, tools: Iterable[Tool], explanation: str = "") -> None:
+    def __init__(
+        self, tools: Iterable[Tool], guidance: str = "", briefing: Briefing | None = None
+    ) -> None:
         self.tools = {tool.name: tool for tool in tools}
-        self.explanation = explanation
+        self.guidance = guidance
+        """It explains the tools, and is the same for every customer and every turn."""
+        self.briefing = briefing or Briefing()
+
+    @property
+    def explanation(self) -> str:
+        """Return the guidance with what is remembered, for a model that Deskhand does not drive."""
+        return "\n\n".join(filter(None, [self.guidance, describe_facts(self.briefing.facts)]))
 
     async def call(
         self, name: str, arguments: dict[str, Any] | str | None = None, call_id: str | None = None
     ) -> ToolResult:
-        """Never raises: an error is a result, so that it cannot end a turn."""
+        """Call a tool. An error is a result, so that it cannot end a turn."""
         try:
             return ToolResult(await self._run(name, arguments, call_id))
         except errors.StorageUnavailable as error:
