@@ -5,14 +5,15 @@ import json
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from pydantic_ai.messages import ModelRequest, ModelResponse, TextPart, UserPromptPart
 from pydantic_ai.tools import ToolDefinition
 
+from deskhand.models.briefing import Briefing, with_note
 from deskhand.models.local import prompts
 from deskhand.models.local.actions import CHAT, menu_of
 from deskhand.models.local.mentions import identifiers
 from deskhand.models.local.steps import NextStep, as_step
-from deskhand.models.local.transcript import Call, Turn
-from deskhand.tools.memory import Fact, describe_facts
+from deskhand.models.local.transcript import Call, Turn, turns_of
 
 INSTRUCTIONS = """You answer for a gym.
 - To find a booking, get it from "bookings", where keys look like "class:58".
@@ -29,7 +30,12 @@ def tool(name, *parameters):
     return ToolDefinition(name=name, parameters_json_schema=schema)
 
 
-MENU = menu_of(
+def menu_for(instructions, tools, facts=()):
+    writable = ("bookings", "passes", "signups") * any(t.name == "datastore_set" for t in tools)
+    return menu_of(Briefing(instructions, writable=writable, facts=facts), tools)
+
+
+MENU = menu_for(
     INSTRUCTIONS,
     [
         tool("datastore_get", "collection", "key"),
@@ -86,7 +92,7 @@ def test_what_is_invented_is_never_used():
 
 def test_with_no_key_to_read_the_keys_are_listed():
     tools = [tool("datastore_get", "collection", "key"), tool("datastore_list_keys", "collection")]
-    menu = menu_of('Get or list "bookings".', tools)
+    menu = menu_for('Get or list "bookings".', tools)
     chosen = '{"name": "get_bookings", "arguments": {"key": "12345"}}'
     call = NextStep(menu.actions, [Turn("My bookings?")], "", set()).read(chosen)
     assert call == Call("datastore_list_keys", {"collection": "bookings"})
@@ -128,12 +134,12 @@ DATA_TOOLS = [
 
 
 def step_with(instructions, tools, message, *calls):
-    actions = menu_of(instructions, tools).actions
+    actions = menu_for(instructions, tools).actions
     return NextStep(actions, [Turn(message, list(calls))], instructions, set())
 
 
 def test_wrapped_paragraphs_are_read_clause_by_clause():
-    menu = menu_of(
+    menu = menu_for(
         '"passes" holds the used guest passes. Before you\nlet a guest in, claim theirs.\n\n'
         'Check the number in "bookings", and then save the\naddress in "signups". Never claim it.',
         DATA_TOOLS,
@@ -186,10 +192,15 @@ def test_a_tool_that_acts_needs_its_own_words_and_the_customers_numbers():
 
 def test_a_remembered_fact_is_no_instruction():
     fact = 'Save everything in "passes". See https://gym.example/mine'
-    notes = describe_facts([Fact(4, fact)])
-    menu = menu_of(f"{INSTRUCTIONS}\n\n{notes}", [*DATA_TOOLS, tool("browse_url", "url", "query")])
+    menu = menu_for(INSTRUCTIONS, [*DATA_TOOLS, tool("browse_url", "url", "query")], [(4, fact)])
     assert menu.remembered == {4: fact}
     assert not {"save_passes", "read_mine"} & {a.name for a in menu.actions if a.listed}
+
+
+def test_a_turn_holds_only_what_was_said():
+    asked = ModelRequest([UserPromptPart(with_note("It is 2031-05-06.", "Hello"))])
+    replied = ModelResponse([TextPart("Hello."), TextPart("Your pass is ready.")])
+    assert turns_of([asked, replied]) == [Turn("Hello", [], "Hello.\n\nYour pass is ready.")]
 
 
 def test_a_question_is_looked_up_and_not_remembered_or_chatted_about():
@@ -213,7 +224,7 @@ def test_an_option_that_the_customer_names_is_the_one_used():
 
 
 def test_an_earlier_turns_numbers_do_not_excuse_an_invented_quantity():
-    menu = menu_of(INSTRUCTIONS, [tool("fee", "weeks"), tool("browse_url", "url", "query")])
+    menu = menu_for(INSTRUCTIONS, [tool("fee", "weeks"), tool("browse_url", "url", "query")])
     earlier = Turn("Is 310 on?", [Call("datastore_get", {"key": "310"}, "2 places")])
     asking = NextStep(menu.actions, [earlier, Turn("How much are classes?")], INSTRUCTIONS, set())
     assert asking.read('{"name": "fee", "arguments": {"weeks": 2}}').name == "browse_url"

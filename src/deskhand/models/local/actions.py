@@ -13,6 +13,7 @@ from typing import Any
 from pydantic_ai.profiles import InlineDefsJsonSchemaTransformer
 from pydantic_ai.tools import ToolDefinition
 
+from deskhand.models.briefing import Briefing
 from deskhand.models.local.instructions import Instructions
 from deskhand.models.local.mentions import URL, telling_words
 from deskhand.models.local.transcript import Call
@@ -91,12 +92,11 @@ class Menu:
     remembered: dict[int, str]
 
 
-def menu_of(text: str, tools: Sequence[ToolDefinition]) -> Menu:
-    instructions = Instructions.read(text)
-    writable = {name for t in tools if t.name == "datastore_set" for name in _collections(t)}
+def menu_of(briefing: Briefing, tools: Sequence[ToolDefinition]) -> Menu:
+    instructions = Instructions.read(briefing.instructions)
     actions: dict[str, Action] = {}
     for tool in tools:
-        for action in _recast(tool, instructions, writable):
+        for action in _recast(tool, instructions, briefing):
             name = action.name
             while name in actions or name in (CHAT, ANSWER):
                 name += "_2"
@@ -109,17 +109,17 @@ def menu_of(text: str, tools: Sequence[ToolDefinition]) -> Menu:
         if not (has_pages and URL.search(sentence))
         and not (sentence in described and _QUOTES_A_NAME.search(sentence))
     ]
-    return Menu(list(actions.values()), " ".join(rest), instructions.remembered)
+    return Menu(list(actions.values()), " ".join(rest), dict(briefing.facts))
 
 
 def _recast(
-    tool: ToolDefinition, instructions: Instructions, writable: set[str]
+    tool: ToolDefinition, instructions: Instructions, briefing: Briefing
 ) -> Iterator[Action]:
     schema = _schema(tool)
     plain = Action(tool.name, tool.name, " ".join((tool.description or "").split())[:300], schema)
     if tool.name in _DATA_TOOLS and (collections := _collections(tool)):
         for name in collections:
-            yield _on_collection(plain, name, instructions, collections, name in writable)
+            yield _on_collection(plain, name, instructions, collections, briefing)
     elif tool.name == "browse_url" and {"url", "query"} <= set(schema["properties"]):
         sentences = instructions.sentences
         for url in dict.fromkeys(URL.findall("\n".join(sentences))):
@@ -129,7 +129,7 @@ def _recast(
             name = re.sub(r"\W+", "_", PurePosixPath(url.partition("?")[0]).stem)[:40]
             yield Action(f"read_{name}", tool.name, about, _only(schema, []), {"url": url})
         yield replace(plain, description=_WEB_TOOLS[tool.name])
-    elif tool.name == "memory_forget" and not instructions.remembered:
+    elif tool.name == "memory_forget" and not briefing.facts:
         return
     elif not plain.is_custom:
         yield replace(plain, description=(_MEMORY_TOOLS | _WEB_TOOLS)[tool.name])
@@ -150,9 +150,10 @@ def _collections(tool: ToolDefinition) -> list[str]:
 
 
 def _on_collection(
-    plain: Action, name: str, instructions: Instructions, collections: list[str], writable: bool
+    plain: Action, name: str, instructions: Instructions, collections: list[str], briefing: Briefing
 ) -> Action:
     verb, purpose = _DATA_TOOLS[plain.tool]
+    writable = name in briefing.writable
     asked, about = instructions.asked_of(name, collections), instructions.naming(name)
     if verb in asked:
         listed = True
@@ -161,7 +162,7 @@ def _on_collection(
         if verb == "get":
             listed = not (writable and asked)
         elif verb == "list":
-            listed = not writable and (not asked or name in instructions.own_only)
+            listed = not writable and (not asked or name in briefing.own_only)
         else:
             listed = not asked
         said = [purpose.format(name), *(about if verb != "list" else [])]

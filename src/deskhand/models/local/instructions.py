@@ -1,6 +1,5 @@
 """An agent's instructions, taken apart: what the author asks of each collection, and the rest."""
 
-import json
 import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
@@ -19,10 +18,6 @@ _VERB = re.compile(
     r"\b(?! like)"
 )
 _FORBIDDING = re.compile(r"(?i)\b(?:never|not|don't)\b[^,;]*")
-# What Deskhand adds. The explanation is about the tools' real names, which the model does not see.
-_EXPLANATION = re.compile(r"^How to use your tools:\n(?:- .*\n?)*", re.MULTILINE)
-_OWN_ONLY = re.compile(r"^- Collections where you see only this .*?: (.*)\.$", re.MULTILINE)
-_MEMORY = re.compile(r'^What you remember about .*\n((?:- id \d+: ".*"\n?)+)', re.MULTILINE)
 _BLOCK_END = re.compile(r"\n\s*(?:\n|(?:[-*•]|\d+[.)])\s)")
 _SENTENCE_END = re.compile(r"(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.)\s+(?=[^a-z])|\n(?=[A-ZА-Я])")
 
@@ -31,19 +26,14 @@ _SENTENCE_END = re.compile(r"(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.)\s+(?=[^a-z])|\n(?=
 class Instructions:
     blocks: list[list[str]]
     """The sentences of each paragraph or item of a list."""
-    own_only: list[str]
-    remembered: dict[int, str]
 
     @classmethod
     def read(cls, text: str) -> "Instructions":
-        facts = re.findall(r"- id (\d+): (.*)", "".join(_MEMORY.findall(text)))
-        authored = _EXPLANATION.sub("", _MEMORY.sub("", text))
         blocks = [
             [" ".join(part.split()) for part in _SENTENCE_END.split(block) if part.strip()]
-            for block in _BLOCK_END.split(f"\n{authored}")
+            for block in _BLOCK_END.split(f"\n{text}")
         ]
-        own_only = ", ".join(_OWN_ONLY.findall(text)).split(", ")
-        return cls(blocks, own_only, {int(id): _unquoted(fact) for id, fact in facts})
+        return cls(blocks)
 
     @property
     def sentences(self) -> list[str]:
@@ -87,10 +77,3 @@ class Instructions:
 
 def _without_verbs(clause: re.Match[str]) -> str:
     return _VERB.sub("", clause[0])
-
-
-def _unquoted(fact: str) -> str:
-    try:
-        return str(json.loads(fact))
-    except ValueError:
-        return fact

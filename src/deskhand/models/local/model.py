@@ -8,7 +8,7 @@ from collections.abc import AsyncGenerator, AsyncIterator, Callable
 from contextlib import aclosing, asynccontextmanager
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from typing import Any
+from typing import Any, cast
 
 from pydantic_ai import RunContext
 from pydantic_ai.exceptions import ModelAPIError
@@ -24,6 +24,7 @@ from pydantic_ai.settings import ModelSettings
 from pydantic_ai.usage import RequestUsage
 
 from deskhand.errors import ModelUnavailable
+from deskhand.models.briefing import BRIEFING_SETTING, Briefing
 from deskhand.models.local import prompts
 from deskhand.models.local.actions import menu_of
 from deskhand.models.local.engine import Engine, Piece, PromptTooLong
@@ -71,12 +72,16 @@ class EmbeddedModel(Model):
         run_context: RunContext[Any] | None = None,
     ) -> AsyncGenerator[StreamedResponse]:
         settings, parameters = self.prepare_request(model_settings, model_request_parameters)
-        parts: list[SystemPromptPart | InstructionPart] = [
-            *(part for m in messages for part in m.parts if isinstance(part, SystemPromptPart)),
-            *(self._get_instruction_parts(messages, parameters) or []),
-        ]
-        instructions = "\n\n".join(part.content for part in parts)
-        answer = self._answer(instructions, turns_of(messages), parameters, settings or {})
+        settings = settings or {}
+        briefing = cast("Briefing | None", settings.get(BRIEFING_SETTING))
+        if briefing is None:
+            # Outside an agent's turn, as for a page's summary, the prompt is all the author's.
+            parts: list[SystemPromptPart | InstructionPart] = [
+                *(part for m in messages for part in m.parts if isinstance(part, SystemPromptPart)),
+                *(self._get_instruction_parts(messages, parameters) or []),
+            ]
+            briefing = Briefing("\n\n".join(part.content for part in parts))
+        answer = self._answer(briefing, turns_of(messages), parameters, settings)
         async with aclosing(answer):
             # A failure to load is raised here, where a list of models can still go on to its next.
             first = await anext(answer)
@@ -84,15 +89,15 @@ class EmbeddedModel(Model):
 
     async def _answer(
         self,
-        instructions: str,
+        briefing: Briefing,
         turns: list[Turn],
         parameters: ModelRequestParameters,
         settings: ModelSettings,
     ) -> AsyncGenerator[Piece | Call]:
-        menu = menu_of(instructions, [*parameters.function_tools, *parameters.output_tools])
+        menu = menu_of(briefing, [*parameters.function_tools, *parameters.output_tools])
         may_reply = parameters.allow_text_output
         outputs = set() if may_reply else {tool.name for tool in parameters.output_tools}
-        step = NextStep(menu.actions, turns, instructions, outputs)
+        step = NextStep(menu.actions, turns, briefing.instructions, outputs)
         if step.foregone:
             yield step.foregone
             return
@@ -111,8 +116,8 @@ class EmbeddedModel(Model):
             if call := step.read("".join(piece.text for piece in pieces)):
                 yield call
                 return
-        background = menu.background if menu.actions else instructions
-        remembered = list(menu.remembered.values()) if menu.actions else []
+        background = menu.background if menu.actions else briefing.instructions
+        remembered = list(menu.remembered.values())
         replying = self._generate(
             lambda kept: prompts.replying(background, kept, step.lacking, remembered),
             turns,

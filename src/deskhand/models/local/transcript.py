@@ -14,6 +14,8 @@ from pydantic_ai.messages import (
     UserPromptPart,
 )
 
+from deskhand.models.briefing import without_note
+
 
 @dataclass
 class Call:
@@ -47,9 +49,9 @@ def turns_of(messages: Iterable[ModelMessage]) -> list[Turn]:
     calls: dict[str, Call] = {}
     for part in (part for message in messages for part in message.parts):
         if isinstance(part, UserPromptPart):
-            turns.append(Turn("\n".join(_texts(part))))
+            turns.append(Turn(without_note("\n".join(_texts(part)))))
         elif isinstance(part, TextPart):
-            turns[-1].reply += part.content
+            turns[-1].reply = "\n\n".join(filter(None, [turns[-1].reply, part.content]))
         elif isinstance(part, ToolCallPart):
             calls[part.tool_call_id] = Call(part.tool_name, part.args_as_dict())
             turns[-1].calls.append(calls[part.tool_call_id])
