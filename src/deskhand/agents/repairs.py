@@ -26,7 +26,7 @@ class Repairs(AbstractCapability[None]):
 
 
 def repaired(response: ModelResponse) -> ModelResponse:
-    """With no half of a surrogate pair, and with an id of its own for each call."""
+    """Remove halves of surrogate pairs, and give each call an id of its own."""
     for part in response.parts:
         for name in ("content", "args"):
             if isinstance(text := getattr(part, name, None), str):
@@ -40,7 +40,7 @@ def repaired(response: ModelResponse) -> ModelResponse:
 
 
 def in_our_shape(result: ToolReturnPart) -> ToolReturnPart:
-    """Pydantic AI answers a call to an unknown tool itself, with no error code."""
+    """Add the error code that Pydantic AI leaves out when it refuses an unknown tool."""
     if result.retry is None or result.retry.cause != "unknown_tool":
         return result
     error = NotFound(f"{str(result.content).rstrip('.')}.")

@@ -21,7 +21,7 @@ class ReplaySafeToolbox(Toolbox):
         return await super().call(name, arguments, call_id or self.next_id(name, arguments))
 
     def next_id(self, name: str, arguments: dict[str, Any] | str | None) -> str:
-        """By what the call does and not by its place, since a model may go another way about it."""
+        """Derive a call's id from what it does, since a model may change the calls' order."""
         what: object = arguments
         if name == "datastore_claim" and isinstance(arguments, dict):
             what = [str(arguments.get("collection")), str(arguments.get("key"))]

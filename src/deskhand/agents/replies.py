@@ -23,7 +23,7 @@ class ToolCall:
     name: str
     arguments: dict[str, Any]
     result: str
-    """The text that the model got."""
+    """The model got this text."""
 
 
 Event = TextDelta | ToolStarted | ToolCall
@@ -36,7 +36,7 @@ class Reply:
     conversation: str
     tool_calls: list[ToolCall] = field(default_factory=list)
     error: DeskhandError | None = None
-    """Why the turn failed. The text is then the agent's `fallback_reply`."""
+    """It says why the turn failed. The text is then the agent's `fallback_reply`."""
     input_tokens: int = 0
     output_tokens: int = 0
 

@@ -24,7 +24,7 @@ class Structured:
         return ToolOutput(StructuredDict(schema))
 
     def checked(self, output: Any) -> Any:
-        """Pydantic AI shows the schema to the model, but does not hold the answer to it."""
+        """Check the answer against the schema, which Pydantic AI only shows to the model."""
         value = output.get("value") if self._wrapped else output
         if cause := violation(self._schema, value):
             raise ModelRetry(f"The answer does not fit its schema: {cause}.")

@@ -58,7 +58,7 @@ def worker(
     # Accepted and unused: a worker follows the live publication in any case.
     published: Annotated[bool, typer.Option("--published", hidden=True)] = False,
 ) -> None:
-    """Carry runs, schedules and record triggers, and take over the runs of dead processes."""
+    """Execute runs, schedules and record triggers, and take over the runs of dead processes."""
     context.in_project(lambda project: context.until_stopped(project.work()), published=True)
 
 
@@ -131,13 +131,13 @@ def _steer(id: str, change: Callable[["Runs"], Awaitable[object]]) -> "Run":
 
 @app.command()
 def approve(id: Id) -> None:
-    """Say yes, and carry the run until it ends or waits."""
+    """Say yes, and execute the run until it ends or waits."""
     _show_result(_steer(id, lambda runs: runs.answer(id, True, by=context.person())))
 
 
 @app.command()
 def reject(id: Id) -> None:
-    """Say no, and carry the run until it ends or waits."""
+    """Say no, and execute the run until it ends or waits."""
     run = _steer(id, lambda runs: runs.answer(id, False, by=context.person()))
     if run.error and run.error["code"] == "not_approved":
         context.notice(f"Run {id} ends here, not approved.")

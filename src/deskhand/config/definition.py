@@ -33,7 +33,7 @@ class Definition:
     processes: dict[str, ProcessSettings]
     functions: dict[str, "Function"]
     documents: dict[str, Document]
-    """By file name without its ending: `deskhand`, `agents/support`."""
+    """The keys are file names without their endings: `deskhand`, `agents/support`."""
 
     def agent(self, name: str) -> AgentSettings:
         if name not in self.agents:
@@ -47,7 +47,7 @@ class Definition:
 
 
 def read_folder(folder: Path) -> dict[str, bytes]:
-    """The files that define a project, by their paths in it."""
+    """Return the files that define a project, by their paths in it."""
     if not (folder / SETTINGS_FILE).is_file():
         raise InvalidProject(
             f"There is no {SETTINGS_FILE} in {folder}. Start a project with 'deskhand init', "
@@ -63,7 +63,7 @@ def read_folder(folder: Path) -> dict[str, bytes]:
 
 
 def attachment_paths(folder: Path) -> dict[str, Path]:
-    """What is really inside `files/`, by its path in the project. No link leads out of it."""
+    """Return what is really inside `files/`, by its path. No link leads out of it."""
     root = folder.resolve() / FILES_FOLDER
     return {
         f"{FILES_FOLDER}/{path.relative_to(root).as_posix()}": path.resolve()

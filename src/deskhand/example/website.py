@@ -18,7 +18,7 @@ class _QuietHandler(SimpleHTTPRequestHandler):
 
 @contextmanager
 def serve_site(folder: Path) -> Iterator[str]:
-    """Yields the site's address. If the usual port is taken, it is on another."""
+    """Serve the site and yield its address, on another port if the usual one is taken."""
     handler = partial(_QuietHandler, directory=str(folder / "site"))
     try:
         server = ThreadingHTTPServer(("127.0.0.1", USUAL_PORT), handler)
@@ -33,7 +33,7 @@ def serve_site(folder: Path) -> Iterator[str]:
 
 
 def shop_variables(site: str) -> dict[str, str]:
-    """Where the site is, and leave to read that one private address.
+    """Return the variables that name the site and allow reading that one private address.
 
     The database is the folder's own: an installation may hold a real project named `shop`.
     """

@@ -1,4 +1,4 @@
-"""Durable processes: their runs, the interpreter, triggers, and the engine that carries them."""
+"""Durable processes: their runs, the interpreter, triggers, and the engine that executes them."""
 
 from deskhand.processes.run import Run
 

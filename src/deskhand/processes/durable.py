@@ -41,7 +41,7 @@ class _Job:
     over: asyncio.Event = field(default_factory=asyncio.Event)
     task: asyncio.Task[Any] | None = None
     fault: Exception | None = None
-    """Why a step could not be stored."""
+    """It says why a step could not be stored."""
 
 
 _jobs: dict[str, _Job] = {}
@@ -89,7 +89,7 @@ async def step(name: str, action: Callable[[int], Awaitable[Any]]) -> Any:
 
 
 async def _break_off(fault: Exception) -> None:
-    """Raised here, it would become the workflow's result. Cancelled, a workflow can be resumed."""
+    """Cancel the workflow, so that it can be resumed. An error would become its result."""
     job = _current_job.get()
     assert job.task
     job.fault = fault
@@ -130,7 +130,7 @@ class Executor:
         executor = cls._shared = cls._shared or cls(url)
         if (executor._url, executor._loop) != (url, asyncio.get_running_loop()):
             raise InvalidArguments(
-                "One Python process can carry runs for one database, on one event loop, at a "
+                "One Python process can execute runs for one database, on one event loop, at a "
                 "time. Close the other project first, or use another process."
             )
         executor._users += 1
@@ -248,7 +248,7 @@ class Executor:
 
 @asynccontextmanager
 async def _client(url: str) -> AsyncIterator[DBOSClient]:
-    """For reading and deleting journals, which needs no executor."""
+    """Make a client that reads and deletes journals, which needs no executor."""
     with _translated():
         client = DBOSClient(
             system_database_url=url,
@@ -269,7 +269,7 @@ async def steps_of(url: str, id: str) -> list[StepInfo]:
 
 
 async def delete_journals(database: Database, ids: list[str]) -> None:
-    """With those of the runs' agent nodes, whose ids are their run's and some numbers."""
+    """Delete the runs' journals and their agent nodes', whose ids begin with their run's."""
     if not await has_journals(database):
         return
     # DBOS's own search by prefix reads every workflow. This range holds in any collation.

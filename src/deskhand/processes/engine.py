@@ -1,4 +1,4 @@
-"""Carries runs in this process, each until it ends or waits."""
+"""Executes runs in this process, each until it ends or waits."""
 
 import asyncio
 import contextlib
@@ -69,19 +69,19 @@ class Engine:
                 await self.heartbeat.beat()
 
     async def take(self, ids: list[str]) -> None:
-        """Carry those of these runs that are due and that nobody else has."""
+        """Execute those of these runs that are due and that nobody else has."""
         for run in await self.table.take(self.id, [id for id in ids if id not in self.executing]):
             self.execute(run)
 
     def execute(self, run: Run) -> None:
-        """The run must be this engine's in the table."""
+        """Execute a run that the table gives to this engine."""
         if run.id not in self.executing and not self.stopping:
             task = asyncio.create_task(self._execute(run), context=contextvars.Context())
             self.executing[run.id] = task
             task.add_done_callback(lambda _: self.executing.pop(run.id))
 
     async def rescue_orphans(self) -> None:
-        """Find the runs that are said to be running, and that nobody carries."""
+        """Find the runs that are said to be running, and that nobody executes."""
         # In this order, since a process is among the living before it takes its first run.
         workers_by_run = await self.table.workers_by_run()
         living, dead = await self.heartbeat.living_and_dead()
@@ -121,7 +121,7 @@ class Engine:
             await retry_on_outage(lambda: retention.forget_values(self.table, settled[0]))
 
     async def _body(self, run: Run, journal: DurableJournal) -> dict[str, Any]:
-        """What is to change in the run's row."""
+        """Return what is to change in the run's row."""
         if run.rewind_to:
             mine = ("id = ? AND worker = ?", run.id, self.id)
             await retry_on_outage(lambda: self.table.update({"rewind_to": None}, *mine))

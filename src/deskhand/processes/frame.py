@@ -24,19 +24,19 @@ T = TypeVar("T")
 
 class Journal(Protocol):
     async def step(self, name: str, action: Callable[[int], Awaitable[Any]]) -> Any:
-        """The action's JSON result, which is kept. It is given the step's number."""
+        """Run an action with the step's number, and keep and return its JSON result."""
 
     async def nested(self, step: int, body: Callable[[], Awaitable[Any]]) -> Any:
-        """From inside a step: run a body that has steps of its own."""
+        """Run a body that has steps of its own, from inside a step."""
 
     async def wait_for_database(self) -> None:
-        """Until it takes writes again."""
+        """Wait until the database takes writes again."""
 
     async def note_customers(self, *customers: str | None) -> None:
-        """The journal is about to hold something of these customers'."""
+        """Note that the journal is about to hold something of these customers'."""
 
     async def note_addressee(self, addressee: str) -> None:
-        """The journal is about to hold a message to this customer or chat."""
+        """Note that the journal is about to hold a message to this customer or chat."""
 
     async def customers(self) -> set[str]:
         """Return the customers whose data the run has seen. Being written to does not count."""
@@ -69,7 +69,7 @@ class Frame:
     runtime: Runtime
     journal: Journal
     run_nodes: Callable[["Position", str], Awaitable[Any]]
-    """Runs the nodes of a branch, and gives the last one's result."""
+    """It runs the nodes of a branch, and returns the last one's result."""
     run_subprocess: Callable[["Position", str, Any], Awaitable[Any]]
     process: str
     input: Any
@@ -88,9 +88,9 @@ class Position:
     frame: Frame
     node: Node
     place: Place
-    """In the process's file."""
+    """The node is at this place in the process's file."""
     path: str
-    """In the run: it also tells a loop's passes apart."""
+    """It is the node's path in the run, and also tells a loop's passes apart."""
     loop: dict[str, Any]
 
     @property
@@ -111,11 +111,11 @@ class Position:
         return {"input": frame.input, "nodes": frame.results, "run": about, **self.loop}
 
     def stable_id(self, *what: object) -> str:
-        """The same after a crash, and at every attempt."""
+        """Return an id that is the same after a crash, and at every attempt."""
         return stable_id(self.frame.run.id, self.path, *what)
 
     def is_read(self, field_name: str) -> bool:
-        """Whether any template of the process looks at this field of this node's result."""
+        """Say whether any template of the process looks at this field of this node's result."""
         whole = f"nodes.{self.node.id}"
         return bool(self.node.id) and any(
             name in (whole, f"{whole}.{field_name}")
@@ -159,7 +159,7 @@ class JournalEntry:
         self.secrets = Secrets(self.at.frame.runtime.environment)
 
     def render(self, written: Any) -> Any:
-        """The node's input. `${VAR}` is left as it is, since the result goes into the journal."""
+        """Return the node's input. `${VAR}` stays, since the result goes into the journal."""
         self.input = templates.render(written, self.at.scope)
         return self.input
 
@@ -191,7 +191,7 @@ class JournalEntry:
 
 
 def storable(what: str, value: T) -> T:
-    """The value as it will come back from the journal."""
+    """Return the value as it will come back from the journal."""
     try:
         text = json.dumps(value, ensure_ascii=False, allow_nan=False)
         size = len(text.encode())

@@ -1,4 +1,4 @@
-"""Which processes are alive to carry runs. DBOS leaves that for us to find out."""
+"""Which processes are alive to execute runs. DBOS leaves that for us to find out."""
 
 import os
 import time
@@ -36,7 +36,7 @@ class Heartbeat:
         return time.monotonic() - self._last_beat > 3 * BEAT_SECONDS
 
     async def living_and_dead(self) -> tuple[set[str], dict[str, str]]:
-        """The ids of the living, and the queue of each of the dead."""
+        """Return the ids of the living, and the queue of each of the dead."""
         found = await self._database.fetch(
             "SELECT id, machine, pid, queue, seen_at FROM workers WHERE project = ?", self._project
         )

@@ -22,7 +22,7 @@ _LONGEST_SLEEP_SECONDS = 30
 
 
 async def interpret(run: Run, runtime: Runtime, journal: Journal) -> Any:
-    """The run's output. Raises `NodeFailed` or `Waiting`."""
+    """Return the run's output, or raise `NodeFailed` or `Waiting`."""
     frame = Frame(
         run,
         runtime,

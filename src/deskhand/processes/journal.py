@@ -1,4 +1,4 @@
-"""A run's journal, as the process that carries the run writes it."""
+"""A run's journal, as the process that executes the run writes it."""
 
 import asyncio
 from collections.abc import Awaitable, Callable
@@ -25,7 +25,7 @@ class RunOwner(Protocol):
 
 
 class DurableJournal:
-    """What `frame.Journal` describes."""
+    """Implements `frame.Journal` with DBOS."""
 
     def __init__(self, engine: RunOwner, run: Run) -> None:
         self._engine = engine

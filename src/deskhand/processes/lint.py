@@ -36,7 +36,7 @@ def _in_nodes(
     document: Document,
     ids: Collection[str],
 ) -> Iterator[Problem]:
-    """Adds to `ran` the nodes that may have run by the end."""
+    """Lint the nodes, and add to `ran` those that may have run by the end."""
     for index, node in enumerate(nodes):
         here = (*place, index)
         yield from _in_texts((*here, node.kind), ran, in_loop, document, ids)
@@ -82,7 +82,7 @@ def _unknown(name: str, ran: set[str], in_loop: bool, ids: Collection[str]) -> s
 
 
 def customers_from_input(process: ProcessSettings) -> Iterator[Place]:
-    """Where a node takes its customer from the run's input."""
+    """Find where a node takes its customer from the run's input."""
     for place, node in walk(process.nodes):
         written: Any = node.written
         customer = written.get("customer") if node.kind in ("data", "agent") else None

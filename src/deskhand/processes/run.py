@@ -35,20 +35,20 @@ class Run:
     from_model: bool = False
     """A model had a say in the input."""
     depth: int = 1
-    """Its place in a chain of runs that each started the next."""
+    """The run has this place in a chain of runs that each started the next."""
     status: Status = "queued"
     created_at: float = field(default_factory=time.time)
     finished_at: float | None = None
     output: Any = None
     error: dict[str, Any] | None = None
-    """Its `code`, its `message` and the `node`."""
+    """It has a `code`, a `message` and the `node`."""
     waiting: dict[str, Any] | None = None
-    """The `node`, and perhaps `until` and an approval's `question`."""
+    """It has the `node`, and perhaps `until` and an approval's `question`."""
     answer: dict[str, Any] | None = None
     due_at: float | None = None
     worker: str | None = None
     rewind_to: int | None = None
-    """The step from which it goes on after a wait or a retry."""
+    """The run goes on from this step after a wait or a retry."""
     retries: int = 0
     erased: bool = False
     conversation: str | None = None
@@ -56,7 +56,7 @@ class Run:
 
     @property
     def settled(self) -> bool:
-        """Ended, or waiting for a time or a person."""
+        """Say whether the run has ended, or waits for a time or a person."""
         return self.status not in ("queued", "running")
 
     def to_json(self) -> dict[str, Any]:
@@ -75,7 +75,7 @@ class Run:
         }
 
     def progress(self) -> dict[str, str]:
-        """What a caller gets in place of the output of a run that has not ended."""
+        """Return what a caller gets in place of the output of a run that has not ended."""
         waiting = self.waiting or {}
         if "question" in waiting:
             message = "This is not done yet: it waits for a person's approval."
@@ -86,7 +86,7 @@ class Run:
         return {"run": self.id, "status": self.status, "message": message}
 
     def error_of(self, fault: DeskhandError) -> dict[str, Any]:
-        """As its `error`, where no node is at fault."""
+        """Return an error in the form of a run's `error`, where no node is at fault."""
         return {**fault.to_json()["error"], "node": None, "process": self.process}
 
     def to_row(self) -> list[Any]:

@@ -1,4 +1,4 @@
-"""The table of runs: what state each is in, and who carries it. Their steps are with DBOS."""
+"""The table of runs: what state each is in, and who executes it. Their steps are with DBOS."""
 
 import time
 from dataclasses import replace
@@ -63,7 +63,7 @@ class RunTable:
         return list(map(Run.from_row, changed))
 
     async def take(self, worker: str, ids: list[str]) -> list[Run]:
-        """Those of these runs that are due, and that no other worker took first."""
+        """Take those of these runs that are due, and that no other worker took first."""
         # The sum keeps the planner to the ids, and from walking every run that is due.
         among = f"id IN ({', '.join('?' * len(ids))}) AND due_at + 0 <= ?"
         taken = {"status": "running", "worker": worker, "due_at": None, "waiting": None}
@@ -81,7 +81,7 @@ class RunTable:
         return bool(await self.database.fetch(sql, self.project, id, worker))
 
     async def workers_by_run(self) -> dict[str, str]:
-        """The worker of each run that has one."""
+        """Return the worker of each run that has one."""
         sql = "SELECT id, worker FROM runs WHERE project = ? AND worker IS NOT NULL"
         return {row[0]: row[1] for row in await self.database.fetch(sql, self.project)}
 

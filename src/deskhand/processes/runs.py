@@ -57,7 +57,7 @@ class Runs:
         await self._stack.aclose()
 
     async def _engine(self) -> "Engine":
-        """Started on first use, since DBOS is slow to import and to launch."""
+        """Return the engine. It starts on first use, since DBOS is slow to import and launch."""
         async with self._starting:
             if self._started is None:
                 from deskhand.processes.engine import Engine
@@ -74,7 +74,7 @@ class Runs:
         customer: str | None = None,
         idempotency_key: str | None = None,
     ) -> Run:
-        """Store a run and begin to carry it. A repeated key gives the first run."""
+        """Store a run and begin to execute it. A repeated key gives the first run."""
         runtime = await self._current()
         return await self._begin(
             await self._asked(runtime, process, input, customer, idempotency_key)
@@ -89,7 +89,7 @@ class Runs:
         idempotency_key: str | None = None,
         trigger: str = "manual",
     ) -> str:
-        """As `start`, but leaves the run to whichever worker has room. Gives its id."""
+        """Store a run for whichever worker has room, and return its id."""
         runtime = await self._current()
         run = await self._asked(runtime, process, input, customer, idempotency_key, trigger)
         await self._enqueuing.submit(run)
@@ -122,7 +122,7 @@ class Runs:
         return run
 
     async def heartbeat(self) -> "Heartbeat":
-        """This process's, which also tells which others are alive."""
+        """Return this process's heartbeat, which also tells which others are alive."""
         return (await self._engine()).heartbeat
 
     async def _begin(self, run: Run, began: float | None = None) -> Run:
@@ -162,7 +162,7 @@ class Runs:
         return result_of(run)
 
     async def settle(self, id: str, *, seconds: float | None = None) -> Run:
-        """Wait until a run ends or waits, carrying it here if nobody else does."""
+        """Wait until a run ends or waits, executing it here if nobody else does."""
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(seconds):
                 while not (run := await self.get(id)).settled or _is_due(run):
@@ -177,7 +177,7 @@ class Runs:
         return await self.get(id)
 
     async def work(self, on_ready: Callable[[], None] = lambda: None) -> None:
-        """Carry runs, schedules and record triggers until cancelled."""
+        """Execute runs, schedules and record triggers until cancelled."""
         from deskhand.processes.worker import Worker
 
         worker = Worker(await self._engine(), self._runtime_of, self._current)
@@ -195,7 +195,7 @@ class Runs:
         limit: int = 50,
         before: str | None = None,
     ) -> list[Run]:
-        """Newest first. For the next page, pass the last one's id as `before`."""
+        """Return runs, newest first. For the next page, pass the last one's id as `before`."""
         if status not in (None, *STATUSES):
             raise InvalidArguments(f"{status!r} is no status. {suggestion(str(status), STATUSES)}")
         if not 1 <= limit <= limits.PAGE_RECORDS:
@@ -211,7 +211,7 @@ class Runs:
         )
 
     async def approvals(self, limit: int = 50) -> list[Run]:
-        """The runs that wait for a person's yes or no, oldest first."""
+        """Return the runs that wait for a person's yes or no, oldest first."""
         return await self._table.where(f"{_ASKING} ORDER BY created_at LIMIT ?", limit)
 
     async def count_approvals(self) -> int:
@@ -219,7 +219,7 @@ class Runs:
         return int((await self._table.database.scan(sql, self._table.project))[0][0])
 
     async def unfinished(self) -> dict[str, int]:
-        """How many are queued, running and waiting."""
+        """Count the runs that are queued, running and waiting."""
         found = await self._table.database.scan(
             f"SELECT status, count(*) FROM runs WHERE project = ? AND {UNFINISHED} GROUP BY status",
             self._table.project,
@@ -229,7 +229,7 @@ class Runs:
         }
 
     async def nodes(self, id: str) -> list[dict[str, Any]]:
-        """What each node that has run was given, what it gave, and when."""
+        """Return what each node that has run was given, what it gave, and when."""
         from deskhand.processes import durable
 
         if not await durable.has_journals(self._table.database):
@@ -260,7 +260,7 @@ class Runs:
         return await self.get(id)
 
     async def cancel(self, id: str) -> Run:
-        """No further node starts. One that is under way finishes, and nothing is undone."""
+        """Start no further node. One that is under way finishes, and nothing is undone."""
         run = await self.get(id)
         if not await self._table.cancel(id, time.time()):
             raise WrongRunStatus(f"Run {id} has ended already.")
@@ -295,7 +295,7 @@ async def _new_run(runtime: Runtime, process: str, input: Any, trigger: str) -> 
 
 
 def result_of(run: Run) -> Any:
-    """The output, or how far the run has come. Its error is raised."""
+    """Return the run's output or how far it has come, or raise its error."""
     if run.error:
         raise Recorded(run.error)
     if run.status == "cancelled":

@@ -32,11 +32,11 @@ class Secrets:
         return _replaced(rendered, {mark: fill(name) for mark, name in self._written.items()})
 
     def shown(self, rendered: Any) -> Any:
-        """As it goes into the journal."""
+        """Return the value as it goes into the journal."""
         return _replaced(rendered, self._written)
 
     def hidden_in(self, answer: Any) -> Any:
-        """For a service that echoes what it was sent. Addresses stay, since links need them."""
+        """Hide the secrets that a service echoes. Addresses stay, since links need them."""
         values = {self._environment.fill_known(name): name for name in self._written.values()}
         return _replaced(
             answer, {v: name for v, name in values.items() if len(v) >= 6 and "://" not in v}

@@ -81,7 +81,7 @@ def _viewed(value: Any, missed: list[str]) -> Any:
 
 
 def _may_hide_undefined(value: Any) -> bool:
-    """Whether this is a list or an object that a template built, with a null somewhere in it."""
+    """Say whether this is a list or an object that a template built, with a null in it."""
     if type(value) not in (dict, list, tuple):
         return False
     parts = value.values() if isinstance(value, dict) else value
@@ -99,7 +99,7 @@ def _plain(value: Any) -> Any:
 
 
 def as_text(value: Any) -> str:
-    """Text as it is, and anything else as JSON."""
+    """Return text as it is, and anything else as JSON."""
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
@@ -118,13 +118,13 @@ def _engine(escape: Callable[[str], str] | None = None) -> minijinja.Environment
 
 
 def _expression(source: str) -> str | None:
-    """The expression of a text that is exactly one `{{ … }}`."""
+    """Return the expression of a text that is exactly one `{{ … }}`."""
     match = _ONE_EXPRESSION.fullmatch(source)
     return match[1] if match and not syntax_error(f"{{{{ ({match[1]}) }}}}") else None
 
 
 def _look_up(expression: str, scope: Scope) -> Any:
-    """What a plain dotted name stands for. Through MiniJinja, 2.0 would come back as 2."""
+    """Look up a plain dotted name. Through MiniJinja, 2.0 would come back as 2."""
     if not _PATH.fullmatch(path := expression.strip()):
         raise KeyError(path)
     return _plain(reduce(getitem, path.split("."), scope))
@@ -171,7 +171,7 @@ def render(written: Any, scope: Scope, escape: Callable[[str], str] | None = Non
 
 
 def braced(written: Any) -> Any:
-    """`if` and `for_each` take an expression without its braces too."""
+    """Add the braces, which `if` and `for_each` let an author leave out."""
     return (
         f"{{{{ {written} }}}}" if isinstance(written, str) and not is_template(written) else written
     )
@@ -186,14 +186,14 @@ def syntax_error(source: str) -> str | None:
 
 
 def names_in(source: str) -> set[str]:
-    """The dotted names that a valid template takes from its scope."""
+    """Return the dotted names that a valid template takes from its scope."""
     engine = _engine()
     names = engine.undeclared_variables_in_str(_INDEX.sub(r".\2", source), nested=True)
     return {name for name in names if not engine.eval_expr(f"{name.split('.')[0]} is defined")}
 
 
 def sources(place: tuple[str | int, ...], text: str) -> list[str]:
-    """The template that a text of a process's file is, if it is one."""
+    """Find the template in a text of a process's file, if it has one."""
     if place[0] not in ("nodes", "output") or "output_schema" in place:
         return []
     # In a node's own keys, a list index alternates with the name of a branch.

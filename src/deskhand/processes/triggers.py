@@ -54,7 +54,7 @@ def _runs_for(event: events.Event, definition: Definition, project: int) -> list
 
 
 def _failed_if_unfit(run: Run, definition: Definition) -> Run:
-    """There is no caller to refuse, so the refusal is kept as a failed run."""
+    """Keep a refusal as a failed run, since there is no caller to refuse."""
     try:
         if run.depth > limits.CHAIN_DEPTH:
             raise DepthExceeded.at_limit(limits.CHAIN_DEPTH)

@@ -24,7 +24,7 @@ class Worker:
         self._scheduled_until = time.time()
 
     async def work(self) -> None:
-        """Until it is cancelled."""
+        """Execute runs, schedules and record triggers until cancelled."""
         await asyncio.gather(
             repeat(self._take_due, 0.1),
             repeat(lambda: triggers.start_for_changes(self._table, self._runtime_of), 0.1),

@@ -102,7 +102,7 @@ class Customers:
         return [token.id for token in await self._tokens.all() if token.customer == customer]
 
     async def _definition(self) -> Definition | None:
-        """A project with nothing published can still have a customer erased."""
+        """Return the current definition, or None if nothing is published."""
         try:
             return (await self._runtimes.current()).definition
         except NotFound:

@@ -28,19 +28,19 @@ class Editor:
 
     @property
     def has_folder(self) -> bool:
-        """False on a replica."""
+        """Say whether the project has a folder. A replica has none."""
         return self._versions.has_draft
 
     def definition(self) -> Definition:
-        """The draft as it is on the disk now."""
+        """Return the draft as it is on the disk now."""
         return self._versions.reread_draft().definition
 
     def agent_version(self, agent: str) -> str:
-        """Changes whenever the agent's file does."""
+        """Return a version that changes whenever the agent's file does."""
         return sha256(self._agent_file(agent)[1]).hexdigest()
 
     def with_changes(self, agent: str, changes: Changes) -> Definition:
-        """The draft as it would be. Nothing is written."""
+        """Return the draft as it would be with these changes. Nothing is written."""
         file, content = self._agent_file(agent)
         return self._checked(file, rewritten(file, content, changes))
 
@@ -70,7 +70,7 @@ class Editor:
         return name
 
     async def change_data(self, *, saving: bool, default_ttl: str) -> None:
-        """In force at once. The folder gets it too, or the next publication would undo it."""
+        """Put data settings in force, and into the folder so that a publication keeps them."""
         try:
             lifetime = format_duration(parse_lifetime(default_ttl))
         except ValueError as error:
@@ -108,7 +108,7 @@ class Editor:
         return validation.load(self._versions.reread_draft().files | {file: content})
 
     def _write(self, file: str, content: bytes) -> None:
-        """Through a second file, so that a crash or a full disk leaves the first whole."""
+        """Write through a second file, so that a crash or a full disk leaves the first whole."""
         self._checked(file, content)
         path = (self._folder / file).resolve()
         spare = path.with_name(f".{path.name}.new")

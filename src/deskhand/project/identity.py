@@ -19,7 +19,7 @@ STATE_FOLDER = ".deskhand"
 
 
 def database_url(folder: Path, environment: Environment) -> str:
-    """A relative SQLite path starts at the project's folder."""
+    """Return the database's URL. A relative SQLite path starts at the project's folder."""
     url = environment.get("DESKHAND_DATABASE_URL", f"sqlite:///{STATE_FOLDER}/deskhand.db")
     path = sqlite_path(url, folder)
     return f"sqlite:///{path}" if path else url
@@ -41,7 +41,7 @@ async def known(database: Database, name: str) -> int:
 
 
 async def earlier_name(database: Database, folder: Path, name: str) -> str | None:
-    """The other name under which this folder's data is stored, if there is one."""
+    """Return the other name under which this folder's data is stored, if there is one."""
     noted = _noted_name(folder)
     if noted is None and database.url.startswith(f"sqlite:///{folder / STATE_FOLDER}"):
         names = [row[0] for row in await database.fetch("SELECT name FROM projects")]
@@ -69,7 +69,7 @@ async def identify(database: Database, folder: Path, name: str) -> int:
 
 
 async def accept_new_name(folder: Path, *, keep_data: bool) -> tuple[str, str]:
-    """Says the old name and the new."""
+    """Accept the project's new name, and return the old name and the new."""
     name = load(read_folder(folder)).settings.name
     async with await open_database(database_url(folder, Environment.of_folder(folder))) as database:
         old = await earlier_name(database, folder, name)

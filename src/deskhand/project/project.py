@@ -157,7 +157,7 @@ class Project:
         return Editor(self._folder, self._versions, self._store)
 
     async def definition(self, *, of: "Run | None" = None) -> Definition:
-        """The settings, agents and processes of a run, or those on which one would begin now."""
+        """Return the definition that a run has, or the one on which a run would begin now."""
         return (
             await (self._runtimes.of(of.snapshot) if of else self._runtimes.current())
         ).definition
@@ -222,7 +222,7 @@ class Project:
     async def toolbox(
         self, agent: str, *, customer: str | None = None, under: Definition | None = None
     ) -> "Toolbox":
-        """An agent's tools, to be called with no model and no conversation.
+        """Return an agent's tools, to be called with no model and no conversation.
 
         `under` is a variant of the draft, to see which tools it would give.
         """
@@ -245,17 +245,17 @@ class Project:
         return await (await self.toolbox(agent, customer=customer)).call(tool, arguments)
 
     def toolset(self, agent: str, *, customer: str | None = None) -> "AbstractToolset[Any]":
-        """An agent's tools and their explanation, for a Pydantic AI agent of your own."""
+        """Return an agent's tools and their explanation, for a Pydantic AI agent of your own."""
         from deskhand.agents.toolset import LazyToolset
 
         return LazyToolset(lambda: self.toolbox(agent, customer=customer))
 
     async def run(self, process: str, input: Any = None, *, customer: str | None = None) -> "Run":
-        """Start a process, and carry its run until it ends or waits."""
+        """Start a process, and execute its run until it ends or waits."""
         return await self.runs.settle((await self.runs.start(process, input, customer=customer)).id)
 
     async def work(self) -> None:
-        """Carry runs, schedules and record triggers until cancelled.
+        """Execute runs, schedules and record triggers until cancelled.
 
         From here on the project uses its live publication, and its draft only while there is none.
         """
@@ -292,11 +292,11 @@ class Project:
                 log.warning("Not published, and so not served: changes to %s.", ", ".join(changed))
 
     async def publications(self) -> list[Publication]:
-        """Newest first."""
+        """Return the publications, newest first."""
         return await self._versions.publications.all()
 
     async def compare(self, old: int | None = None, new: int | None = None) -> list[FileChange]:
-        """What changes from one publication, or the live one, to another, or to the draft."""
+        """Compare one publication, or the live one, with another, or with the draft."""
         return await self._versions.compare(old, new)
 
     async def prune_publications(self, keep: int | None = None) -> Pruned:

@@ -35,7 +35,7 @@ class Review:
 
 
 async def review(folder: Path, *, publishing: bool = False) -> Review:
-    """Raises `InvalidProject` with every mistake."""
+    """Review the draft, and raise `InvalidProject` with every mistake."""
     folder = folder.absolute()
     definition, environment = load(read_folder(folder)), Environment.of_folder(folder)
     warnings = warnings_about(definition, environment)
@@ -56,7 +56,7 @@ async def review(folder: Path, *, publishing: bool = False) -> Review:
 async def _against_stored(
     database: Database, folder: Path, definition: Definition
 ) -> list[Problem]:
-    """Warnings. What conflicts with the stored data is raised."""
+    """Return warnings, and raise what conflicts with the stored data."""
     if not await is_current(database):
         return []
     document, settings = definition.documents["deskhand"], definition.settings
@@ -124,7 +124,7 @@ def _tool_warnings(definition: Definition, name: str, document: Document) -> Ite
 async def _mcp_warnings(
     definition: Definition, environment: Environment, folder: Path
 ) -> list[Problem]:
-    """A server's tools are known only by asking it."""
+    """Ask each MCP server for its tools, since nothing else can tell what they are."""
     from deskhand.tools.factory import built_in_names
     from deskhand.tools.mcp import McpSources
 

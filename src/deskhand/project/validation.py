@@ -20,7 +20,7 @@ from deskhand.project.settings import settings_type
 
 
 def load(files: Mapping[str, bytes]) -> Definition:
-    """Raises `InvalidProject` with every mistake."""
+    """Load the project, or raise `InvalidProject` with every mistake."""
     reading = Reading(files, settings_type())
     for document in reading.documents.values():
         reading.problems += [*_model_mistakes(document), *_own_only_typos(document)]
@@ -44,7 +44,7 @@ class Draft:
 
     @property
     def name(self) -> str:
-        """Even of a draft with other mistakes, which must not get in the way of a rollback."""
+        """Return the name even of a draft with mistakes, which must not block a rollback."""
         document = Document(SETTINGS_FILE, decode(SETTINGS_FILE, self.files[SETTINGS_FILE]))
         try:
             return ProjectSettings(name=document.at("name")).name
@@ -68,7 +68,7 @@ def _unknown_names(reading: Reading) -> Iterator[Problem]:
 
 
 def _references(file: str, document: Document) -> Iterator[tuple[str, Place, str]]:
-    """From the file as it is written, so that its other mistakes do not hide these."""
+    """Read references from the file as written, so that its other mistakes hide none."""
     if file == "deskhand":
         for channel in CHANNELS:
             for place, name in texts_at(document, "channels", channel.name, "agent"):
@@ -103,7 +103,7 @@ def _sends_to_nowhere(reading: Reading) -> Iterator[Problem]:
 
 
 def texts_at(document: Document, *place: str) -> Iterator[tuple[tuple[str | int, ...], str]]:
-    """The text at a place, or each text of the list there, with its own place."""
+    """Find the text at a place, or each text of the list there, with its own place."""
     found = document.at(*place)
     if isinstance(found, str):
         yield place, found
@@ -123,7 +123,7 @@ def _model_mistakes(document: Document) -> Iterator[Problem]:
 
 
 def _own_only_typos(document: Document) -> Iterator[Problem]:
-    """A typo here would leave the real collection open to every customer."""
+    """Find typos in `own_only`, which would leave a collection open to every customer."""
     listed = {name for key in ("read", "write") for _, name in texts_at(document, "data", key)}
     own = list(texts_at(document, "data", "own_only"))
     unguarded = {name.lower(): name for name in listed - {name for _, name in own}}

@@ -40,9 +40,9 @@ class Access:
     from_model: bool = False
     """A model had a say in what is written, so the addresses in it are not to be trusted."""
     run_owner: str | None = None
-    """The run that owns the caller's claims."""
+    """This run owns the caller's claims."""
     depth: int = 0
-    """How many runs, each started by the one before, led to this call."""
+    """So many runs, each started by the one before, led to this call."""
     began: float | None = None
     """The caller's turn or run began at this time, and may not write for anyone erased since."""
 

@@ -22,7 +22,7 @@ class BulkRow(NamedTuple):
     """Its key, value and customer are valid, as in a `Write`, and no other entry has its key."""
 
     place: str
-    """Starts the message of a refusal, such as "Row 7"."""
+    """It starts the message of a refusal, such as "Row 7"."""
     key: str
     value: str
     customer: str | None
@@ -36,9 +36,9 @@ class BulkCounts:
     unchanged: int = 0
     """These had the value and the customer already."""
     renewed: int = 0
-    """Of the unchanged, those that got another expiry."""
+    """So many of the unchanged got another expiry."""
     expired: int = 0
-    """Entries that were left out, since their own expiry had passed."""
+    """So many entries were left out, since their own expiry had passed."""
     first_expiry: float = math.inf
     last_expiry: float = -math.inf
 
@@ -58,7 +58,7 @@ class BulkSet:
     access: Access
     author: Author
     ttl: float | None
-    """Goes before an entry's own expiry."""
+    """It overrides an entry's own expiry."""
 
     async def run(self, batches: Iterable[Sequence[BulkRow]], *, dry_run: bool) -> BulkCounts:
         """Other writers wait until this ends, so the batches must be at hand, and small."""
@@ -100,8 +100,8 @@ class BulkSet:
 
 
 def _next_ledger(last: Ledger) -> Ledger:
-    """One that holds no records yet, so that memory stays flat, and that nobody watches: loading
-    a table is not an event of the business, and starts no triggers."""
+    """Return an empty ledger, so that memory stays flat. Nobody watches it, since loading a
+    table is not an event of the business and starts no triggers."""
     row = (last.last_version, last.records, last.bytes, last.settings.to_json(), None)
     return Ledger(last.transaction, last.project, row, last.now)
 

@@ -24,13 +24,13 @@ _ADD = Bulk(
 _TAKEN_AT_ONCE = 100
 
 Watched = dict[str, list[str]]
-"""For each collection, which of `created`, `updated` and `deleted`."""
+"""It says for each collection which of `created`, `updated` and `deleted` are watched."""
 
 
 @dataclass(frozen=True)
 class Event:
     watcher: str
-    """Who was watching when the change was made."""
+    """This watcher was watching when the change was made."""
     customer: str | None
     by_agent: bool
     depth: int
@@ -75,7 +75,7 @@ class Outbox:
 
 
 async def watch(transaction: Transaction, project: int, watcher: str, watched: Watched) -> None:
-    """From this commit on, in place of what was watched before."""
+    """Watch these collections from this commit on, in place of those watched before."""
     await transaction.execute(
         "UPDATE record_ledgers SET watch = ? WHERE project = ?",
         json.dumps([watcher, watched]),
@@ -84,7 +84,7 @@ async def watch(transaction: Transaction, project: int, watcher: str, watched: W
 
 
 async def pending(database: Database, project: int) -> list[Event]:
-    """The oldest few."""
+    """Return the oldest few events."""
     found = await database.fetch(
         "SELECT watcher, customer, by_agent, depth, change FROM record_events WHERE project = ?"
         f" ORDER BY version LIMIT {_TAKEN_AT_ONCE}",
@@ -94,7 +94,7 @@ async def pending(database: Database, project: int) -> list[Event]:
 
 
 async def take(transaction: Transaction, project: int, event: Event) -> bool:
-    """False if another has taken it."""
+    """Take an event, and return False if another process has taken it."""
     return bool(
         await transaction.execute(
             "DELETE FROM record_events WHERE project = ? AND version = ? RETURNING 1",

@@ -89,7 +89,7 @@ class Writer:
         return _ADD, added
 
     async def tidy(self, transaction: Transaction) -> None:
-        """Once the added changes are saved."""
+        """Trim the history. Call this once the added changes are saved."""
         # One statement may update a row once only, so a key's lives must not overlap in it.
         while self._ended:
             first_lives = {life[:3]: life for life in reversed(self._ended)}
@@ -102,7 +102,7 @@ class Writer:
 async def read(
     database: Database, project: int, address: Address, settings: HistorySettings, now: float
 ) -> list[Change]:
-    """Newest first."""
+    """Return a key's changes, newest first."""
     found = await database.fetch(
         "SELECT c.version, c.changed_at, c.operation, c.author,"
         " CASE WHEN coalesce(c.value_until, r.expires_at) > ? THEN c.value END"

@@ -84,7 +84,7 @@ class Ledger:
         return list(self._live.items())
 
     def get(self, address: Address) -> Stored | None:
-        """The live record at an address that was loaded."""
+        """Return the live record at an address that was loaded."""
         return self._live.get(address)
 
     def put(

@@ -121,7 +121,7 @@ class Listing:
     async def _chunks(
         self, columns: str, after: str | None, descending: bool
     ) -> AsyncIterator[Sequence[Row]]:
-        """Rows from a key to a value, few enough at a time to be judged in a moment."""
+        """Yield rows of keys and values, few enough at a time to be judged in a moment."""
         most = _FEW_ROWS
         while True:
             chunk = await self._page(columns, after, most, descending)

@@ -39,7 +39,7 @@ def stored_key(given: object, key_case: str | None = None) -> str:
 
 
 def key_range(prefix: object, key_case: str | None) -> tuple[str, str]:
-    """The first key with this prefix, and the first one past them all. LIKE is not literal."""
+    """Return the first key with this prefix and the first past them all. LIKE is not literal."""
     first = fold(_text("prefix", prefix), key_case)
     stem = first.rstrip(_LAST_CHARACTER)
     if not stem:

@@ -36,7 +36,7 @@ def _field(value: Any, path: str) -> Any:
 
 
 def _as_number(found: Any) -> Any:
-    """Text such as `0042` or `$12.50` as its number, and anything else as it is."""
+    """Return text such as `0042` or `$12.50` as its number, and anything else as it is."""
     if not (isinstance(found, str) and (match := _NUMERIC_TEXT.fullmatch(found))):
         return found
     number = float(match[1]) if match[2] else int(match[1])
@@ -48,7 +48,7 @@ def _is_number(value: Any) -> bool:
 
 
 def _equal(left: Any, right: Any) -> bool:
-    """As JSON sees it: `true` is not 1."""
+    """Compare as JSON does, where `true` is not 1."""
     if isinstance(left, dict) and isinstance(right, dict):
         return left.keys() == right.keys() and all(_equal(left[k], right[k]) for k in left)
     if isinstance(left, list) and isinstance(right, list):
@@ -142,7 +142,7 @@ class Filter:
         ]
 
     def among(self, rows: Sequence[Row]) -> Sequence[Row]:
-        """Those of the rows that match. Each ends with a value's JSON."""
+        """Return the rows that match. Each ends with a value's JSON."""
         if not self.conditions:
             return rows
         for text in self._required_texts:
@@ -163,7 +163,7 @@ class Position(NamedTuple):
     """Where a record stands in an order."""
 
     rank: int
-    """Of the field's type."""
+    """It is the rank of the field's type."""
     field: Any
     key: str
 

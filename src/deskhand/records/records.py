@@ -42,7 +42,7 @@ class Records:
         return Records(self._store, author, access or self._access)
 
     async def settings(self) -> DataSettings:
-        """The `data:` section that is in force."""
+        """Return the `data:` section that is in force."""
         return await self._store.settings()
 
     async def get(self, collection: str, key: str) -> Record | None:
@@ -56,7 +56,7 @@ class Records:
     async def list_keys(
         self, collection: str, prefix: str = "", *, limit: int = 50, cursor: str | None = None
     ) -> KeyPage:
-        """In the order of their bytes. The prefix is literal."""
+        """List keys in the order of their bytes. The prefix is literal."""
         return await (await self._listing(collection, prefix)).keys(_page_size(limit), cursor)
 
     async def count(
@@ -189,36 +189,36 @@ class Records:
         if_version: int | None = None,
         operation_id: str | None = None,
     ) -> bool:
-        """Says whether there was a record."""
+        """Delete a record, and say whether there was one."""
         write = self._write("delete", collection, key, None, None, None, operation_id, if_version)
         return (await self._store.write(write)).succeeded
 
     def bulk_set(self, collection: str, *, ttl: Ttl = None) -> BulkSet:
-        """For imports: many sets in one transaction, which start no record triggers."""
+        """Import many records in one transaction. They start no record triggers."""
         self._store.check_on()
         collection = collection_name(collection)
         self._access.check_write(collection)
         return BulkSet(self._store, collection, self._access, self._author, _seconds(ttl))
 
     async def history(self, collection: str, key: str) -> list[Change]:
-        """The key's latest changes, newest first."""
+        """Return the key's latest changes, newest first."""
         store = self._whole_store()
         collection, key_case = await self._readable(collection)
         address, kept = (collection, stored_key(key, key_case)), (await store.settings()).history
         return await history.read(store.database, store.project, address, kept, store.clock())
 
     async def collections(self) -> dict[str, int]:
-        """Each collection that holds live records, with how many."""
+        """Return each collection that holds live records, with how many."""
         store = self._whole_store()
         return await counts.by_collection(store.database, store.project, store.clock())
 
     async def usage(self) -> Usage:
-        """What counts against the quota."""
+        """Return what counts against the quota."""
         store = self._whole_store()
         return await counts.usage(store.database, store.project, store.clock())
 
     async def sweep(self) -> int:
-        """Free the space of what has expired, in small batches. Says how many records went."""
+        """Free the space of expired records in small batches, and return how many went."""
         return await upkeep.sweep(self._whole_store())
 
     def _whole_store(self) -> Store:

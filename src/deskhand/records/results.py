@@ -25,12 +25,12 @@ class Record:
     _created: float
     _updated: float
     _expires: float
-    """Seconds since 1970. Few callers look at the times, so they become dates only when asked."""
+    """Times are kept as seconds since 1970, and become dates only for the few callers who ask."""
     customer: str | None
     by_agent: bool
-    """Whether a model had a say in the value."""
+    """A model had a say in the value."""
     written_for: str | None
-    """The customer who had an agent write the value."""
+    """This customer had an agent write the value."""
 
     @property
     def created_at(self) -> datetime:
@@ -61,13 +61,13 @@ class Record:
 class Claim:
     claimed: bool
     created: bool
-    """True only for the call that took the key, and not for its owner's repeats."""
+    """It is True only for the call that took the key, and not for its owner's repeats."""
 
 
 @dataclass(frozen=True, slots=True)
 class Increment:
     incremented: bool
-    """False when the step would have passed the maximum; nothing changed then."""
+    """It is False when the step would have passed the maximum; nothing changed then."""
     value: int | float
 
 
@@ -75,7 +75,7 @@ class Increment:
 class KeyPage:
     keys: list[str]
     cursor: str | None
-    """Pass it back for the next page. None on the last."""
+    """Pass it back for the next page. It is None on the last."""
 
     @property
     def truncated(self) -> bool:
@@ -100,7 +100,7 @@ class Change:
     author: Author
     value: Any
     has_value: bool
-    """False for a delete, and once the record has expired."""
+    """It is False for a delete, and once the record has expired."""
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -116,4 +116,4 @@ class Change:
 class Usage:
     records: int
     bytes: int
-    """Keys and values, as UTF-8."""
+    """It counts keys and values as UTF-8."""

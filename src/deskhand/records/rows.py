@@ -17,10 +17,10 @@ class Stored(NamedTuple):
     expires_at: float
     customer: str | None
     owner: str | None
-    """None unless claimed. The empty owner is one that no later claim can be."""
+    """It is None unless the key is claimed. The empty owner is one that no later claim can be."""
     by_agent: bool
     written_for: str | None
-    """The customer who had an agent write the value."""
+    """This customer had an agent write the value."""
     writes: int
     bytes: int
     value: str

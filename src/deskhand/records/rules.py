@@ -16,7 +16,7 @@ from deskhand.records.writes import Outcome, Write
 
 
 def addresses_read_by(write: Write, settings: DataSettings) -> list[Address]:
-    """The write's own address and, under `keys_from`, the one that must vouch for it."""
+    """Return the write's address and, under `keys_from`, the one that must vouch for it."""
     rules = settings.rules(write.collection)
     key = fold(write.key, rules.key_case)
     if rules.keys_from is None:
@@ -89,7 +89,7 @@ def _check_version(write: Write, old: Stored | None) -> None:
 
 
 def _new_value(write: Write, old: Stored | None) -> str | None:
-    """None when an increment would pass its maximum."""
+    """Return the value after the write, or None if an increment would pass its maximum."""
     if write.operation == "merge" and old:
         fields = decode_value(old.value)
         if not isinstance(fields, dict):

@@ -58,7 +58,7 @@ def _finite(literal: str) -> float:
 
 
 def _check_shape(value: Any) -> None:
-    """A level at a time, so that a value which holds itself is refused too."""
+    """Check a level at a time, so that a value which holds itself is refused too."""
     level, items = [value], 0
     for _ in range(limits.VALUE_DEPTH + 1):
         below: list[Any] = []

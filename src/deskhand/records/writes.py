@@ -19,7 +19,7 @@ class Write:
     access: Access
     author: Author
     value: str
-    """JSON text: the value, the fields to merge, or the step of an increment."""
+    """It is the JSON text of the value, the fields to merge, or the step of an increment."""
     ttl: float | None = None
     customer: str | None = None
     if_version: int | None = None
@@ -30,7 +30,7 @@ class Write:
 
 class Outcome(NamedTuple):
     succeeded: bool
-    """False for a lost claim, an increment past its maximum, and a delete of nothing."""
+    """It is False for a lost claim, an increment past its maximum, and a delete of nothing."""
     created: bool = False
     key: str = ""
     stored: Stored | None = None

@@ -30,7 +30,7 @@ class _Exchange(Response):
 
 
 def _as_sent(header: str) -> str:
-    """Headers are read as Latin-1, which would turn an id in UTF-8 into another customer's."""
+    """Undo the reading of headers as Latin-1, which would change a customer's UTF-8 id."""
     try:
         return header.encode("latin-1").decode()
     except UnicodeError:

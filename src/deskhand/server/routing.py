@@ -40,7 +40,7 @@ _rates: WeakKeyDictionary[Project, Rates] = WeakKeyDictionary()
 
 
 class _Rest(PathConvertor):
-    """As `path`, but a line break gets to the route too, which says what is wrong with it."""
+    """Matches as `path` does, and also a line break, so that the route can say what is wrong."""
 
     regex = "(?s:.*)"
 
@@ -87,7 +87,7 @@ def is_from_staff(request: Request) -> bool:
 
 
 def told_to(request: Request, error: DeskhandError) -> DeskhandError:
-    """These causes may name a setting, or the address of the database or of the model."""
+    """Hide from non-staff a cause that may name a setting, the database or the model's address."""
     private = (InvalidProject.code, ModelUnavailable.code, StorageUnavailable.code)
     if error.code not in private or is_from_staff(request):
         return error
@@ -96,7 +96,7 @@ def told_to(request: Request, error: DeskhandError) -> DeskhandError:
 
 
 def person_of(request: Request) -> str:
-    """The caller, as history names it."""
+    """Return the caller, as history names it."""
     token = token_of(request)
     return token.name or f"token {token.id}"
 
@@ -109,7 +109,7 @@ def customer_for(request: Request, named: str | None) -> str | None:
 
 
 def _with_form_as_json(request: Request) -> Request:
-    """curl and urllib call every body a form unless they are told otherwise."""
+    """Read a form as JSON, since curl and urllib call every body a form by default."""
     if not request.headers.get("content-type", "").startswith(FORM):
         return request
     MutableHeaders(scope=request.scope)["content-type"] = "application/json"
@@ -125,7 +125,7 @@ def api_router(
     for_customers: bool = False,
     find_token: FindToken | None = None,
 ) -> APIRouter:
-    """`for_customers` lets in tokens that are bound to one. Its routes must use `customer_for`."""
+    """Make a guarded router. With `for_customers`, its routes must use `customer_for`."""
     find = find_token or project.tokens.find
 
     class GuardedRoute(APIRoute):

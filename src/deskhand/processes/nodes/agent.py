@@ -94,6 +94,6 @@ async def _history(at: Position, agent: str, conversation: Any, customer: str | 
 
 
 def _is_storage_fault(kept: dict[str, Any]) -> bool:
-    """Whether this is the checkpoint of a tool call that could not reach the database."""
+    """Say whether this is the checkpoint of a tool call that could not reach the database."""
     code = kept.get("is_error") and json.loads(kept["text"])["error"]["code"]
     return bool(code == StorageUnavailable.code)

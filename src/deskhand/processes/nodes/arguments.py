@@ -7,7 +7,7 @@ from deskhand.processes.templates import as_text
 
 
 def an_id(given: Any) -> Any:
-    """A number as text. Anything else is left for the store to accept or refuse."""
+    """Turn a number into text. Anything else is left for the store to accept or refuse."""
     if type(given) is float and given.is_integer():
         given = int(given)
     return as_text(given) if type(given) in (int, float) else given

@@ -49,7 +49,7 @@ async def _act(entry: JournalEntry) -> Any:
 async def _perform(
     records: Records, op: str, collection: str, given: dict[str, Any]
 ) -> tuple[dict[str, Any], list[Record]]:
-    """The node's result, and the records whose values it shows or was given."""
+    """Return the node's result, and the records whose values it shows or was given."""
     if op == "get":
         record = await records.get(collection, **given)
         return ({"found": True, **record.to_json()}, [record]) if record else ({"found": False}, [])

@@ -55,7 +55,7 @@ async def _act(entry: JournalEntry) -> Any:
 
 
 def _one_part(text: str) -> str:
-    """What a template puts into an address stays one part of it."""
+    """Quote what a template puts into an address, so that it stays one part of it."""
     if text in (".", ".."):
         raise InvalidUrl(f"A template gave {text!r}, which would change the address's path.")
     return quote(text, safe="")

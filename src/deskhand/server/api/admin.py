@@ -34,7 +34,7 @@ def router(project: Project) -> APIRouter:
 
     @router.post("/publications", status_code=201)
     async def publish(request: Request, body: PublicationIn | None = None) -> Response:
-        """Publishes the server's folder. A replica has none."""
+        """Publish the server's folder. A replica has none."""
         made = await project.publish(body.note if body else "", by=person_of(request))
         return Json(made.to_json(), 201)
 

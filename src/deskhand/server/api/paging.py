@@ -19,7 +19,7 @@ async def page(
     limit: int,
     cursor: str | None,
 ) -> tuple[list[T], str | None]:
-    """The items, and the next cursor. A last page has none, even when it is full."""
+    """Return the items and the next cursor. A last page has none, even when it is full."""
     found = await latest(limit=limit, before=cursor)
     more = len(found) == limit and await latest(limit=1, before=id_of(found[-1]))
     return found, id_of(found[-1]) if more else None
