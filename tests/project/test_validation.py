@@ -1,7 +1,7 @@
 import pytest
 
-from deskhand.config.definition import read_folder
 from deskhand.config.environment import Environment
+from deskhand.config.folder import read_folder
 from deskhand.errors import InvalidProject
 from deskhand.project.validation import load
 from tests.support.projects import refused, write_project

@@ -11,8 +11,8 @@ from tempfile import TemporaryDirectory
 
 from deskhand.backup import archive, rows
 from deskhand.backup.archive import Manifest
-from deskhand.config.definition import SETTINGS_FILE
 from deskhand.config.environment import Environment
+from deskhand.config.folder import SETTINGS_FILE
 from deskhand.db import open_database
 from deskhand.db.migrations import upgrade
 from deskhand.db.opening import sqlite_path

@@ -9,8 +9,8 @@ from tempfile import TemporaryDirectory
 
 from deskhand.backup import archive, rows
 from deskhand.backup.archive import Manifest
-from deskhand.config.definition import FILES_FOLDER, attachment_paths
 from deskhand.config.environment import Environment
+from deskhand.config.folder import FILES_FOLDER, attachment_paths
 from deskhand.db.migrations import upgrade
 from deskhand.db.opening import connect, schema_of, sqlite_path
 from deskhand.errors import InvalidArguments, InvalidFile, InvalidProject, StorageUnavailable

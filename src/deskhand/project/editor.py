@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from deskhand.config.data import DataSettings
-from deskhand.config.definition import SETTINGS_FILE, Definition
+from deskhand.config.definition import Definition
+from deskhand.config.folder import SETTINGS_FILE
 from deskhand.config.names import parse_name
 from deskhand.config.rewriting import Changes, rewritten
 from deskhand.config.units import format_duration, parse_lifetime

@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 
 from deskhand import limits
-from deskhand.config.definition import FILES_FOLDER, attachment_paths
+from deskhand.config.folder import FILES_FOLDER, attachment_paths
 from deskhand.errors import FileNotFound
 from deskhand.publications import Snapshots
 from deskhand.web.files import File, Files

@@ -5,8 +5,8 @@ import logging
 import secrets
 from pathlib import Path
 
-from deskhand.config.definition import read_folder
 from deskhand.config.environment import Environment
+from deskhand.config.folder import read_folder
 from deskhand.db import Database, open_database
 from deskhand.db.opening import sqlite_path
 from deskhand.errors import InvalidArguments, InvalidProject, NotFound, suggestion

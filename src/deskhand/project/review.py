@@ -7,9 +7,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from deskhand.config.definition import Definition, read_folder
+from deskhand.config.definition import Definition
 from deskhand.config.document import Document
 from deskhand.config.environment import VARIABLE, Environment
+from deskhand.config.folder import read_folder
 from deskhand.config.nodes import is_template, walk
 from deskhand.config.units import NEVER, format_duration
 from deskhand.db import Database

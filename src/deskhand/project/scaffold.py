@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 from deskhand import limits
-from deskhand.config.definition import SETTINGS_FILE
+from deskhand.config.folder import SETTINGS_FILE
 from deskhand.errors import InvalidArguments
 
 _SETTINGS = """\

@@ -7,11 +7,13 @@ from functools import cached_property
 from pathlib import Path
 
 from deskhand.channels import CHANNELS
-from deskhand.config.definition import SETTINGS_FILE, Definition, Reading, read_folder
+from deskhand.config.definition import Definition
 from deskhand.config.document import Document
 from deskhand.config.environment import VARIABLE
 from deskhand.config.files import decode
+from deskhand.config.folder import SETTINGS_FILE, read_folder
 from deskhand.config.nodes import Place, walk
+from deskhand.config.reading import Reading
 from deskhand.config.settings import ProjectSettings
 from deskhand.config.web import EXTRACT
 from deskhand.errors import Problem, suggestion

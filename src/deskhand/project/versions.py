@@ -8,7 +8,8 @@ from pathlib import Path
 from weakref import WeakKeyDictionary
 
 from deskhand import background, limits
-from deskhand.config.definition import FILES_FOLDER, Definition, read_attachments, read_folder
+from deskhand.config.definition import Definition
+from deskhand.config.folder import FILES_FOLDER, read_attachments, read_folder
 from deskhand.errors import DeskhandError, InvalidArguments, NotFound
 from deskhand.ids import CONTROL_CHARACTER
 from deskhand.project import validation

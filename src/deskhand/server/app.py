@@ -13,8 +13,8 @@ from deskhand.http.responses import refusal
 from deskhand.project import Project
 from deskhand.server import channels, console, hooks, mcp_http, openai, status
 from deskhand.server.api import admin, agents, conversations, records, runs
+from deskhand.server.callers import told_to
 from deskhand.server.observing import Metrics, Observer
-from deskhand.server.routing import told_to
 from deskhand.server.turns import Turns
 
 log = logging.getLogger(__name__)

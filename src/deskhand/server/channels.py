@@ -6,7 +6,8 @@ from fastapi import APIRouter
 
 from deskhand.http.bodies import ERRORS
 from deskhand.project import Project
-from deskhand.server.routing import STAFF, api_router
+from deskhand.server.callers import STAFF
+from deskhand.server.routing import api_router
 
 
 def routers(project: Project) -> Iterator[APIRouter]:

@@ -9,8 +9,9 @@ from starlette.types import Message, Receive, Scope, Send
 from deskhand.errors import InvalidArguments
 from deskhand.http.responses import refusal
 from deskhand.project import Project
+from deskhand.server.callers import STAFF, customer_for
 from deskhand.server.mcp import mcp_server
-from deskhand.server.routing import STAFF, api_router, customer_for
+from deskhand.server.routing import api_router
 
 
 class _Exchange(Response):

@@ -13,7 +13,8 @@ from deskhand.errors import DeskhandError, InvalidArguments, Recorded
 from deskhand.http.events import event, event_stream
 from deskhand.http.responses import Json, error_body, refusal
 from deskhand.project import Project
-from deskhand.server.routing import EVERYONE, api_router, customer_for, told_to
+from deskhand.server.callers import EVERYONE, customer_for, told_to
+from deskhand.server.routing import api_router
 from deskhand.server.turns import Happening, Turns
 
 

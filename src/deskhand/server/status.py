@@ -12,8 +12,9 @@ from deskhand.errors import DeskhandError, StorageUnavailable, TimedOut
 from deskhand.http.bodies import ERRORS
 from deskhand.http.responses import Json
 from deskhand.project import Project
+from deskhand.server.callers import STAFF
 from deskhand.server.observing import Metrics
-from deskhand.server.routing import STAFF, api_router
+from deskhand.server.routing import api_router
 
 log = logging.getLogger(__name__)
 

@@ -9,7 +9,8 @@ from deskhand.http.bodies import Body
 from deskhand.http.responses import Json
 from deskhand.project import Project
 from deskhand.server.api.paging import Limit
-from deskhand.server.routing import ADMIN, api_router, person_of, token_of
+from deskhand.server.callers import ADMIN, person_of, token_of
+from deskhand.server.routing import api_router
 
 
 class PublicationIn(Body):

@@ -12,14 +12,8 @@ from deskhand.http.bodies import Body, ErrorDetail
 from deskhand.http.events import event, event_stream
 from deskhand.http.responses import Json
 from deskhand.project import Project
-from deskhand.server.routing import (
-    EVERYONE,
-    IdempotencyKey,
-    api_router,
-    customer_for,
-    token_of,
-    told_to,
-)
+from deskhand.server.callers import EVERYONE, customer_for, token_of, told_to
+from deskhand.server.routing import IdempotencyKey, api_router
 from deskhand.server.turns import Happening, Turns
 
 

@@ -10,7 +10,8 @@ from deskhand.ids import checked_id
 from deskhand.project import Project
 from deskhand.records import Author
 from deskhand.server.api.paging import Count, Limit
-from deskhand.server.routing import STAFF, api_router, person_of
+from deskhand.server.callers import STAFF, person_of
+from deskhand.server.routing import api_router
 
 MessageNumber = Annotated[int, Query(ge=0, le=2**62)]
 

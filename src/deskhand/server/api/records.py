@@ -13,7 +13,8 @@ from deskhand.http.bodies import Body
 from deskhand.http.responses import Json
 from deskhand.project import Project
 from deskhand.records import Author, Record, RecordPage, Records
-from deskhand.server.routing import STAFF, IdempotencyKey, api_router, person_of
+from deskhand.server.callers import STAFF, person_of
+from deskhand.server.routing import IdempotencyKey, api_router
 
 _RECORD = "/collections/{collection}/records/{key:rest}"
 _ETAG = re.compile(r'(?:W/)?"?([1-9][0-9]{0,17})"?')

@@ -13,7 +13,8 @@ from deskhand.ids import optional_id
 from deskhand.processes.run import Status
 from deskhand.project import Project
 from deskhand.server.api.paging import page
-from deskhand.server.routing import STAFF, IdempotencyKey, api_router, person_of
+from deskhand.server.callers import STAFF, person_of
+from deskhand.server.routing import IdempotencyKey, api_router
 
 
 class RunIn(Body):
