@@ -24,6 +24,10 @@ def shop_files(model):
             secret="${HOOK}", dedupe="{{ input.id }}", answer_pings=True
         ),
         "processes/tokened.yaml": hooked(token="${HOOK}"),
+        "processes/headed.yaml": {
+            **hooked(token="${HOOK}", header="X-Door", dedupe="{{ headers['X-Event-Id'] }}"),
+            "output": {"topic": "{{ headers['X-TOPIC'] }}", "all": "{{ headers }}"},
+        },
         "processes/unset.yaml": hooked(secret="${HOOK_THAT_IS_NOT_SET}"),
         "processes/open.yaml": hooked(public=True),
         "processes/pay.yaml": "nodes: [approval: {question: Pay}]\noutput: paid",

@@ -1,8 +1,13 @@
 import base64
 import hmac
+import time
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from stripe import SignatureVerificationError, WebhookSignature
 
+from deskhand.server.signatures import is_signed
 from tests.server.conftest import HOOK_SECRET
 from tests.server.test_api import API, settled
 
@@ -62,3 +67,48 @@ def test_a_form_of_very_many_parts_is_refused(served):
     answer = served.client().post("/hooks/shop/open", files=[("id", (None, "1"))] * 5000)
     assert answer.status_code == 400
     assert "Too many fields" in answer.text
+
+
+def test_templates_see_headers_in_any_case_but_no_credential(served):
+    hidden = ["Cookie", "Authorization", "X-Api-Key", "X-Hub-Signature-256", "X-Gitlab-Token"]
+    sent = [(name, "private") for name in hidden]
+    sent += [("X-Door", HOOK_SECRET), ("X-Original-Uri", "/hooks?token=hook%2Dsecret")]
+    sent += [("X-Topic", "чай".encode()), ("X-Author", "a"), ("X-Author", "b")]
+
+    def post(event):
+        headers = [*sent, ("X-Event-Id", event), ("Idempotency-Key", "k")]
+        return served.client().post("/hooks/shop/headed", json={"id": 1}, headers=headers)
+
+    first, repeat, second = (post(event).json()["id"] for event in ("e1", "e1", "e2"))
+    assert first == repeat != second
+    run = settled(served.client("admin"), first, "succeeded")
+    assert run["input"] == {"id": 1}
+    assert run["output"] == {"topic": "чай", "all": run["headers"]}
+    assert (run["headers"]["x-author"], run["headers"]["idempotency-key"]) == ("a, b", "k")
+    assert "private" not in str(run) and "secret" not in str(run)
+    assert post("e" * 40_000).status_code == 413
+    unnamed = served.client().post("/hooks/shop/headed", headers={"X-Door": HOOK_SECRET})
+    assert unnamed.status_code == 400
+    assert "'X-Event-Id' is missing" in unnamed.text
+
+
+@given(st.text(), st.lists(st.sampled_from(["right", "wrong", "v0", "junk"]), max_size=4))
+def test_stripes_own_library_agrees_on_which_signatures_hold(body, kinds):
+    now = int(time.time())
+
+    def digest(secret):
+        return WebhookSignature.generate_signature_header(body, secret, now).partition("v1=")[2]
+
+    items = {"right": f"v1={digest('s')}", "wrong": f"v1={digest('old')}"}
+    items |= {"v0": f"v0={digest('s')}", "junk": "destination=we_1"}
+    header = ",".join([f"t={now}", *map(items.get, kinds)])
+    try:
+        expected = WebhookSignature.verify_header(body, header, "s", 300)
+    except SignatureVerificationError:
+        expected = False
+    assert is_signed("stripe-signature", header, b"s", body.encode()) == expected
+
+
+@pytest.mark.parametrize("header", ["", "t=,v1=", "t=²,v1=é", f"t={'9' * 5000},v1=a", "v1"])
+def test_a_malformed_stripe_signature_does_not_hold(header):
+    assert not is_signed("Stripe-Signature", header, b"s", b"{}")

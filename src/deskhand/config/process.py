@@ -63,6 +63,11 @@ class Webhook(Section):
             raise ValueError("Give a 'secret' or a 'token', or let anyone in with 'public: true'.")
         return self
 
+    @property
+    def proof_header(self) -> str:
+        """Return the name of the header that holds the signature or the token."""
+        return self.header or ("X-Signature" if self.secret else "X-Token")
+
 
 class Trigger(Section):
     webhook: Webhook | None = None

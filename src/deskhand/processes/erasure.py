@@ -13,6 +13,7 @@ from deskhand.processes.run import Run
 from deskhand.processes.run_table import RunTable
 
 _Path = tuple[str | int, ...]
+_HEADER = re.compile(r"""headers\s*(?:\[|\.get\()\s*["']([^"']+)""")
 
 
 async def runs_of(
@@ -21,15 +22,16 @@ async def runs_of(
     """Return each run that holds the customer's values, and whether it is for them alone.
 
     A run that stopped early, or has not begun, has told nobody whose data it was given, so
-    inputs and outputs are searched for the id as well.
+    inputs, headers and outputs are searched for the id as well.
     """
     found = {run.id: (run, run.customer == customer) for run in await table.holding(customer)}
     fields = _customer_fields(definition)
     pattern = "%{}%".format(re.sub(r"[!%_]", r"!\g<0>", json.dumps(customer)[1:-1]))
     for run in await table.matching(pattern):
+        held = {"input": run.input, "headers": run.headers, "output": run.output}
         paths = [
             path
-            for path in _paths_to(customer, {"input": run.input, "output": run.output})
+            for path in _paths_to(customer, held)
             # A number could as well be a price, so it counts only where a customer is expected.
             if not customer.isdigit() or not fields.isdisjoint(path)
         ]
@@ -71,4 +73,6 @@ def _customer_fields(definition: Definition | None) -> set[str]:
                 source = node.written.get("to" if node.send else "customer")
                 names = templates.names_in(source) if isinstance(source, str) else ()
                 fields.update(name.rpartition(".")[2] for name in names)
-    return fields
+                fields.update(name.lower() for name in _HEADER.findall(str(source)))
+    # A template's `headers["X-Buyer"]` is reported as `headers`, which would stand for them all.
+    return fields - {"headers"}

@@ -12,6 +12,7 @@ from deskhand.config.nodes import Node, Place
 from deskhand.errors import DeskhandError, InternalError, InvalidJson, Recorded, ValueTooLarge
 from deskhand.ids import stable_id
 from deskhand.processes import templates
+from deskhand.processes.headers import Headers
 from deskhand.processes.run import Run
 from deskhand.processes.runtime import Runtime
 from deskhand.processes.secrets import Secrets
@@ -108,7 +109,8 @@ class Position:
             "trigger": run.trigger,
             "started_at": moment(run.created_at).isoformat(),
         }
-        return {"input": frame.input, "nodes": frame.results, "run": about, **self.loop}
+        given = {"input": frame.input, "headers": Headers(run.headers or {})}
+        return {**given, "nodes": frame.results, "run": about, **self.loop}
 
     def stable_id(self, *what: object) -> str:
         """Return an id that is the same after a crash, and at every attempt."""

@@ -15,7 +15,7 @@ from deskhand.records.results import moment
 
 Status = Literal["queued", "running", "waiting", "succeeded", "failed", "cancelled"]
 STATUSES: tuple[Status, ...] = get_args(Status)
-_AS_JSON = ("input", "output", "error", "waiting", "answer")
+_AS_JSON = ("input", "output", "error", "waiting", "answer", "headers")
 
 
 def check_input(process: ProcessSettings, given: Any) -> Any:
@@ -53,6 +53,8 @@ class Run:
     erased: bool = False
     conversation: str | None = None
     """An agent started the run from this conversation."""
+    headers: dict[str, str] | None = None
+    """A webhook's request had these, beside its credentials."""
 
     @property
     def settled(self) -> bool:
@@ -69,6 +71,7 @@ class Run:
             "created_at": moment(self.created_at).isoformat(),
             "finished_at": self.finished_at and moment(self.finished_at).isoformat(),
             "input": self.input,
+            **({"headers": self.headers} if self.headers else {}),
             "output": self.output,
             "error": self.error,
             "waiting": self.waiting and {k: v for k, v in self.waiting.items() if k != "step"},

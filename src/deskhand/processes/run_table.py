@@ -129,11 +129,12 @@ class RunTable:
         return oldest
 
     async def matching(self, pattern: str) -> list[Run]:
-        """Return the runs whose input or output is LIKE a pattern, in which `!` escapes."""
+        """Return the runs whose input, headers or output is LIKE a pattern, with `!` to escape."""
         found = await self.database.scan(
             f"SELECT {_ALL} FROM runs WHERE project = ?"
-            " AND (input LIKE ? ESCAPE '!' OR output LIKE ? ESCAPE '!')",
-            *(self.project, pattern, pattern),
+            " AND (input LIKE ? ESCAPE '!' OR output LIKE ? ESCAPE '!'"
+            " OR headers LIKE ? ESCAPE '!')",
+            *(self.project, pattern, pattern, pattern),
         )
         return list(map(Run.from_row, found))
 
@@ -147,7 +148,7 @@ class RunTable:
         """Keep that the run was, and nothing of what it held."""
         error = run.error and {**run.error, "message": "Erased with a customer's data."}
         emptied = dict.fromkeys(
-            ("input", "output", "customer", "conversation", "answer", "waiting")
+            ("input", "headers", "output", "customer", "conversation", "answer", "waiting")
         )
         await self.update({**emptied, "error": error, "erased": True}, "id = ?", run.id)
         async with self.database.transaction() as transaction:

@@ -88,11 +88,12 @@ class Runs:
         customer: str | None = None,
         idempotency_key: str | None = None,
         trigger: str = "manual",
+        headers: dict[str, str] | None = None,
     ) -> str:
         """Store a run for whichever worker has room, and return its id."""
         runtime = await self._current()
         run = await self._asked(runtime, process, input, customer, idempotency_key, trigger)
-        await self._enqueuing.submit(run)
+        await self._enqueuing.submit(replace(run, headers=headers))
         return run.id
 
     async def _add_all(self, runs: list[Run]) -> list[bool | CustomerErased]:

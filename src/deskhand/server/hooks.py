@@ -1,6 +1,5 @@
 """Webhook triggers. An event is stored as a run before it is acknowledged."""
 
-import base64
 import hmac
 import json
 import re
@@ -18,9 +17,11 @@ from deskhand.http.rates import Rates
 from deskhand.http.responses import Json
 from deskhand.ids import stable_id
 from deskhand.processes import templates
+from deskhand.processes.headers import Headers, without_credentials
 from deskhand.project import Project
 from deskhand.server.api.runs import Accepted
 from deskhand.server.routing import FORM
+from deskhand.server.signatures import is_signed
 
 
 def router(project: Project) -> APIRouter:
@@ -32,40 +33,48 @@ def router(project: Project) -> APIRouter:
         if name != project.name or not settings or not (hook := settings.trigger.webhook):
             raise NotFound("No published process has a webhook at this address.")
         body, content_type = await request.body(), request.headers.get("content-type", "")
+        secret = ""
         if hook.secret or hook.token:
             proof = _proof(hook, request)
             if not proof and hook.answer_pings and FORM in content_type.lower():
                 return Json({"id": None, "message": "An unsigned ping. Nothing was started."})
-            if not _is_genuine(hook, project.environment, proof, body):
-                raise Unauthorized("The signature or token is missing or wrong.")
+            secret = _secret(hook, project.environment)
+            _check(hook, secret, proof, body)
         else:
             rates.spend(process, limits.PUBLIC_WEBHOOK_PER_MINUTE)
         given = await _parsed(request, body, content_type.lower())
-        key = _dedupe_key(hook, given) or request.headers.get("idempotency-key") or None
-        id = await project.runs.enqueue(process, given, idempotency_key=key, trigger="webhook")
+        headers = without_credentials(request.headers.raw, hook.header, secret)
+        key = _dedupe_key(hook, given, headers) or request.headers.get("idempotency-key") or None
+        id = await project.runs.enqueue(
+            process, given, idempotency_key=key, trigger="webhook", headers=headers
+        )
         return Json({"id": id}, 202)
 
     return router
 
 
 def _proof(hook: Webhook, request: Request) -> str:
+    given = request.headers.get(hook.proof_header, "")
     if hook.secret:
-        return request.headers.get(hook.header or "X-Signature", "").strip()
+        return given.strip()
     # Authorization comes last, since it may be meant for a proxy in front of this server.
-    given = request.headers.get(hook.header or "X-Token") or request.query_params.get("token")
-    return re.sub(r"(?i)^bearer ", "", given or request.headers.get("authorization", "")).strip()
+    given = given or request.query_params.get("token") or request.headers.get("authorization", "")
+    return re.sub(r"(?i)^bearer ", "", given).strip()
 
 
-def _is_genuine(hook: Webhook, environment: Environment, proof: str, body: bytes) -> bool:
-    if not (secret := environment.fill(hook.secret or hook.token or "").encode()):
+def _secret(hook: Webhook, environment: Environment) -> str:
+    if not (secret := environment.fill(hook.secret or hook.token or "")):
         # Anyone could sign with an empty secret.
         raise InvalidProject("A webhook's secret is empty. Set it in the environment or in .env.")
-    if not hook.secret:
-        return hmac.compare_digest(proof.encode(errors="replace"), secret)
-    digest = hmac.digest(secret, body, "sha256")
-    given = (proof[7:] if proof.lower().startswith("sha256=") else proof).encode()
-    as_hex = hmac.compare_digest(given.lower(), digest.hex().encode())
-    return as_hex or hmac.compare_digest(given, base64.b64encode(digest))
+    return secret
+
+
+def _check(hook: Webhook, secret: str, proof: str, body: bytes) -> None:
+    if hook.secret:
+        if not is_signed(hook.proof_header, proof, secret.encode(), body):
+            raise Unauthorized(f"The signature in {hook.proof_header} is missing or wrong.")
+    elif not hmac.compare_digest(proof.encode(errors="replace"), secret.encode()):
+        raise Unauthorized("The token is missing or wrong.")
 
 
 async def _parsed(request: Request, body: bytes, kind: str) -> Any:
@@ -92,10 +101,10 @@ def _fields(pairs: list[tuple[str, str]]) -> dict[str, Any]:
     return {name: found if len(found) > 1 else found[0] for name, found in values.items()}
 
 
-def _dedupe_key(hook: Webhook, given: Any) -> str | None:
+def _dedupe_key(hook: Webhook, given: Any, headers: Headers) -> str | None:
     if hook.dedupe is None:
         return None
-    value = templates.render(templates.braced(hook.dedupe), {"input": given})
+    value = templates.render(templates.braced(hook.dedupe), {"input": given, "headers": headers})
     if value is None or value == "":
         raise InvalidArguments(f"The event has nothing in {hook.dedupe}, which tells events apart.")
     return stable_id(templates.as_text(value))
