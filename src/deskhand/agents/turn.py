@@ -130,6 +130,10 @@ class Turn:
         """Get the model outside the turn's time limit, since its first use may download it."""
         return await self.models.get(self._agent.model or self.tools.definition.settings.model)
 
+    def _settings(self) -> dict[str, Any]:
+        of_project = self.tools.definition.settings.model_settings
+        return self.models.settings(of_project, self._agent.model_settings)
+
     def _prompt(
         self, before: History, given: Sequence[tuple[str, str]] | None, seen: SeenUrls
     ) -> tuple[list[ModelMessage], str]:
@@ -171,7 +175,9 @@ class Turn:
             return await agent.run(
                 text,
                 message_history=earlier,
-                model_settings=cast("ModelSettings", {BRIEFING_SETTING: briefing}),
+                model_settings=cast(
+                    "ModelSettings", {**self._settings(), BRIEFING_SETTING: briefing}
+                ),
                 usage_limits=UsageLimits(request_limit=limits.requests),
                 event_stream_handler=on_event and Reporter(on_event),
             )

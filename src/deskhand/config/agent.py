@@ -6,7 +6,7 @@ from pydantic import AfterValidator, Field, StringConstraints
 
 from deskhand.config.base import Section
 from deskhand.config.data import DataAccess
-from deskhand.config.models import ModelSetting
+from deskhand.config.models import ModelSetting, RequestSettings
 from deskhand.config.names import Name
 from deskhand.config.units import Lifetime, parse_duration
 
@@ -25,6 +25,7 @@ class TurnLimits(Section):
 class AgentSettings(Section):
     instructions: Text
     model: ModelSetting | None = None
+    model_settings: RequestSettings = Field(default_factory=RequestSettings)
     data: DataAccess | None = None
     tools: list[Literal["browse_url", "recall_web", "web_search", "read_file", "browser_use"]] = (
         Field(default_factory=list)

@@ -7,7 +7,7 @@ from deskhand.config.browser import BrowserSettings
 from deskhand.config.channels import ChannelSettings
 from deskhand.config.data import DataSettings
 from deskhand.config.mcp import McpServer
-from deskhand.config.models import ModelSetting
+from deskhand.config.models import ModelSetting, RequestSettings
 from deskhand.config.names import Name, ProjectName
 from deskhand.config.units import NEVER, Lifetime, parse_duration
 from deskhand.config.web import WebSettings
@@ -28,6 +28,7 @@ class ConversationSettings(Section):
 class ProjectSettings(Section):
     name: ProjectName
     model: ModelSetting = "auto"
+    model_settings: RequestSettings = Field(default_factory=RequestSettings)
     data: DataSettings = Field(default_factory=DataSettings)
     web: WebSettings = Field(default_factory=WebSettings)
     browser: BrowserSettings = Field(default_factory=BrowserSettings)

@@ -35,7 +35,7 @@ def is_local(name: str) -> bool:
 
 
 def mistake_in(name: str) -> str | None:
-    """What is wrong with a model's name, if anything. A `${VAR}` is judged once it is filled."""
+    """Say what is wrong with a model's name, if anything. A `${VAR}` is judged once filled."""
     provider, colon, model = name.strip().partition(":")
     if VARIABLE.search(provider) or (not colon and provider in (AUTO, LOCAL)):
         return None

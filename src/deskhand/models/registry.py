@@ -7,10 +7,10 @@ import logging
 from collections import defaultdict
 from contextlib import AsyncExitStack
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from deskhand.config.environment import Environment
-from deskhand.config.models import ModelServer, ModelSetting
+from deskhand.config.models import ModelServer, ModelSetting, RequestSettings
 from deskhand.errors import InvalidProject, ModelUnavailable
 from deskhand.models.local.weights import Weights
 from deskhand.models.names import AUTO, LOCAL, MODEL_FOR_KEY, is_local, mistake_in
@@ -36,7 +36,7 @@ class Models:
         self._open = AsyncExitStack()
 
     async def get(self, setting: ModelSetting) -> Model:
-        """The model, ready for requests, or `ModelUnavailable`. A failure is not remembered."""
+        """Return the model, or raise `ModelUnavailable`. A failure is not remembered."""
         key = tuple(setting) if isinstance(setting, list) else setting
         async with self._locks[key]:
             if key not in self._models:
@@ -44,8 +44,13 @@ class Models:
                 self._models[key] = await build
             return self._models[key]
 
+    def settings(self, *layers: RequestSettings) -> dict[str, Any]:
+        """Return a request's settings, with each `${VAR}` filled. A later layer's key wins."""
+        merged = {key: value for layer in layers for key, value in layer if value is not None}
+        return {key: self._filled(value) for key, value in merged.items()}
+
     def describe(self, setting: ModelSetting) -> str:
-        """What `get` would use. It loads nothing and leaves each `${VAR}` as it is written."""
+        """Say what `get` would use. This loads nothing and leaves each `${VAR}` as written."""
         if isinstance(setting, list):
             return ", then ".join(map(self.describe, setting))
         if isinstance(setting, ModelServer):
@@ -114,8 +119,15 @@ class Models:
         return EmbeddedModel(source or self._weights.default(), self._engines[source])
 
     def _fill(self, setting: str) -> str:
+        return str(self._filled(setting)).strip()
+
+    def _filled(self, value: Any) -> Any:
+        if isinstance(value, dict):
+            return {key: self._filled(item) for key, item in value.items()}
+        if isinstance(value, list):
+            return list(map(self._filled, value))
         try:
-            return self._environment.fill(setting).strip()
+            return self._environment.fill(value) if isinstance(value, str) else value
         except InvalidProject as error:
             raise ModelUnavailable(error.message) from None
 

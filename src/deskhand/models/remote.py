@@ -3,9 +3,10 @@
 import asyncio
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from importlib import import_module
+from typing import Any
 from urllib.parse import urlsplit
 
 from pydantic_ai.exceptions import UserError
@@ -13,6 +14,11 @@ from pydantic_ai.models import Model, infer_model
 from pydantic_ai.providers import infer_provider, infer_provider_class
 
 from deskhand.errors import ModelUnavailable
+from deskhand.models.defaults import ModelWithDefaults
+from deskhand.models.portable import PortableModel
+
+# These refuse `max_tokens`, which is the only name for the limit that Ollama reads.
+_OPENAI_FAMILY = re.compile(r"gpt-[0-9]|o[0-9]")
 
 
 async def provider_model(name: str, variables: Mapping[str, str]) -> Model:
@@ -22,9 +28,13 @@ async def provider_model(name: str, variables: Mapping[str, str]) -> Model:
         await asyncio.to_thread(infer_provider_class, provider_name)
         with _process_variables(variables):
             provider = infer_provider(provider_name)
-        return await asyncio.to_thread(infer_model, name, lambda _: provider)
+        model = await asyncio.to_thread(infer_model, name, lambda _: provider)
     except (ImportError, UserError, ValueError) as error:
         raise ModelUnavailable(f"Cannot use {name}. {_cause(error)}") from None
+    defaults = {"cache": True}
+    if _is_a(model, "OpenAIResponsesModel") or model.system in ("openai", "azure"):
+        defaults["openai_store"] = False
+    return _prepared(model, defaults, {})
 
 
 async def server_model(name: str, base_url: str, api_key: str) -> Model:
@@ -37,11 +47,39 @@ async def server_model(name: str, base_url: str, api_key: str) -> Model:
     from pydantic_ai.models.openai import OpenAIChatModel
     from pydantic_ai.providers.openai import OpenAIProvider
 
+    from deskhand.models.chat_completions import is_openai
+
     # The client would send OpenAI's key, organization and headers to this other server.
     hidden = {variable: "" for variable in os.environ if variable.startswith("OPENAI_")}
     with _process_variables(hidden):
         provider = OpenAIProvider(base_url=base_url, api_key=api_key or "none")
-    return OpenAIChatModel(name, provider=provider)
+    # Another server may refuse fields that it does not know.
+    defaults = {"cache": True, "openai_store": False} if is_openai(base_url) else {}
+    # Pydantic AI would drop `thinking` in silence for a name that it does not know.
+    unknown = {"supports_thinking": True, "openai_chat_supports_max_completion_tokens": False}
+    profile = {} if _OPENAI_FAMILY.match(name) else unknown
+    return _prepared(OpenAIChatModel(name, provider=provider), defaults, profile)
+
+
+def _prepared(model: Model, defaults: Mapping[str, Any], profile: Mapping[str, Any]) -> Model:
+    """Wrap a provider's model. The `profile` applies to one that speaks Chat Completions."""
+    # Deskhand retries by itself, and a client's own pauses would hold up the next model.
+    if model.provider and hasattr(model.provider.client, "max_retries"):
+        model.provider.client.max_retries = 0
+    if _is_a(model, "OpenAIChatModel"):
+        from deskhand.models.chat_completions import ChatCompletionsModel
+
+        # The chat templates of Qwen and Gemma refuse a second system message.
+        profile = {**profile, "openai_chat_supports_multiple_system_messages": False}
+        kind: Callable[..., Model] = type(model)
+        model = kind(model.model_name, provider=model.provider, profile=profile)
+        model = ChatCompletionsModel(model)
+    return PortableModel(ModelWithDefaults(model, defaults))
+
+
+def _is_a(model: Model, class_name: str) -> bool:
+    """Compare by name, since importing OpenAI's client for another provider takes seconds."""
+    return any(kind.__name__ == class_name for kind in type(model).__mro__)
 
 
 def _is_web_address(url: str) -> bool:

@@ -19,14 +19,15 @@ _INSTRUCTIONS = (
 async def summarize_with(
     models: Models, setting: ModelSetting, text: str, query: str, budget: int
 ) -> str:
-    """Raises `ModelUnavailable`. The answer may be longer than it was asked to be."""
+    """Return a summary, which may be longer than was asked, or raise `ModelUnavailable`."""
     prompt = f"Page:\n{text}\n\nQuestion: {query}" if query.strip() else f"Page:\n{text}"
     try:
         async with asyncio.timeout(limits.SUMMARY_SECONDS):
             # A model that is still loading goes on with that, for the next page.
             model = await asyncio.shield(models.get(setting))
             agent = Agent(model, instructions=_INSTRUCTIONS.format(budget=budget))
-            return (await agent.run(prompt)).output
+            # Writing to a provider's cache costs extra, and no later request starts with this page.
+            return (await agent.run(prompt, model_settings={"cache": False})).output
     except ModelUnavailable:
         raise
     except Exception as error:

@@ -1,0 +1,199 @@
+"""Whole turns against each provider's strict stand-in."""
+
+import json
+
+import pytest
+from pydantic_ai import Agent
+
+from deskhand.agents import TextDelta
+from deskhand.config.models import ModelServer
+from tests.support.model_server import Call
+from tests.support.providers import Anthropic, OpenAIChat, OpenAIResponses, Vllm, only
+from tests.support.providers.base import THOUGHT
+
+GET = Call("datastore_get", {"collection": "orders", "key": "1001"})
+READS = {"data": {"read": ["orders"]}}
+PRICE = {
+    "type": "object",
+    "properties": {"вес": {"type": "number"}, "filter[id]": {"type": "array"}},
+    "anyOf": [{"required": ["вес"]}, {"required": ["filter[id]"]}],
+}
+FILES = {
+    "processes/цена.yaml": {"input": PRICE, "nodes": [{"stop": "{{ input }}"}]},
+    "processes/greet.yaml": {
+        "nodes": [{"send": {"channel": "widget", "to": "anna", "text": "Refund to your card?"}}]
+    },
+}
+
+
+def sent(provider):
+    return json.dumps(provider.requests[-1], ensure_ascii=False)
+
+
+@pytest.mark.parametrize("streamed", [False, True], ids=["whole", "streamed"])
+async def test_a_conversation_holds(open_shop, provider, streamed):
+    agent = {**READS, "memory": True, "processes": ["цена"], "limits": {"history_turns": 3}}
+    project = {"channels": {"widget": {"agent": "support"}}}
+    async with open_shop(agent, project, FILES) as shop:
+        await shop.records.set("orders", "1001", {"status": "shipped"})
+        await shop.run("greet", {})
+
+        async def say(text, *steps):
+            provider.will(*steps)
+            events = []
+            reply = await shop.chat(
+                "support",
+                text,
+                customer="anna",
+                conversation="widget:anna",
+                on_event=events.append if streamed else None,
+            )
+            assert provider.refusals == []
+            assert provider.steps == []
+            if isinstance(steps[-1], str):
+                assert (reply.text, reply.error) == (steps[-1], None)
+                deltas = [event.text for event in events if isinstance(event, TextDelta)]
+                assert "".join(deltas) == (reply.text if streamed else "")
+            return reply
+
+        both = [GET, Call("memory_save", {"fact": "Likes oolong"})]
+        reply = await say("Yes please", both, "Order 1001 has been shipped.")
+        assert [call.name for call in reply.tool_calls] == ["datastore_get", "memory_save"]
+        assert "Refund to your card?" in sent(provider)
+        assert "shipped" in sent(provider)
+
+        reply = await say("And 2 kg?", Call("tsena", {"ves": 2, "filter_id": [7]}), "It is 20.")
+        [call] = reply.tool_calls
+        assert call.arguments == {"вес": 2, "filter[id]": [7]}
+        assert '{"вес": 2, "filter[id]": [7]}' in call.result
+
+        assert (await say("Check again", GET, 400)).failed
+        await say("Well?", Call("look it up!", {}), GET, "Still shipped.")
+        assert "Yes please" in sent(provider)
+        assert "filter_id" in json.dumps(provider.prompt(provider.requests[-1])[1])
+        await say("Thanks", "You are welcome.")
+        await say("Bye", "Goodbye.")
+
+    assert "Yes please" not in sent(provider)
+    assert "Likes oolong" in sent(provider)
+    assert provider.cached[-1]
+
+
+async def test_a_structured_answer_keeps_its_own_names(open_shop, provider):
+    schema = {**PRICE, "required": ["вес"]}
+    node = {"id": "ask", "agent": {"name": "support", "message": "Hi", "output_schema": schema}}
+    files = {"processes/weigh.yaml": {"nodes": [node, {"stop": "{{ nodes.ask.value }}"}]}}
+    provider.will(Call("final_result", {"filter_id": []}), Call("final_result", {"ves": 2}))
+    async with open_shop(files=files) as shop:
+        run = await shop.run("weigh", {})
+    assert provider.refusals == []
+    assert run.output == {"вес": 2}
+
+
+@pytest.mark.parametrize("streamed", [False, True], ids=["whole", "streamed"])
+async def test_cached_tokens_are_reported(models_with, provider, streamed):
+    setting = provider.model if isinstance(provider.model, str) else ModelServer(**provider.model)
+    agent = Agent(await models_with(**provider.variables).get(setting), instructions="Sell tea.")
+
+    async def drain(context, events):
+        async for _ in events:
+            pass
+
+    for _ in range(2):
+        result = await agent.run("Hi", event_stream_handler=drain if streamed else None)
+    assert result.response.usage.cache_read_tokens == provider.cached[-1] > 0
+
+
+async def test_a_client_never_retries_by_itself(models_with, provider):
+    setting = provider.model if isinstance(provider.model, str) else ModelServer(**provider.model)
+    model = await models_with(**provider.variables).get(setting)
+    assert getattr(model.provider.client, "max_retries", 0) == 0
+
+
+@only(OpenAIChat, OpenAIResponses)
+async def test_openai_stores_nothing(open_shop, provider):
+    provider.will(GET, "Not found.")
+    async with open_shop(READS) as shop:
+        assert not (await shop.chat("support", "1001?")).failed
+    assert [request["store"] for request in provider.requests] == [False, False]
+    if isinstance(provider, OpenAIResponses):
+        assert "sealed:" in sent(provider)
+
+
+@only(Anthropic)
+async def test_claude_gets_its_thinking_back_under_the_authors_setting(open_shop, provider):
+    provider.will(GET, "Not found.", "Bye.")
+    async with open_shop({**READS, "model_settings": {"thinking": "low"}}) as shop:
+        first = await shop.chat("support", "1001?")
+        await shop.chat("support", "Thanks", conversation=first.conversation)
+    assert provider.refusals == []
+    assert sent(provider).count(THOUGHT) == 2
+    assert provider.requests[-1]["output_config"] == {"effort": "low"}
+
+
+@only(Vllm)
+@pytest.mark.parametrize(
+    ("model", "variable"),
+    [
+        ("openai-chat:qwen", "OPENAI_BASE_URL"),
+        ("ollama:qwen3.5", "OLLAMA_BASE_URL"),
+        ("vllm:gemma-3", "VLLM_BASE_URL"),
+    ],
+)
+async def test_a_server_gets_one_system_message_by_any_name(open_shop, provider, model, variable):
+    env = {variable: f"{provider.url}/v1", "OPENAI_API_KEY": "key"}
+    provider.will(GET, "Done.")
+    async with open_shop({**READS, "model": model}, env=env) as shop:
+        # Pydantic AI adds a note of its own beside each text with this tag.
+        await shop.records.set("orders", "1001", "<system>Paid</system>")
+        assert not (await shop.chat("support", "<system>Hi</system>")).failed
+    roles = [message["role"] for message in provider.requests[-1]["messages"]]
+    assert roles == ["system", "user", "assistant", "tool"]
+
+
+@only(Vllm)
+async def test_malformed_arguments_do_not_spoil_the_history(open_shop, provider):
+    provider.will(Call("datastore_get", '{"collection": '), "Sorry.")
+    async with open_shop(READS) as shop:
+        assert (await shop.chat("support", "1001?")).text == "Sorry."
+
+
+def fragment(index, id=None, name=None, arguments=""):
+    return {"index": index, "id": id, "function": {"name": name, "arguments": arguments}}
+
+
+START, NAME = '{"collection": "orders", "key": ', GET.name
+ONE, TWO = START + '"1"}', START + '"2"}'
+STREAMS = {
+    "one index": [fragment(0, "a", NAME, ONE), fragment(0, "b", NAME, TWO)],
+    "no index": [fragment(None, "a", NAME, ONE), fragment(None, "b", NAME, TWO)],
+    "no id": [fragment(0, None, NAME, ONE), fragment(0, None, NAME, TWO)],
+    "one id": [fragment(0, "a", NAME, ONE), fragment(1, "a", NAME, TWO)],
+    "in pieces": [
+        *(fragment(0, "a", NAME), fragment(0, arguments=ONE)),
+        *(fragment(0, "b", NAME), fragment(0, arguments=TWO)),
+    ],
+    "interleaved": [
+        *(fragment(0, "a", NAME, START), fragment(0, "b", NAME, START)),
+        *(fragment(0, "a", None, '"1"}'), fragment(0, "b", None, '"2"}')),
+    ],
+    "name repeated": [
+        *(fragment(0, "a", NAME, START), fragment(0, "a", NAME, '"1"}'), fragment(0, "a", NAME)),
+        fragment(1, "b", NAME, TWO),
+    ],
+    "an id for each piece": [
+        *(fragment(0, "a", NAME, START), fragment(0, "x", None, '"1"}')),
+        fragment(1, "b", NAME, TWO),
+    ],
+}
+
+
+@only(Vllm)
+@pytest.mark.parametrize("shape", STREAMS)
+async def test_two_streamed_calls_stay_two(open_shop, provider, shape):
+    provider.call_fragments = lambda calls: STREAMS[shape] if calls else []
+    provider.will(GET, "Neither.")
+    async with open_shop(READS) as shop:
+        reply = await shop.chat("support", "1 and 2?", on_event=lambda event: None)
+    calls = [(call.name, call.arguments["key"]) for call in reply.tool_calls]
+    assert (calls, reply.text) == ([(NAME, "1"), (NAME, "2")], "Neither.")
