@@ -127,7 +127,7 @@ async def test_a_server_that_is_down_costs_its_tools_and_not_the_turn(open_shop,
 
 async def remembers(shop, model, agent="support", customer="ann"):
     assert not (await shop.chat(agent, "What do I like?", customer=customer)).failed
-    return "Likes oolong" in json.dumps(model.requests[-1]["messages"])
+    return "Likes oolong" in json.dumps(model.as_sent[-1]["messages"])
 
 
 async def test_memory_is_for_one_project_agent_and_customer(open_shop, model, database_url):

@@ -70,7 +70,7 @@ async def reply_to(shop, id):
     """Wait for a message's reply, and return it with the pieces of its preview."""
     previews, log = shop.messaging.dispatcher.previews, shop.messaging.log
     async with asyncio.timeout(60), aclosing(previews.watch(id)) as pieces:
-        written = [piece async for piece in pieces]
+        written = [piece.text async for piece in pieces]
     asked = await log.message(id)
     found = await log.messages("conversation = ? AND answers = ?", asked.conversation, asked.number)
     return found[0].text if found else None, written

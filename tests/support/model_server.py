@@ -1,11 +1,15 @@
 """A scripted model behind OpenAI Chat Completions on loopback. It is as strict as a provider."""
 
 import json
+import socket
+import struct
 import threading
 import time
 import uuid
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+from deskhand.models.briefing import without_note
 
 
 @dataclass
@@ -19,6 +23,30 @@ class Call:
 class Slow:
     seconds: float
     step: object
+
+
+@dataclass
+class Saying:
+    """Text that comes with tool calls."""
+
+    text: str
+    calls: list
+
+
+@dataclass
+class Cut:
+    """A reply that ends early. With no `finish`, a stream stops, and with `reset` it is reset."""
+
+    text: str
+    finish: str | None = None
+    reset: bool = False
+
+
+@dataclass
+class Busy:
+    """A 429 that may be tried again."""
+
+    seconds: float
 
 
 def echo_result(request):
@@ -48,6 +76,8 @@ class ModelServer:
         self.steps = list(steps)
         self.otherwise = otherwise
         self.requests = []
+        """In these, as for the steps, the customer's texts are without their notes."""
+        self.as_sent = []
         self.headers = []
         self._http = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
         self._http.script = self
@@ -93,6 +123,8 @@ class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         script = self.server.script
+        script.as_sent.append(request)
+        request = {**request, "messages": list(map(_without_note, request["messages"]))}
         script.requests.append(request)
         script.headers.append(self.headers)
         fault = unpaired(request["messages"])
@@ -100,16 +132,18 @@ class _Handler(BaseHTTPRequestHandler):
         if isinstance(step, int):
             message = fault or f"Refused for {self.headers['Authorization']}"
             return self._send(step, "application/json", json.dumps({"error": {"message": message}}))
+        if isinstance(step, Busy):
+            return self._send(429, "application/json", "{}", {"Retry-After": str(step.seconds)})
         return self._answer(step, request.get("stream"))
 
     def _answer(self, step, stream):
-        if isinstance(step, str):
-            message, finish = {"role": "assistant", "content": step}, "stop"
-            deltas = [{"content": step[start : start + 5]} for start in range(0, len(step), 5)]
-        else:
-            calls = [_wire_call(index, call) for index, call in enumerate(step)]
-            message, finish = {"role": "assistant", "tool_calls": calls}, "tool_calls"
-            deltas = [message]
+        text = step if isinstance(step, str) else getattr(step, "text", None)
+        message, finish = {"role": "assistant", "content": text}, getattr(step, "finish", "stop")
+        deltas = [{"content": text[start : start + 5]} for start in range(0, len(text or ""), 5)]
+        if asked := step if isinstance(step, list) else getattr(step, "calls", None):
+            calls = [_wire_call(index, call) for index, call in enumerate(asked)]
+            message["tool_calls"], finish = calls, "tool_calls"
+            deltas.append({"role": "assistant", "tool_calls": calls})
         usage = {"prompt_tokens": 10, "completion_tokens": 5, "total_tokens": 15}
         head = {"id": "reply", "created": 1, "model": "scripted"}
         if not stream:
@@ -118,18 +152,35 @@ class _Handler(BaseHTTPRequestHandler):
             return self._send(200, "application/json", json.dumps(body))
         head["object"] = "chat.completion.chunk"
         chunks = [{**head, "choices": [{"index": 0, "delta": delta}]} for delta in deltas]
+        if finish is None:
+            events = "".join(f"data: {json.dumps(chunk)}\n\n" for chunk in chunks)
+            return (
+                self._break_off(events)
+                if step.reset
+                else self._send(200, "text/event-stream", events)
+            )
         last = {"index": 0, "delta": {}, "finish_reason": finish}
         chunks.append({**head, "choices": [last], "usage": usage})
         events = "".join(f"data: {json.dumps(chunk)}\n\n" for chunk in chunks)
         return self._send(200, "text/event-stream", f"{events}data: [DONE]\n\n")
 
-    def _send(self, status, content_type, text):
+    def _break_off(self, events):
+        self.wfile.write(f"HTTP/1.1 200 OK\r\nContent-Length: 99999\r\n\r\n{events}".encode())
+        self.connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+
+    def _send(self, status, content_type, text, headers=None):
         self.send_response(status)
         self.send_header("Content-Type", content_type)
         self.send_header("Content-Length", str(len(text.encode())))
-        self.send_header("X-Should-Retry", "false")
+        for header in (headers or {"X-Should-Retry": "false"}).items():
+            self.send_header(*header)
         self.end_headers()
         self.wfile.write(text.encode())
+
+
+def _without_note(message):
+    is_text = message["role"] == "user" and isinstance(message["content"], str)
+    return {**message, "content": without_note(message["content"])} if is_text else message
 
 
 def _wire_call(index, call):

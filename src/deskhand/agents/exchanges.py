@@ -14,6 +14,14 @@ class Said(NamedTuple):
     text: str
 
 
+class Note(NamedTuple):
+    """The model was told this before the customer's text."""
+
+    text: str
+    facts: Sequence[int]
+    """These are the ids of the remembered facts that came with it."""
+
+
 @dataclass(frozen=True)
 class Exchange:
     """An earlier turn, or a message that belongs to no turn."""
@@ -23,6 +31,7 @@ class Exchange:
     reply: str | None = None
     trace: str | None = None
     """It holds the turn's tool calls. Those of another agent are left out."""
+    note: Note | None = None
 
 
 @dataclass(frozen=True)
@@ -31,6 +40,7 @@ class History:
     seen_urls: str = ""
     customer: str | None = None
     """The conversation belongs to this customer."""
+    customer_name: str | None = None
 
 
 @dataclass(frozen=True)
@@ -53,6 +63,7 @@ class TurnRequest:
 class TurnResult:
     reply: Reply
     trace: str = ""
+    note: Note | None = None
     seen_urls: str | None = None
     """It is None if the turn did not get as far as reading them."""
     charged_tokens: int = 0

@@ -1,56 +1,99 @@
 """Chooses how much of a conversation the model is shown, and puts it in the model's form."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
 
-from pydantic_ai import ModelMessage, ModelRequest, ModelResponse, TextPart, UserPromptPart
+from pydantic_ai import (
+    ModelMessage,
+    ModelRequest,
+    ModelResponse,
+    TextPart,
+    ToolReturnPart,
+    UserPromptPart,
+)
 
 from deskhand.agents import traces
-from deskhand.agents.exchanges import Exchange
+from deskhand.agents.exchanges import Exchange, Note, Said
 from deskhand.agents.messages import SEPARATOR, whole_characters
+from deskhand.agents.notes import noted
+from deskhand.models.metering import length
 
 # Some chat templates refuse a conversation that the assistant opens.
 _OPENING = "(The customer has not written yet.)"
+_OLD_RESULT_CHARS = 400
+_SHORTENED = " … [This old result was shortened. Call the tool again if you need the rest.]"
+
+
+@dataclass(frozen=True)
+class Prompt:
+    history: list[ModelMessage]
+    text: str
+    note: Note
 
 
 def prompt(
-    exchanges: Sequence[Exchange], text: str, most_chars: int
-) -> tuple[list[ModelMessage], str]:
-    """Return the history and the new text, in which the two sides strictly take turns.
+    exchanges: Sequence[Exchange],
+    text: str,
+    circumstances: str,
+    facts: Mapping[int, str],
+    most_chars: int,
+) -> Prompt:
+    """Return the history and the new text with its note. The two sides strictly take turns."""
+    kept = _fitting(exchanges, most_chars)
+    shown = {id for exchange, _ in kept if exchange.note for id in exchange.note.facts}
+    note = Note(circumstances, tuple(id for id in facts if id not in shown))
+    messages: list[ModelMessage] = []
+    for exchange, its_messages in [*kept, (Exchange([], note=note), [_line("customer", text)])]:
+        start = _append(messages, its_messages)
+        if exchange.note and (said := _customer_text(messages[start])):
+            messages[start] = _line("customer", noted(said, exchange.note, facts))
+    return Prompt(messages[:-1], _customer_text(messages[-1]) or text, note)
 
-    The history has as many whole exchanges as fit, and the latest turn however long it is.
-    """
-    kept: list[ModelMessage] = []
-    has_turn = False
-    for exchange in reversed(exchanges):
-        messages = _messages_of(exchange)
-        most_chars -= length(messages)
-        is_latest_turn = exchange.reply is not None and not has_turn
-        if kept and most_chars < 0 and not is_latest_turn:
-            break
-        kept[:0], has_turn = messages, has_turn or is_latest_turn
-    *history, last = _alternating([*kept, _line("customer", text)])
-    return history, _customer_text(last) or text
 
-
-def given(pairs: Sequence[tuple[str, str]], most_chars: int) -> list[ModelMessage]:
+def given(pairs: Sequence[tuple[str, str]], most_chars: int) -> list[Exchange]:
     """Return the latest texts of a caller's own history that fit, from one of the user's on."""
-    history: list[ModelMessage] = []
+    lines: list[Said] = []
     for role, text in reversed(pairs):
         if (most_chars := most_chars - len(text := whole_characters(text))) < 0:
             break
-        history.append(_line("customer" if role == "user" else "agent", text))
-    while history and isinstance(history[-1], ModelResponse):
-        history.pop()
-    return history[::-1]
+        lines.append(Said("customer" if role == "user" else "agent", text))
+    while lines and lines[-1].author != "customer":
+        lines.pop()
+    return [Exchange([line]) for line in reversed(lines)]
 
 
-def length(messages: Iterable[ModelMessage]) -> int:
-    return sum(
-        len(str(getattr(part, "content", None) or getattr(part, "args", "")))
-        for message in messages
-        for part in message.parts
-    )
+def _fitting(
+    exchanges: Sequence[Exchange], most_chars: int
+) -> list[tuple[Exchange, list[ModelMessage]]]:
+    """Keep what people said before what tools returned, and the latest turn whole in any case."""
+    chosen: list[tuple[Exchange, list[ModelMessage], list[ModelMessage]]] = []
+    latest = next((each for each in reversed(exchanges) if each.reply is not None), None)
+    for exchange in reversed(exchanges):
+        whole = _messages_of(exchange)
+        short = [_shortened(message) for message in whole]
+        if chosen and length(short) > most_chars and exchange is not latest:
+            break
+        most_chars -= length(short)
+        chosen.append((exchange, whole, short))
+    kept = []
+    for exchange, whole, short in chosen:
+        most_chars -= length(whole) - length(short)
+        kept.append((exchange, whole if most_chars >= 0 or exchange is latest else short))
+    return kept[::-1]
+
+
+def _shortened(message: ModelMessage) -> ModelMessage:
+    if not isinstance(message, ModelRequest):
+        return message
+    return replace(message, parts=[_shortened_part(part) for part in message.parts])
+
+
+def _shortened_part(part: Any) -> Any:
+    result = part.content if isinstance(part, ToolReturnPart) else None
+    if isinstance(result, str) and len(result) > _OLD_RESULT_CHARS + len(_SHORTENED):
+        return replace(part, content=result[:_OLD_RESULT_CHARS] + _SHORTENED)
+    return part
 
 
 def _line(author: str, text: str) -> ModelMessage:
@@ -64,11 +107,10 @@ def _messages_of(exchange: Exchange) -> list[ModelMessage]:
     lines = [_line(*said) for said in exchange.said]
     if exchange.reply is None:
         return lines
-    *calls, reply = traces.load(exchange.trace, exchange.reply)
-    # What a process sent during the turn came after the call that started the process.
+    # What a process sent during the turn goes last, since reasoning must open its response.
     asked = [line for line in lines if isinstance(line, ModelRequest)]
     sent = [line for line in lines if isinstance(line, ModelResponse)]
-    return [*asked, *calls, *sent, reply]
+    return [*asked, *traces.load(exchange.trace, exchange.reply), *sent]
 
 
 def _customer_text(message: ModelMessage) -> str | None:
@@ -76,15 +118,18 @@ def _customer_text(message: ModelMessage) -> str | None:
     return str(first.content) if isinstance(first, UserPromptPart) else None
 
 
-def _alternating(messages: list[ModelMessage]) -> list[ModelMessage]:
-    joined = [_line("customer", _OPENING)] if isinstance(messages[0], ModelResponse) else []
-    for message in messages:
-        before = joined[-1] if joined else None
+def _append(messages: list[ModelMessage], new: list[ModelMessage]) -> int:
+    """Add messages, joining any that one side wrote in a row. Return where the first one is."""
+    if not messages and isinstance(new[0], ModelResponse):
+        messages.append(_line("customer", _OPENING))
+    places = []
+    for message in new:
+        before = messages[-1] if messages else None
         if isinstance(before, ModelResponse) and isinstance(message, ModelResponse):
-            origin = before if before.model_name else message
-            joined[-1] = replace(origin, parts=[*before.parts, *message.parts])
+            messages[-1] = replace(before, parts=[*before.parts, *message.parts])
         elif before and (first := _customer_text(before)) and (second := _customer_text(message)):
-            joined[-1] = _line("customer", first + SEPARATOR + second)
+            messages[-1] = _line("customer", first + SEPARATOR + second)
         else:
-            joined.append(message)
-    return joined
+            messages.append(message)
+        places.append(len(messages) - 1)
+    return places[0]

@@ -13,6 +13,14 @@ class TextDelta:
 
 
 @dataclass(frozen=True)
+class TextReset(TextDelta):
+    """Some of the text so far is void. A reader who cannot take it back shows `text`, a gap."""
+
+    kept: str
+    """This is all of the turn's text that still stands."""
+
+
+@dataclass(frozen=True)
 class ToolStarted:
     name: str
     arguments: dict[str, Any]
@@ -39,6 +47,12 @@ class Reply:
     """It says why the turn failed. The text is then the agent's `fallback_reply`."""
     input_tokens: int = 0
     output_tokens: int = 0
+    cached_tokens: int = 0
+    """These of the input tokens came from the provider's cache."""
+    model: str | None = None
+    cost: float | None = None
+    """It is in US dollars, and None if the model's price is not known."""
+    first_token_seconds: float | None = field(default=None, compare=False)
 
     @property
     def failed(self) -> bool:

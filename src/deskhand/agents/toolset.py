@@ -9,11 +9,13 @@ from pydantic_ai import (
     AbstractToolset,
     RunContext,
     ToolDefinition,
+    ToolReturn,
     ToolsetTool,
     UsageLimitExceeded,
     WrapperToolset,
 )
 
+from deskhand import call_details
 from deskhand.errors import InvalidArguments, TurnLimit
 from deskhand.tools.toolbox import Toolbox, parse_arguments
 
@@ -42,7 +44,11 @@ class _LetThrough:
 class ToolboxToolset(AbstractToolset[Any]):
     """Calls past `most_calls` are refused. If the model then goes on calling, its run ends."""
 
-    def __init__(self, toolbox: Toolbox, most_calls: float = math.inf) -> None:
+    def __init__(
+        self, toolbox: Toolbox, most_calls: float = math.inf, *, has_notes: bool = False
+    ) -> None:
+        """With `has_notes`, the turn itself tells the model what is remembered."""
+        self._has_notes = has_notes
         self._toolbox = toolbox
         self._calls_left = most_calls
         self._refused_in_step: int | None = None
@@ -52,7 +58,7 @@ class ToolboxToolset(AbstractToolset[Any]):
         return "deskhand"
 
     async def get_instructions(self, ctx: RunContext[Any]) -> str | None:
-        return self._toolbox.explanation or None
+        return (self._toolbox.guidance if self._has_notes else self._toolbox.explanation) or None
 
     async def get_tools(self, ctx: RunContext[Any]) -> dict[str, ToolsetTool[Any]]:
         return {
@@ -72,7 +78,7 @@ class ToolboxToolset(AbstractToolset[Any]):
 
     async def call_tool(
         self, name: str, tool_args: dict[str, Any], ctx: RunContext[Any], tool: ToolsetTool[Any]
-    ) -> str:
+    ) -> str | ToolReturn:
         self._calls_left -= 1
         if self._calls_left < 0:
             if self._refused_in_step not in (None, ctx.run_step):
@@ -80,7 +86,9 @@ class ToolboxToolset(AbstractToolset[Any]):
             self._refused_in_step = ctx.run_step
             return json.dumps(_SURPLUS.to_json())
         # Errors are returned, not raised: ToolFailed would wrap our error object in another.
-        return (await self._toolbox.call(name, tool_args.get(_UNREADABLE, tool_args))).text
+        with call_details.collecting() as details:
+            result = await self._toolbox.call(name, tool_args.get(_UNREADABLE, tool_args))
+        return ToolReturn(result.text, metadata=details) if details else result.text
 
 
 class LazyToolset(WrapperToolset[Any]):

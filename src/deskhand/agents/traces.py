@@ -7,6 +7,8 @@ keeps only the place of each text that is a part of the reply.
 import json
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import groupby
+from typing import Any
 
 from pydantic_ai import (
     ModelMessage,
@@ -18,9 +20,11 @@ from pydantic_ai import (
     ToolReturnPart,
 )
 
+from deskhand.agents.messages import SEPARATOR
 from deskhand.agents.repairs import in_our_shape
 from deskhand.agents.replies import ToolCall
 from deskhand.errors import TimedOut
+from deskhand.models.answers import text_of
 
 _CUT_SHORT = TimedOut("The turn ended before this call did. A write may have been saved.")
 
@@ -65,14 +69,27 @@ def closed(messages: Sequence[ModelMessage], reply: str) -> list[ModelMessage]:
 
 
 def tool_calls(messages: Sequence[ModelMessage]) -> list[ToolCall]:
+    return [
+        ToolCall(each["name"], each["arguments"], each["result"]) for each in call_details(messages)
+    ]
+
+
+def call_details(messages: Sequence[ModelMessage]) -> list[dict[str, Any]]:
+    """Return each call as the transcript shows it, with the run or the pages behind it."""
     results = _results(messages)
     return [
-        finished_call(call, results[id(call)])
+        vars(finished_call(call, result)) | (result.metadata or {})
         for message in messages
         if isinstance(message, ModelResponse)
         for call in message.tool_calls
-        if id(call) in results
+        if (result := results.get(id(call)))
     ]
+
+
+def reply_in(messages: Sequence[ModelMessage]) -> str:
+    """Return all that the model said to the customer, beside its calls as well as at the end."""
+    texts = [text_of(each) for each in messages if isinstance(each, ModelResponse)]
+    return SEPARATOR.join(text for text, _ in groupby(filter(str.strip, texts)))
 
 
 def finished_call(call: ToolCallPart, result: ToolReturnPart) -> ToolCall:

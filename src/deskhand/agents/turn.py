@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, cast
@@ -10,7 +10,6 @@ from typing import Any, cast
 from pydantic_ai import (
     Agent,
     AgentRunResult,
-    ModelMessage,
     ModelSettings,
     UsageLimitExceeded,
     UsageLimits,
@@ -20,22 +19,25 @@ from pydantic_ai.models import Model
 from pydantic_ai.tool_manager import ToolManager
 
 from deskhand import errors
-from deskhand.agents import history, traces
+from deskhand.agents import history, notes, traces
 from deskhand.agents.checkpoints import Checkpoint, CheckpointedModel, CheckpointedToolbox
 from deskhand.agents.events import Reporter
 from deskhand.agents.exchanges import History, TurnRequest, TurnResult
+from deskhand.agents.history import Prompt
 from deskhand.agents.messages import storable
-from deskhand.agents.metering import Meter, MeteredModel
 from deskhand.agents.repairs import Repairs
 from deskhand.agents.replay import ReplaySafeToolbox
-from deskhand.agents.replies import OnEvent, Reply
+from deskhand.agents.replies import Reply
 from deskhand.agents.structured import Structured
 from deskhand.agents.toolset import ToolboxToolset
+from deskhand.agents.tracing import Tracing
 from deskhand.config.agent import AgentSettings
 from deskhand.config.environment import Environment
 from deskhand.config.units import NEVER, format_duration
 from deskhand.models import Models
 from deskhand.models.briefing import BRIEFING_SETTING
+from deskhand.models.fallback import FallbackChain
+from deskhand.models.metering import Meter
 from deskhand.tools.factory import Caller, ToolFactory
 from deskhand.tools.toolbox import Toolbox
 from deskhand.web import SeenUrls
@@ -50,6 +52,8 @@ class Turn:
     environment: Environment
     models: Models
     tools: ToolFactory
+    clock: Callable[[], float]
+    tracing: Tracing
 
     @cached_property
     def _agent(self) -> AgentSettings:
@@ -61,43 +65,51 @@ class Turn:
 
     async def in_conversation(self, request: TurnRequest) -> TurnResult:
         """Take the turn. A failure, and a cancellation too, is a part of the result."""
-        seen, meter = SeenUrls.from_json(request.history.seen_urls), Meter(request.token_limit)
-        earlier, text = self._prompt(request.history, request.given_history, seen)
-        mentioned: set[str] = set()
+        before, meter = request.history, Meter(request.token_limit)
+        if request.given_history is not None:
+            given = history.given(request.given_history, self._agent.limits.history_chars)
+            before = replace(before, exchanges=given)
+        seen, mentioned = self._seen_urls(before), set[str]()
 
         async def note_customers(*customers: str | None) -> None:
             mentioned.update(filter(None, customers))
 
         failure: BaseException | None = None
+        prompt, reporter = None, Reporter(request.on_event) if request.on_event else None
         with capture_run_messages() as captured:
             try:
-                model = MeteredModel(await self._model(), meter)
-                toolbox = await self.tools.toolbox(
-                    replace(self.caller, seen=seen, note_customers=note_customers)
-                )
+                model = await self._model(meter, reporter)
+                caller = replace(self.caller, seen=seen, note_customers=note_customers)
+                toolbox = await self._toolbox(caller, before)
                 if request.replay_key:
                     toolbox = ReplaySafeToolbox(toolbox, request.replay_key)
-                result = await self._ask(model, toolbox, earlier, text, request.on_event)
-                answer, messages = storable(result.output), result.new_messages()[1:]
+                prompt = self._prompt(before, toolbox)
+                messages = (await self._ask(model, toolbox, prompt, reporter)).new_messages()[1:]
+                answer = storable(traces.reply_in(messages))
             except (Exception, asyncio.CancelledError) as error:
                 # What the tools did before the failure must stay in the history.
                 failure, answer = error, storable(self._agent.fallback_reply)
-                messages = traces.closed(captured[len(earlier) :], answer)
+                messages = traces.closed(captured[len(prompt.history) :] if prompt else [], answer)
         reply = Reply(
-            answer,
-            request.conversation,
-            traces.tool_calls(messages),
-            self._explain(failure) if failure else None,
-            meter.input_tokens,
-            meter.output_tokens,
+            text=answer,
+            conversation=request.conversation,
+            tool_calls=traces.tool_calls(messages),
+            error=self._explain(failure) if failure else None,
+            input_tokens=meter.input_tokens,
+            output_tokens=meter.output_tokens,
+            cached_tokens=meter.cached_tokens,
+            model=meter.model,
+            cost=meter.cost,
+            first_token_seconds=meter.first_token_seconds,
         )
         return TurnResult(
-            reply,
-            traces.dump(messages, answer),
-            seen.to_json(),
-            meter.charged_tokens,
-            mentioned - {request.customer},
-            failure if isinstance(failure, asyncio.CancelledError) else None,
+            reply=reply,
+            trace=traces.dump(messages, answer),
+            note=prompt.note if prompt else None,
+            seen_urls=seen.to_json(),
+            charged_tokens=meter.charged_tokens,
+            mentioned=mentioned - {request.customer},
+            cancelled=failure if isinstance(failure, asyncio.CancelledError) else None,
         )
 
     async def in_run(
@@ -108,16 +120,17 @@ class Turn:
         output_schema: dict[str, Any] | None,
     ) -> dict[str, Any]:
         """Take an agent node's turn. A failure is raised, so that it is not taken for an answer."""
-        seen = SeenUrls.from_json(before.seen_urls)
+        seen = self._seen_urls(before)
         structured = Structured(output_schema) if output_schema else None
-        earlier, text = self._prompt(before, None, seen)
         try:
-            model = CheckpointedModel(await self._model(), checkpoint, self._explain)
-            tools = await self.tools.toolbox(replace(self.caller, seen=seen))
+            model = CheckpointedModel(await self._model(Meter()), checkpoint, self._explain)
+            tools = await self._toolbox(replace(self.caller, seen=seen), before)
             toolbox = CheckpointedToolbox(tools, checkpoint, node, seen)
             # Checkpoints are matched by their order, which parallel calls would not repeat.
             with ToolManager.parallel_execution_mode("sequential"):
-                result = await self._ask(model, toolbox, earlier, text, None, structured)
+                result = await self._ask(
+                    model, toolbox, self._prompt(before, toolbox), None, structured
+                )
         except Exception as failure:
             raise self._explain(failure) from None
         calls = traces.tool_calls(result.new_messages())
@@ -126,35 +139,45 @@ class Turn:
             "tool_calls": [vars(call) for call in calls if call.name in toolbox.tools],
         }
 
-    async def _model(self) -> Model:
+    async def _model(self, meter: Meter, reporter: Reporter | None = None) -> Model:
         """Get the model outside the turn's time limit, since its first use may download it."""
-        return await self.models.get(self._agent.model or self.tools.definition.settings.model)
+        model = await self.models.get(self._agent.model or self.tools.definition.settings.model)
+        return FallbackChain(model, meter, self._agent.limits.time, reporter)
 
     def _settings(self) -> dict[str, Any]:
         of_project = self.tools.definition.settings.model_settings
         return self.models.settings(of_project, self._agent.model_settings)
 
-    def _prompt(
-        self, before: History, given: Sequence[tuple[str, str]] | None, seen: SeenUrls
-    ) -> tuple[list[ModelMessage], str]:
-        """Return the model's history and the text that follows it, and admit their addresses."""
-        most_chars = self._agent.limits.history_chars
-        if given is None:
-            earlier, text = history.prompt(before.exchanges, self.text, most_chars)
-        else:
-            earlier, text = history.given(given, most_chars), self.text
-            seen.note("\n".join(said for role, said in given if role == "user"))
+    def _seen_urls(self, before: History) -> SeenUrls:
+        """Admit the addresses that the author and the customer wrote, and none of the model's."""
+        seen = SeenUrls.from_json(before.seen_urls)
+        outside_turns = (said for each in before.exchanges if not each.note for said in each.said)
+        seen.note("\n".join(said.text for said in outside_turns if said.author == "customer"))
         seen.note(self._instructions)
-        seen.note(text)
-        return earlier, text
+        seen.note(self.text)
+        return seen
+
+    async def _toolbox(self, caller: Caller, before: History) -> Toolbox:
+        toolbox = await self.tools.toolbox(caller)
+        toolbox.briefing = replace(
+            toolbox.briefing,
+            instructions=self._instructions,
+            now=notes.local_time(self.clock(), self.tools.definition.settings),
+            customer_name=before.customer_name,
+        )
+        return toolbox
+
+    def _prompt(self, before: History, toolbox: Toolbox) -> Prompt:
+        briefing, most_chars = toolbox.briefing, self._agent.limits.history_chars
+        about = notes.circumstances(briefing, self.tools.definition.settings)
+        return history.prompt(before.exchanges, self.text, about, dict(briefing.facts), most_chars)
 
     async def _ask(
         self,
         model: Model,
         toolbox: Toolbox,
-        earlier: list[ModelMessage],
-        text: str,
-        on_event: OnEvent | None,
+        prompt: Prompt,
+        reporter: Reporter | None,
         structured: Structured | None = None,
     ) -> AgentRunResult[Any]:
         limits = self._agent.limits
@@ -163,23 +186,22 @@ class Turn:
             name=self.caller.agent,
             instructions=self._instructions,
             output_type=structured.output_type if structured else str,
-            toolsets=[ToolboxToolset(toolbox, limits.tool_calls)],
-            capabilities=[Repairs()],
+            toolsets=[ToolboxToolset(toolbox, limits.tool_calls, has_notes=True)],
+            capabilities=[Repairs(), *self.tracing.capabilities],
             # A call to an unknown tool counts as a retry, and only the limits may end a turn.
             retries=limits.requests,
         )
-        briefing = replace(toolbox.briefing, instructions=self._instructions)
         if structured:
             agent.output_validator(structured.checked)
         async with asyncio.timeout(None if limits.time == NEVER else limits.time):
             return await agent.run(
-                text,
-                message_history=earlier,
+                prompt.text,
+                message_history=prompt.history,
                 model_settings=cast(
-                    "ModelSettings", {**self._settings(), BRIEFING_SETTING: briefing}
+                    "ModelSettings", {**self._settings(), BRIEFING_SETTING: toolbox.briefing}
                 ),
                 usage_limits=UsageLimits(request_limit=limits.requests),
-                event_stream_handler=on_event and Reporter(on_event),
+                event_stream_handler=reporter,
             )
 
     def _explain(self, failure: BaseException) -> errors.DeskhandError:
@@ -199,8 +221,7 @@ class Turn:
                 "Check the model, or raise 'limits.time'."
             )
         log.debug("The model failed", exc_info=failure)
-        causes = failure.exceptions if isinstance(failure, ExceptionGroup) else [failure]
-        cause = "; ".join(str(each).rstrip(".") or type(each).__name__ for each in causes)
+        cause = str(failure).rstrip(".") or type(failure).__name__
         return errors.ModelUnavailable(
             f"The model failed: {self.environment.without_secrets(cause):.800}. "
             "Check the 'model' setting, its key and its server."

@@ -1,15 +1,14 @@
 """A file in `processes/`."""
 
 from typing import Annotated, Any, Literal, Self
-from zoneinfo import ZoneInfo, available_timezones
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from deskhand.config.base import Section
+from deskhand.config.locales import TimeZone
 from deskhand.config.names import Name
 from deskhand.config.nodes import Node
 from deskhand.config.schemas import JsonSchema
-from deskhand.errors import suggestion
 
 
 def _cron(expression: str) -> str:
@@ -25,19 +24,9 @@ def _cron(expression: str) -> str:
     return expression
 
 
-def _timezone(name: str) -> str:
-    try:
-        ZoneInfo(name)
-    except (KeyError, ValueError, OSError):
-        nearest = suggestion(name, available_timezones())
-        advice = nearest if nearest.startswith("Did") else "Write it like Europe/Paris."
-        raise ValueError(f"{name!r} is not a time zone. {advice}") from None
-    return name
-
-
 class Schedule(Section):
     cron: Annotated[str, AfterValidator(_cron)]
-    timezone: Annotated[str, AfterValidator(_timezone)] = "UTC"
+    timezone: TimeZone | None = None
 
 
 class RecordTrigger(Section):

@@ -6,6 +6,7 @@ from deskhand.config.base import Section
 from deskhand.config.browser import BrowserSettings
 from deskhand.config.channels import ChannelSettings
 from deskhand.config.data import DataSettings
+from deskhand.config.locales import Locale, TimeZone
 from deskhand.config.mcp import McpServer
 from deskhand.config.models import ModelSetting, RequestSettings
 from deskhand.config.names import Name, ProjectName
@@ -27,6 +28,8 @@ class ConversationSettings(Section):
 
 class ProjectSettings(Section):
     name: ProjectName
+    locale: Locale = "en"
+    timezone: TimeZone = "UTC"
     model: ModelSetting = "auto"
     model_settings: RequestSettings = Field(default_factory=RequestSettings)
     data: DataSettings = Field(default_factory=DataSettings)

@@ -201,7 +201,7 @@ class Dispatcher:
         def show(event: Event) -> None:
             if isinstance(event, TextDelta):
                 for preview in previews:
-                    preview.write(event.text)
+                    preview.write(event)
 
         try:
             agent = await self._responder(conversation.agent)

@@ -1,9 +1,10 @@
 """The log as an agent sees it: its latest exchanges, each with the trace of its turn."""
 
+import json
 from collections.abc import Collection
 from dataclasses import dataclass, field
 
-from deskhand.agents.exchanges import Exchange, History, Said
+from deskhand.agents.exchanges import Exchange, History, Note, Said
 from deskhand.config.agent import AgentSettings
 from deskhand.conversations.log import Log, NoConversation
 from deskhand.conversations.messages import Message
@@ -24,7 +25,7 @@ async def load(
 ) -> History:
     """Load a conversation. A turn that answers `without` gets none that wait for a later one."""
     its = await log.database.fetch(
-        "SELECT customer, seen_urls FROM conversations WHERE project = ? AND id = ?",
+        "SELECT seen_urls, customer, name FROM conversations WHERE project = ? AND id = ?",
         *(log.project, id),
     )
     if not its:
@@ -43,8 +44,10 @@ async def load(
     if len(starts) > most_turns:
         groups = groups[starts[-most_turns - 1] + 1 :]
     traces = await _traces(log, id, agent, [group.turn for group in groups if group.turn])
-    exchanges = [Exchange(each.said, each.reply, traces.get(each.turn or 0)) for each in groups]
-    return History(exchanges, seen_urls=its[0][1], customer=its[0][0])
+    exchanges = [
+        Exchange(each.said, each.reply, *traces.get(each.turn or 0, ())) for each in groups
+    ]
+    return History(exchanges, *its[0])
 
 
 def _grouped(messages: list[Message]) -> list[_Group]:
@@ -70,13 +73,15 @@ def _grouped(messages: list[Message]) -> list[_Group]:
     return groups
 
 
-async def _traces(log: Log, id: str, agent: str, turns: list[int]) -> dict[int, str]:
+async def _traces(
+    log: Log, id: str, agent: str, turns: list[int]
+) -> dict[int, tuple[str, Note | None]]:
     """Leave out another agent's calls, since it may have had access that this one lacks."""
     if not turns:
         return {}
     found = await log.database.fetch(
-        "SELECT number, trace FROM turns WHERE project = ? AND conversation = ? AND number >= ?"
-        " AND agent = ?",
+        "SELECT number, trace, note FROM turns WHERE project = ? AND conversation = ?"
+        " AND number >= ? AND agent = ?",
         *(log.project, id, min(turns), agent),
     )
-    return {row[0]: row[1] for row in found}
+    return {row[0]: (row[1], Note(*json.loads(row[2])) if row[2] else None) for row in found}

@@ -5,6 +5,7 @@ import contextlib
 from collections.abc import AsyncGenerator
 from weakref import WeakValueDictionary
 
+from deskhand.agents.replies import TextDelta
 from deskhand.background import wait_at_most
 from deskhand.conversations.log import Log
 from deskhand.retries import OUTAGES
@@ -14,10 +15,10 @@ _POLL_SECONDS = 0.25
 
 class Preview:
     def __init__(self) -> None:
-        self.pieces: list[str] = []
+        self.pieces: list[TextDelta] = []
         self.next_change = asyncio.Event()
 
-    def write(self, piece: str) -> None:
+    def write(self, piece: TextDelta) -> None:
         self.pieces.append(piece)
         self.wake()
 
@@ -38,11 +39,11 @@ class Previews:
     def of(self, message_id: str) -> Preview:
         return self._held.setdefault(message_id, Preview())
 
-    async def watch(self, message_id: str) -> AsyncGenerator[str]:
+    async def watch(self, message_id: str) -> AsyncGenerator[TextDelta]:
         """Yield what the model writes in answer to a message, if this process has the turn.
 
-        It ends once the reply is stored, or this process has stopped answering. After a tool call
-        or a failure, the stored reply differs from the pieces.
+        It ends once the reply is stored, or this process has stopped answering. After a
+        failed turn, the stored reply differs from the pieces.
         """
         preview, given = self.of(message_id), 0
         while True:

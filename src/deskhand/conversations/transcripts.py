@@ -140,8 +140,7 @@ def _turn(turn: StoredTurn, messages: list[Message]) -> dict[str, Any]:
         "publication": turn.publication,
         "text": SEPARATOR.join(each.text for each in messages if each.author == "customer"),
         "reply": reply,
-        "tool_calls": [vars(call) for call in turn.tool_calls(reply)],
+        "tool_calls": turn.tool_calls(reply),
         "error": turn.error,
-        "input_tokens": turn.input_tokens,
-        "output_tokens": turn.output_tokens,
+        **turn.usage,
     }

@@ -1,8 +1,10 @@
 """A finished turn in the log: its reply among the messages, and its trace beside them."""
 
+import json
 import uuid
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
+from typing import Any
 
 from deskhand.agents.exchanges import Responder, TurnResult
 from deskhand.agents.replies import Reply, ToolCall
@@ -11,6 +13,8 @@ from deskhand.conversations.messages import Message
 from deskhand.conversations.writer import Writer
 from deskhand.errors import CustomerErased, Recorded
 from deskhand.records.erasures import Erased
+
+_USAGE = ("input_tokens", "output_tokens", "cached_tokens", "model", "cost", "first_token_seconds")
 
 
 @dataclass(frozen=True)
@@ -23,15 +27,24 @@ class StoredTurn:
     finished_at: float
     input_tokens: int
     output_tokens: int
+    cached_tokens: int
+    model: str | None
+    cost: float | None
+    first_token_seconds: float | None
     error: str | None
     trace: str
+    note: str | None
 
-    def tool_calls(self, reply: str) -> list[ToolCall]:
+    @property
+    def usage(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in _USAGE}
+
+    def tool_calls(self, reply: str) -> list[dict[str, Any]]:
         if '"tool-call"' not in self.trace:
             return []
         from deskhand.agents import traces
 
-        return traces.tool_calls(traces.load(self.trace, reply))
+        return traces.call_details(traces.load(self.trace, reply))
 
 
 _NAMES = [field.name for field in fields(StoredTurn)]
@@ -77,9 +90,16 @@ async def save(
     )
     conversation.turns, conversation.failed = number, conversation.failed or reply.failed
     turn = StoredTurn(
-        *(number, responder.name, responder.publication, asked[0].number, message.number),
-        *(writer.now, reply.input_tokens, reply.output_tokens),
-        *(reply.error.code if reply.error else None, result.trace),
+        number=number,
+        agent=responder.name,
+        publication=responder.publication,
+        first_message=asked[0].number,
+        reply_message=message.number,
+        finished_at=writer.now,
+        error=reply.error.code if reply.error else None,
+        trace=result.trace,
+        note=result.note and json.dumps(result.note, ensure_ascii=False),
+        **{name: getattr(reply, name) for name in _USAGE},
     )
     await transaction.execute(
         f"INSERT INTO turns (project, conversation, {_COLUMNS}) VALUES (?, ?{', ?' * len(_NAMES)})",
@@ -106,7 +126,9 @@ async def first_reply(log: Log, asked: Message) -> Reply | None:
         for message in await log.messages("conversation = ? AND number = ?", *place):
             cause = "The turn with this idempotency key failed. Use a new key to try again."
             error = Recorded({"code": turn.error, "message": cause}) if turn.error else None
-            tokens = (turn.input_tokens, turn.output_tokens)
-            calls = turn.tool_calls(message.text)
-            return Reply(message.text, asked.conversation, calls, error, *tokens)
+            calls = [
+                ToolCall(call["name"], call["arguments"], call["result"])
+                for call in turn.tool_calls(message.text)
+            ]
+            return Reply(message.text, asked.conversation, calls, error, **turn.usage)
     return None

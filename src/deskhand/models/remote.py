@@ -26,7 +26,7 @@ async def provider_model(name: str, variables: Mapping[str, str]) -> Model:
     try:
         # Importing a provider takes seconds, which other turns should not wait for.
         await asyncio.to_thread(infer_provider_class, provider_name)
-        with _process_variables(variables):
+        with process_variables(variables):
             provider = infer_provider(provider_name)
         model = await asyncio.to_thread(infer_model, name, lambda _: provider)
     except (ImportError, UserError, ValueError) as error:
@@ -51,7 +51,7 @@ async def server_model(name: str, base_url: str, api_key: str) -> Model:
 
     # The client would send OpenAI's key, organization and headers to this other server.
     hidden = {variable: "" for variable in os.environ if variable.startswith("OPENAI_")}
-    with _process_variables(hidden):
+    with process_variables(hidden):
         provider = OpenAIProvider(base_url=base_url, api_key=api_key or "none")
     # Another server may refuse fields that it does not know.
     defaults = {"cache": True, "openai_store": False} if is_openai(base_url) else {}
@@ -98,7 +98,7 @@ def _cause(error: Exception) -> str:
 
 
 @contextmanager
-def _process_variables(variables: Mapping[str, str]) -> Iterator[None]:
+def process_variables(variables: Mapping[str, str]) -> Iterator[None]:
     """Providers read only `os.environ`, as they are built. Never await inside this block."""
     wanted = {name: value.strip() or None for name, value in variables.items()}
     before = {name: os.environ.get(name) for name in wanted if os.environ.get(name) != wanted[name]}

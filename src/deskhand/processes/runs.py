@@ -9,7 +9,7 @@ from dataclasses import replace
 from operator import attrgetter
 from typing import TYPE_CHECKING, Any
 
-from deskhand import limits
+from deskhand import call_details, limits
 from deskhand.db import Batcher
 from deskhand.errors import (
     CustomerErased,
@@ -157,6 +157,7 @@ class Runs:
         if call_id:
             run = replace(run, id=stable_id(self._table.project, caller.author.run, call_id))
         await self._begin(run, caller.began)
+        call_details.note_run(run.id)
         run = await self.settle(run.id, seconds=deadline - time.monotonic())
         if caller.note_customers:
             await caller.note_customers(*await self._table.customers_of(run))

@@ -2,15 +2,20 @@
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from deskhand.agents.exchanges import History
+from deskhand.agents.tracing import Tracing
 from deskhand.config.agent import AgentSettings
 from deskhand.config.definition import Definition
 from deskhand.config.environment import Environment
 from deskhand.models import Models
 from deskhand.processes.run import Run
 from deskhand.records import Records
-from deskhand.tools.factory import ToolFactory
+from deskhand.tools.factory import Caller, ToolFactory
+
+if TYPE_CHECKING:
+    from deskhand.agents.turn import Turn
 
 
 @dataclass(frozen=True)
@@ -35,12 +40,21 @@ class Runtime:
     records: Records
     models: Models
     tools: ToolFactory
+    clock: Callable[[], float]
+    tracing: Tracing
     send: Callable[[Notification], Awaitable[int]]
     """Delivers a message, and returns the number of parts in which it went."""
     history: Callable[[str, str, AgentSettings], Awaitable[History]]
     """Loads a conversation, by its id, as the agent of that name and those settings sees it."""
     snapshot: Callable[[], Awaitable[str]]
     """Returns the id of this version's snapshot. A draft is stored only when a run needs it."""
+
+    def turn(self, caller: Caller, text: str) -> "Turn":
+        from deskhand.agents.turn import Turn
+
+        return Turn(
+            caller, text, self.environment, self.models, self.tools, self.clock, self.tracing
+        )
 
 
 RuntimeOf = Callable[[str], Awaitable[Runtime]]

@@ -70,18 +70,21 @@ async def start_scheduled(
     """Start a run for each schedule that came round in this time: one, however often it did."""
     for name, process in definition.processes.items():
         schedule = process.trigger.schedule
-        if schedule and (due := last_due(schedule, until)).timestamp() > after:
+        if (
+            schedule
+            and (due := last_due(schedule, until, definition.settings.timezone)).timestamp() > after
+        ):
             id = stable_id(table.project, name, due.timestamp())
             run = Run(name, snapshot, "schedule", {"scheduled_at": due.isoformat()}, id=id)
             async with table.database.transaction() as transaction:
                 await table.add(transaction, _failed_if_unfit(run, definition))
 
 
-def last_due(schedule: Schedule, until: float) -> datetime:
+def last_due(schedule: Schedule, until: float, timezone: str = "UTC") -> datetime:
     from croniter import croniter
 
     # Half a second on, because the library looks strictly before the time that it is given.
-    start = datetime.fromtimestamp(int(until) + 0.5, ZoneInfo(schedule.timezone))
+    start = datetime.fromtimestamp(int(until) + 0.5, ZoneInfo(schedule.timezone or timezone))
     times = croniter(schedule.cron, start, second_at_beginning=True)
     due = datetime.fromtimestamp(times.get_prev(float), start.tzinfo)
     # When the clocks go back, a time of day comes twice. Only an hourly schedule means both.

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from deskhand.agents.exchanges import Responder, TurnRequest, TurnResult
+from deskhand.agents.tracing import Tracing
 from deskhand.config.browser import BrowserSettings
 from deskhand.config.channels import ChannelSettings
 from deskhand.config.definition import Definition
@@ -62,6 +63,7 @@ class Runtimes:
         self._store = store
         self._versions = versions
         self._models = Models(environment, folder)
+        self._tracing = Tracing(environment)
         self._function_runner = FunctionRunner()
         # Versions with equal settings share their connections.
         self._webs: list[tuple[WebSettings, Web]] = []
@@ -79,7 +81,10 @@ class Runtimes:
     async def close(self) -> None:
         async with AsyncExitStack() as stack:
             shared = [web.close for _, web in self._webs] + [m.close for _, m in self._mcp_sources]
-            shared += [browsers.close for _, browsers in self._browsers] + [self.messaging.close]
+            shared += [browsers.close for _, browsers in self._browsers] + [
+                self.messaging.close,
+                self._tracing.close,
+            ]
             # Last in, first out: the runs stop before what they use.
             for closing in (
                 *shared,
@@ -98,8 +103,6 @@ class Runtimes:
 
     async def responder(self, agent: str, *, draft: bool = False) -> Responder:
         """Return an agent of the version in use, or with `draft`, of the folder as it is now."""
-        from deskhand.agents.turn import Turn
-
         if draft:
             self._versions.reread_draft()
         publication = None if draft else await self._versions.in_use()
@@ -108,8 +111,7 @@ class Runtimes:
         async def take_turn(request: TurnRequest) -> TurnResult:
             author = Author(agent=agent, conversation=request.conversation)
             caller = Caller(agent, request.customer, author, began=request.began)
-            turn = Turn(caller, request.text, self._environment, runtime.models, runtime.tools)
-            return await turn.in_conversation(request)
+            return await runtime.turn(caller, request.text).in_conversation(request)
 
         number = publication.number if publication else None
         return Responder(agent, runtime.definition.agent(agent), number, take_turn)
@@ -181,6 +183,15 @@ class Runtimes:
         send = partial(self.messaging.send, settings.channels)
         load = partial(history.load, self.messaging.log)
         runtime = Runtime(
-            definition, self._environment, records, self._models, tools, send, load, snapshot
+            definition,
+            self._environment,
+            records,
+            self._models,
+            tools,
+            self._store.clock,
+            self._tracing,
+            send,
+            load,
+            snapshot,
         )
         return runtime

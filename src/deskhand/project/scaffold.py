@@ -12,6 +12,10 @@ _SETTINGS = """\
 # The name identifies this project's stored data.
 name: {name}
 
+# Agents are told the date and time in this zone. The locale is the business's language.
+timezone: UTC
+locale: en
+
 # auto takes DESKHAND_MODEL, else a provider whose key is set, else the embedded model.
 model: auto
 

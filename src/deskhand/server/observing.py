@@ -35,6 +35,18 @@ class Metrics:
         self.tokens = Counter(
             "deskhand_model_tokens", "In those turns.", ["kind"], registry=registry
         )
+        self.channel_turns = Counter(
+            "deskhand_channel_turns",
+            "The same, by channel.",
+            ["channel", "outcome"],
+            registry=registry,
+        )
+        self.cost = Counter(
+            "deskhand_model_cost_usd", "Where the price is known.", registry=registry
+        )
+        self.first_token = Histogram(
+            "deskhand_first_token_seconds", "Of each turn.", buckets=_SECONDS, registry=registry
+        )
         self.in_flight = Gauge("deskhand_turns_in_flight", "On this server.", registry=registry)
         self.runs = Gauge(
             "deskhand_runs", "The project's unfinished.", ["status"], registry=registry
@@ -51,7 +63,13 @@ class Metrics:
         )
 
     def count(self, channel: str | None, reply: Reply) -> None:
-        self.turns.labels(reply.error.code if reply.error else "answered").inc()
+        outcome = reply.error.code if reply.error else "answered"
+        self.turns.labels(outcome).inc()
+        self.channel_turns.labels(channel or "api", outcome).inc()
+        self.cost.inc(reply.cost or 0)
+        if reply.first_token_seconds is not None:
+            self.first_token.observe(reply.first_token_seconds)
+        self.tokens.labels("cached").inc(reply.cached_tokens)
         self.tokens.labels("input").inc(reply.input_tokens)
         self.tokens.labels("output").inc(reply.output_tokens)
         if reply.error:

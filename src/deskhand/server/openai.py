@@ -15,7 +15,7 @@ from deskhand.http.responses import Json, error_body, refusal
 from deskhand.project import Project
 from deskhand.server.callers import EVERYONE, customer_for, told_to
 from deskhand.server.routing import api_router
-from deskhand.server.turns import Happening, Turns
+from deskhand.server.turns import Happening, Turns, without_void_text
 
 
 class _Lenient(BaseModel):
@@ -89,7 +89,6 @@ async def _chunks(
         return event({**head, "choices": [{"index": 0, "delta": delta, "finish_reason": finish}]})
 
     yield chunk({"role": "assistant", "content": ""})
-    said, gap = False, ""
     async for each in happenings:
         if isinstance(each, DeskhandError):
             yield event(error_body(told_to(request, each), "/v1/"))
@@ -100,11 +99,7 @@ async def _chunks(
             if asked.stream_options and asked.stream_options.include_usage:
                 yield event({**head, "choices": [], "usage": _usage(each)})
         elif isinstance(each, TextDelta):
-            yield chunk({"content": gap + each.text})
-            said, gap = True, ""
-        elif said:
-            # What the model said before calling a tool must not run into what it says after.
-            gap = "\n\n"
+            yield chunk({"content": each.text})
     yield b"data: [DONE]\n\n"
 
 
@@ -139,7 +134,13 @@ def router(project: Project, turns: Turns) -> APIRouter:
             )
 
         if body.stream:
-            return event_stream(_chunks(request, body, await turns.stream(chat, customer)))
+            definition = await project.definition()
+            model = definition.agent(body.model).model or definition.settings.model
+            happenings = await turns.stream(chat, customer)
+            # These clients cannot take text back, and with fallbacks another model may start over.
+            if isinstance(model, list) and len(model) > 1:
+                happenings = without_void_text(happenings)
+            return event_stream(_chunks(request, body, happenings))
         return _completion(body.model, await turns.take(chat, customer))
 
     return router

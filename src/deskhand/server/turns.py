@@ -7,7 +7,7 @@ from operator import countOf
 from typing import Any
 
 from deskhand import limits
-from deskhand.agents import Event, OnEvent, Reply
+from deskhand.agents import Event, OnEvent, Reply, TextDelta, TextReset
 from deskhand.errors import DeskhandError, RateLimited, TimedOut
 
 log = logging.getLogger(__name__)
@@ -66,6 +66,20 @@ class Turns:
             for task in unfinished:
                 task.cancel()
             await asyncio.gather(*unfinished, return_exceptions=True)
+
+
+async def without_void_text(happenings: AsyncIterator[Happening]) -> AsyncIterator[Happening]:
+    """Hold each response's text back until it is known to be whole."""
+    held: list[TextDelta] = []
+    async for each in happenings:
+        if isinstance(each, TextReset):
+            held.clear()
+        elif isinstance(each, TextDelta):
+            held.append(each)
+        else:
+            for happening in (*held, each):
+                yield happening
+            held.clear()
 
 
 def _reply_of(task: asyncio.Task[Reply]) -> Reply:

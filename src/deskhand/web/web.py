@@ -11,7 +11,7 @@ from functools import cached_property
 from hashlib import sha256
 from typing import TYPE_CHECKING
 
-from deskhand import limits
+from deskhand import call_details, limits
 from deskhand.documents.workers import run_on_text
 from deskhand.errors import DeskhandError, InvalidProject, InvalidUrl, NotCached, UrlNotSeen
 from deskhand.text import sample_coverage, summarize
@@ -111,6 +111,7 @@ class Web:
             metadata, summary = known
             self._check_route(metadata)
             self.stats.count("summary")
+            self._note_cached(address, metadata)
         else:
             metadata, summary = await self._read(address, query, max_age, obey_robots, seen)
         if seen is not None:
@@ -123,6 +124,7 @@ class Web:
         """Return the stored text, of any age. This never makes a request."""
         address = self.admit(url, seen)
         page = await self._stored(address)
+        self._note_cached(address, page.metadata)
         read_at = datetime.fromtimestamp(page.metadata.read_at, UTC)
         heading = f"{_label(url, address)} {page.metadata.title}".rstrip()
         heading += f"\nRead {read_at:%Y-%m-%d %H:%M} UTC, {self._age(page.metadata)} ago."
@@ -193,6 +195,9 @@ class Web:
         # Another replica's clock may be ahead of this one.
         return self._may_serve(metadata) and max(self._clock() - metadata.read_at, 0) < max_age
 
+    def _note_cached(self, address: Address, metadata: PageMetadata) -> None:
+        call_details.note_page(str(address), self._clock() - metadata.read_at)
+
     def _age(self, metadata: PageMetadata) -> str:
         seconds = max(self._clock() - metadata.read_at, 0)
         units = {"day": 86400, "hour": 3600, "minute": 60}
@@ -207,6 +212,7 @@ class Web:
         if stored and self._is_fresh(stored.metadata, max_age):
             page = stored
             self.stats.count("page")
+            self._note_cached(address, stored.metadata)
         else:
             self.stats.count("fetch")
             try:
@@ -216,7 +222,9 @@ class Web:
 
                 if not (stored and is_transient(error) and self._may_serve(stored.metadata)):
                     raise
+                self._note_cached(address, stored.metadata)
                 return stored.metadata, await self._stale_summary(stored, query)
+            call_details.note_page(str(address), None)
         self._check_route(page.metadata)
         asked = (address.key, page.metadata.digest, query_key(query))
         return page.metadata, await self._summaries.share(asked, lambda: self._summary(page, query))

@@ -179,7 +179,7 @@ class _Routes:
         previews = self._context.previews
         async with aclosing(previews.watch(id)) as pieces:
             async for piece in pieces:
-                yield event({"text": piece})
+                yield event(vars(piece))
         if not previews.stopped:
             yield event({"done": True})
 

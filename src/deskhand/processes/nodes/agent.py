@@ -24,8 +24,6 @@ async def run(at: Position) -> Any:
 
 
 async def _act(entry: JournalEntry) -> Any:
-    from deskhand.agents.turn import Turn
-
     at, frame, node = entry.at, entry.at.frame, entry.at.node.agent
     assert node
     written = {"name": node.name, "message": node.message, "customer": node.customer}
@@ -45,8 +43,7 @@ async def _act(entry: JournalEntry) -> Any:
         note_customers=frame.journal.note_customers,
         began=frame.run.created_at,
     )
-    text, runtime = checked_message(as_text(given["message"])), frame.runtime
-    turn = Turn(caller, text, runtime.environment, runtime.models, runtime.tools)
+    turn = frame.runtime.turn(caller, checked_message(as_text(given["message"])))
 
     async def checkpoint(name: str, action: Callable[[], Awaitable[Any]]) -> Any:
         async def act(step: int) -> Any:

@@ -6,7 +6,7 @@ from typing import Any
 from fastapi import APIRouter, Request, Response
 from pydantic import BaseModel
 
-from deskhand.agents import OnEvent, Reply, TextDelta, ToolStarted
+from deskhand.agents import OnEvent, Reply, TextDelta, TextReset, ToolStarted
 from deskhand.errors import DeskhandError, Forbidden
 from deskhand.http.bodies import Body, ErrorDetail
 from deskhand.http.events import event, event_stream
@@ -50,7 +50,7 @@ async def _events(request: Request, happenings: AsyncIterator[Happening]) -> Asy
         elif isinstance(each, DeskhandError):
             yield event(told_to(request, each).to_json(), "error")
         else:
-            names = {TextDelta: "text", ToolStarted: "tool_started"}
+            names = {TextDelta: "text", TextReset: "text_reset", ToolStarted: "tool_started"}
             yield event(vars(each), names.get(type(each), "tool_call"))
 
 

@@ -215,7 +215,7 @@ class Thread {
       let text = "";
       for await (const event of eventsOf(response)) {
         if (event.done) return this.syncNow();
-        this.preview = { id, text: (text += event.text) };
+        this.preview = { id, text: (text = event.kept ?? text + event.text) };
         this.onChange();
       }
     } catch {

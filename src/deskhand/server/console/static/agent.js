@@ -92,10 +92,12 @@ export function setUpChat(form) {
 }
 
 function show(thread, name, data) {
+  // A turn has one reply, which stays below its calls.
   const reply = () =>
-    thread.querySelector(".reply:last-child") ?? thread.appendChild(element("p", "reply", ""));
+    thread.appendChild(thread.querySelector(".reply:not(:has(~ .said))") ?? element("p", "reply", ""));
   if (name === "text") {
-    reply().append(data.text);
+    if (data.kept === undefined) reply().append(data.text);
+    else reply().textContent = data.kept;
   } else if (name === "done") {
     reply().textContent = data.text;
     if (data.failure) thread.append(element("p", "banner bad", data.failure));

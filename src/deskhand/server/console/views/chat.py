@@ -31,7 +31,7 @@ async def chat(request: ConsoleRequest) -> Response:
 async def _events(happenings: AsyncIterator[Happening]) -> AsyncIterator[bytes]:
     async for each in happenings:
         if isinstance(each, TextDelta):
-            yield event({"text": each.text}, "text")
+            yield event(vars(each), "text")
         elif isinstance(each, ToolStarted | ToolCall):
             call = {"result": None, **vars(each)}
             kind = "tool_started" if call["result"] is None else "tool_call"

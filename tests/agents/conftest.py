@@ -1,0 +1,1 @@
+from tests.support.channels import bot, lay_out  # noqa: F401
