@@ -6,12 +6,13 @@ from deskhand.config.base import Section
 from deskhand.config.browser import BrowserSettings
 from deskhand.config.channels import ChannelSettings
 from deskhand.config.data import DataSettings
-from deskhand.config.locales import Locale, TimeZone
+from deskhand.config.locales import Locale, TextReplacements, TimeZone
 from deskhand.config.mcp import McpServer
 from deskhand.config.models import ModelSetting, RequestSettings
 from deskhand.config.names import Name, ProjectName
 from deskhand.config.units import NEVER, Lifetime, parse_duration
 from deskhand.config.web import WebSettings
+from deskhand.i18n.notices import Texts
 
 
 class RunSettings(Section):
@@ -30,6 +31,7 @@ class ProjectSettings(Section):
     name: ProjectName
     locale: Locale = "en"
     timezone: TimeZone = "UTC"
+    texts: TextReplacements = Field(default_factory=dict)
     model: ModelSetting = "auto"
     model_settings: RequestSettings = Field(default_factory=RequestSettings)
     data: DataSettings = Field(default_factory=DataSettings)
@@ -40,3 +42,7 @@ class ProjectSettings(Section):
     conversations: ConversationSettings = Field(default_factory=ConversationSettings)
     channels: ChannelSettings = Field(default_factory=ChannelSettings)
     mcp_servers: dict[Name, McpServer] = Field(default_factory=dict)
+
+    @property
+    def notices(self) -> Texts:
+        return Texts(self.locale, self.texts)

@@ -1,0 +1,41 @@
+"""The gettext catalogues. Each part of Deskhand has its own `locales/LANGUAGE/PART.po`."""
+
+import gettext
+import io
+from functools import cache
+from pathlib import Path
+
+LANGUAGES = ("en", "ru", "th")
+LOCALES = Path(__file__).parent / "locales"
+
+
+def N_(text: str) -> str:
+    """Mark a text for the catalogues. It is translated later, once its reader is known."""
+    return text
+
+
+def language_of(locale: str | None) -> str:
+    """Return the language of `pt-BR` or `ru_RU`, whether or not it has a catalogue."""
+    return (locale or "").replace("-", "_").partition("_")[0].lower()
+
+
+def translations(locale: str | None) -> gettext.NullTranslations:
+    """Return all of a locale's translations. A language that has none gets English."""
+    language = language_of(locale)
+    return _compiled(language) if language in LANGUAGES[1:] else gettext.NullTranslations()
+
+
+@cache
+def _compiled(language: str) -> gettext.NullTranslations:
+    """Compile the catalogues in memory, so that no generated file can be out of date."""
+    from babel.messages import Catalog, mofile, pofile
+
+    merged = Catalog(language, fuzzy=False)
+    for path in sorted((LOCALES / language).glob("*.po")):
+        with path.open("rb") as file:
+            for message in pofile.read_po(file, language):
+                if message.id:
+                    merged[message.id] = message
+    compiled = io.BytesIO()
+    mofile.write_mo(compiled, merged)
+    return gettext.GNUTranslations(io.BytesIO(compiled.getvalue()))
