@@ -8,7 +8,7 @@ from pydantic_ai import Agent
 from deskhand.agents import TextDelta
 from deskhand.config.models import ModelServer
 from tests.support.model_server import Call
-from tests.support.providers import Anthropic, OpenAIChat, OpenAIResponses, Vllm, only
+from tests.support.providers import Anthropic, Gemini, OpenAIChat, OpenAIResponses, Vllm, only
 from tests.support.providers.base import THOUGHT
 
 GET = Call("datastore_get", {"collection": "orders", "key": "1001"})
@@ -76,7 +76,24 @@ async def test_a_conversation_holds(open_shop, provider, streamed):
 
     assert "Yes please" not in sent(provider)
     assert "Likes oolong" in sent(provider)
-    assert provider.cached[-1]
+    assert len({json.dumps(provider.prompt(request)[0]) for request in provider.requests}) == 1
+    assert all(provider.cached[1:])
+
+
+@pytest.mark.parametrize("takes_over", [False, True], ids=["hands over", "takes over"])
+async def test_a_fallback_goes_on_from_another_providers_call(open_shop, provider, takes_over):
+    with Gemini() if isinstance(provider, Vllm) else Vllm() as other:
+        first, second = (other, provider) if takes_over else (provider, other)
+        first.will(Call("tsena", {"ves": 2}), 400)
+        second.will("It is 20.")
+        agent = {"model": [first.model, second.model], "processes": ["цена"]}
+        files = {"processes/цена.yaml": FILES["processes/цена.yaml"]}
+        async with open_shop(agent, files=files, env=other.variables) as shop:
+            reply = await shop.chat("support", "2 kg?", on_event=lambda event: None)
+            assert reply.text == "It is 20."
+            assert [call.arguments for call in reply.tool_calls] == [{"вес": 2}]
+            assert not (await shop.chat("support", "Bye", conversation=reply.conversation)).failed
+    assert first.refusals + second.refusals == []
 
 
 async def test_a_structured_answer_keeps_its_own_names(open_shop, provider):
