@@ -13,12 +13,13 @@ from deskhand.accounts.attempts import Attempts
 from deskhand.accounts.submissions import Submissions
 from deskhand.db import Database, Row, Transaction
 from deskhand.errors import Forbidden, InvalidArguments, NotFound, Unauthorized, suggestion
+from deskhand.i18n import LANGUAGES
 from deskhand.ids import checked_id, hashed_secret
 
 Role = Literal["admin", "manager"]
 ROLES: tuple[Role, ...] = get_args(Role)
 
-_SELECT = "SELECT name, role, created_at, password_hash IS NOT NULL FROM accounts"
+_SELECT = "SELECT name, role, created_at, password_hash IS NOT NULL, language FROM accounts"
 _THIS = "project = ? AND name = ?"
 _LIVE = "project = ? AND hash = ? AND expires_at > ?"
 _WRONG = "The name or the password is wrong."
@@ -35,6 +36,8 @@ class Account:
     created_at: float
     has_password: bool
     """This is False until the account's first link is used."""
+    language: str | None = None
+    """The console is shown in this language, or in the browser's if it is None."""
 
     def to_json(self) -> dict[str, object]:
         created_at = datetime.fromtimestamp(self.created_at, UTC).isoformat()
@@ -42,7 +45,7 @@ class Account:
 
 
 def _account(row: Row) -> Account:
-    return Account(row[0], row[1], row[2], bool(row[3]))
+    return Account(row[0], row[1], row[2], bool(row[3]), row[4])
 
 
 def folded_name(name: str) -> str:
@@ -157,6 +160,17 @@ class Accounts:
             await transaction.execute(sql, _checked_role(role), self._project, name)
             if role != "admin":
                 await self._end_links_created_by(transaction, name)
+
+    async def set_language(self, name: str, language: str | None) -> None:
+        if language is not None and language not in LANGUAGES:
+            raise InvalidArguments(
+                f"{language!r:.80} is not one of the console's languages. "
+                f"{suggestion(language, LANGUAGES)}"
+            )
+        async with self._database.transaction() as transaction:
+            name = await self._lock_existing(transaction, name)
+            sql = f"UPDATE accounts SET language = ? WHERE {_THIS}"
+            await transaction.execute(sql, language, self._project, name)
 
     async def remove(self, name: str) -> None:
         async with self._database.transaction() as transaction:

@@ -2,11 +2,13 @@
 
 import gettext
 import io
+import re
 from functools import cache
 from pathlib import Path
 
 LANGUAGES = ("en", "ru", "th")
 LOCALES = Path(__file__).parent / "locales"
+PLACEHOLDER = re.compile(r"\{(\w+)\}")
 
 
 def N_(text: str) -> str:

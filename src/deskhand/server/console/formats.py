@@ -2,14 +2,25 @@
 
 import json
 from collections.abc import Callable
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
+from decimal import Decimal
+from string import ascii_uppercase
 from typing import Any
 
 from markupsafe import Markup
 
 from deskhand.config.units import NEVER, format_duration, format_size
+from deskhand.i18n import N_
+from deskhand.server.console.language import _, ngettext, number, reader_language
 
 _UNITS = {"day": 86400, "hour": 3600, "minute": 60, "second": 1}
+_SIZES = {
+    "B": N_("{amount}B"),
+    "KB": N_("{amount}KB"),
+    "MB": N_("{amount}MB"),
+    "GB": N_("{amount}GB"),
+    "TB": N_("{amount}TB"),
+}
 _SHOWN_CHARS = 20_000
 
 
@@ -37,26 +48,56 @@ def counted(count: int, noun: str, plural: str = "") -> str:
 def lifetime(seconds: float) -> str:
     """Return the words that follow "expire", such as "after 2 days"."""
     if seconds == NEVER:
-        return "never"
+        return _("never")
     unit = next((unit for unit, length in _UNITS.items() if seconds % length == 0), "second")
-    return f"after {counted(round(seconds / _UNITS[unit]), unit)}"
+    count = round(seconds / _UNITS[unit])
+    return {
+        "day": ngettext("after {count} day", "after {count} days", count),
+        "hour": ngettext("after {count} hour", "after {count} hours", count),
+        "minute": ngettext("after {count} minute", "after {count} minutes", count),
+        "second": ngettext("after {count} second", "after {count} seconds", count),
+    }[unit]
 
 
 def took(seconds: float) -> str:
+    from babel.numbers import format_decimal
+    from babel.units import format_unit
+
+    locale = reader_language.get()
     if seconds < 1:
-        return f"{max(seconds, 0) * 1000:.0f} ms"
+        return _("{amount} ms", amount=round(max(seconds, 0) * 1000))
     unit = next(unit for unit, length in _UNITS.items() if seconds >= length)
-    return f"{seconds:.1f} s" if unit == "second" else counted(round(seconds / _UNITS[unit]), unit)
+    if unit == "second":
+        return _("{amount} s", amount=format_decimal(seconds, "0.0", locale))
+    return format_unit(round(seconds / _UNITS[unit]), f"duration-{unit}", locale=locale)
+
+
+def size(count: int) -> str:
+    written = format_size(count)
+    amount = written.rstrip(ascii_uppercase)
+    return _(_SIZES[written.removeprefix(amount)], amount=number(Decimal(amount)))
+
+
+def percent(share: float) -> str:
+    """Return 0.25 as 25%."""
+    from babel.numbers import format_percent
+
+    return format_percent(share, locale=reader_language.get())
 
 
 def when(moment: datetime | float | str) -> Markup:
-    """Show a time in UTC. The page's script puts it in the reader's own time."""
+    """Show a time in UTC. The page's script puts it in the reader's own time and calendar."""
     if isinstance(moment, str):
         moment = datetime.fromisoformat(moment)
     elif not isinstance(moment, datetime):
         moment = datetime.fromtimestamp(moment, UTC)
     exact, shown = moment.isoformat(timespec="seconds"), f"{moment:%Y-%m-%d %H:%M} UTC"
     return Markup('<time datetime="{}">{}</time>').format(exact, shown)
+
+
+def day(given: date | str) -> Markup:
+    """Show a date. The page's script puts it in the reader's calendar, and in no time zone."""
+    return Markup('<time datetime="{0}">{0}</time>').format(given)
 
 
 FILTERS: dict[str, Callable[..., Any]] = {
@@ -66,7 +107,9 @@ FILTERS: dict[str, Callable[..., Any]] = {
     "lifetime": lifetime,
     "took": took,
     "when": when,
-    "size": format_size,
+    "day": day,
+    "size": size,
     "duration": format_duration,
-    "number": "{:,}".format,
+    "number": number,
+    "percent": percent,
 }

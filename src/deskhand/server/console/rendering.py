@@ -2,6 +2,7 @@
 
 import mimetypes
 import secrets
+from collections.abc import Callable
 from functools import cache, partial
 from hashlib import sha256
 from pathlib import Path
@@ -10,8 +11,10 @@ from typing import TYPE_CHECKING, Any
 from starlette.responses import Response
 
 from deskhand.errors import NotFound
+from deskhand.i18n.scripts import script_texts
 from deskhand.server.console import formats
 from deskhand.server.console.addresses import address
+from deskhand.server.console.language import Translator, reader_language
 
 if TYPE_CHECKING:
     from jinja2 import Environment
@@ -28,23 +31,42 @@ def render(template: str, **context: Any) -> bytes:
 
 @cache
 def _templates() -> "Environment":
-    from jinja2 import Environment, FileSystemLoader, StrictUndefined
+    from jinja2 import Environment, FileSystemLoader, StrictUndefined, pass_context
 
     templates = Environment(
         loader=FileSystemLoader(_HERE / "templates"),
+        extensions=["jinja2.ext.i18n"],
         autoescape=True,
         undefined=StrictUndefined,
         auto_reload=False,
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.filters |= formats.FILTERS
+    html = Translator(html=True)
+    templates.install_gettext_callables(html.gettext, html.ngettext, pgettext=html.pgettext)  # type: ignore[attr-defined]
+    # Jinja would work out `1000 | number` once, in its first reader's language. A filter that
+    # takes the context is called every time.
+    for name, show in formats.FILTERS.items():
+        templates.filters[name] = pass_context(partial(_without_context, show))
     templates.globals |= {
         "address": address,
+        "language": reader_language.get,
+        "script_texts": _script_texts,
         "random_id": partial(secrets.token_hex, 8),
         "static": partial(address, "static", _static_version()),
     }
     return templates
+
+
+def _without_context(show: Callable[..., Any], context: object, /, *args: Any, **kw: Any) -> Any:
+    return show(*args, **kw)
+
+
+@cache
+def _script_texts(language: str) -> dict[str, Any]:
+    """Return the translations of what the console's scripts mark. English needs none."""
+    scripts = [source for name, source in _static_files().items() if name.endswith(".js")]
+    return {} if language == "en" else script_texts(b"\n".join(scripts), language)
 
 
 @cache

@@ -15,6 +15,7 @@ from deskhand.http.responses import refusal
 from deskhand.project import Project
 from deskhand.server.console import rendering
 from deskhand.server.console.addresses import HOME, address
+from deskhand.server.console.language import browser_language, reader_language
 from deskhand.server.console.request import Audience, ConsoleRequest, View, session_cookie
 from deskhand.server.console.views import ALL_PAGES
 from deskhand.server.turns import Turns
@@ -59,6 +60,7 @@ def _endpoint(
     async def endpoint(http: Request) -> Response:
         session = http.cookies.get(session_cookie(project)) or secrets.token_urlsafe(32)
         request = ConsoleRequest(http, project, turns, session)
+        reader_language.set(browser_language(http.headers.get("accept-language", "")))
         try:
             response = await _guarded(request, audience, view)
         except errors.DeskhandError as error:
@@ -86,6 +88,8 @@ def _endpoint(
 async def _guarded(request: ConsoleRequest, audience: Audience, view: View) -> Response:
     http = request.http
     request.account = await request.project.accounts.signed_in(request.session)
+    if request.account and request.account.language:
+        reader_language.set(request.account.language)
     if audience != "anyone" and request.account is None:
         if http.method == "GET" and _SCRIPT_HEADER not in http.headers:
             here = f"{http.url.path}?{http.url.query}".removesuffix("?")

@@ -1,5 +1,7 @@
 // Talking to the server, and showing what it renders.
 
+import { locales } from "./language.js";
+
 const token = document.querySelector("meta[name=csrf]");
 
 /** Return the response, or throw an error whose message is fit to show. */
@@ -67,13 +69,14 @@ export function element(tag, className, textContent) {
 }
 
 export function showLocalTimes(root) {
-  const parts = { day: "numeric", month: "short", hour: "numeric", minute: "2-digit" };
-  const thisYear = new Intl.DateTimeFormat([], parts);
-  const another = new Intl.DateTimeFormat([], { ...parts, year: "numeric" });
+  const date = { day: "numeric", month: "short" };
+  const withTime = { ...date, hour: "numeric", minute: "2-digit" };
   for (const time of root.querySelectorAll("time")) {
-    const moment = new Date(time.dateTime);
-    const format = moment.getFullYear() === new Date().getFullYear() ? thisYear : another;
-    time.textContent = format.format(moment);
-    time.title = moment.toString();
+    const hasTime = time.dateTime.includes("T");
+    // A date alone would be read as UTC, and so be shown as the day before in the Americas.
+    const moment = new Date(hasTime ? time.dateTime : `${time.dateTime}T12:00`);
+    const year = moment.getFullYear() === new Date().getFullYear() ? undefined : "numeric";
+    time.textContent = moment.toLocaleString(locales, { ...(hasTime ? withTime : date), year });
+    time.title = moment.toLocaleString(locales, { dateStyle: "full", timeStyle: hasTime ? "long" : undefined });
   }
 }
