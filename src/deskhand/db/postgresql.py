@@ -13,12 +13,12 @@ import asyncpg
 
 from deskhand import limits
 from deskhand.db.database import Bulk, BulkWrite, Database, Row, Transaction
+from deskhand.db.postgresql_url import PostgresUrl
 from deskhand.errors import StorageUnavailable, TimedOut
 
 _POOL_SIZE = 8
 _CONNECT_SECONDS = 10
 _PLAN_SECONDS = 1
-_CLIENT_OPTIONS = ("connect_timeout=", "keepalives", "fallback_application_name=")
 _FAULTS = (asyncpg.PostgresError, asyncpg.InterfaceError, asyncpg.InternalClientError, OSError)
 
 # Every statement is meant to walk an index.
@@ -41,13 +41,6 @@ def _numbered(sql: str) -> str:
 def _as_one(*statements: Bulk) -> str:
     steps = ", ".join(f"step{n} AS ({each.postgresql})" for n, each in enumerate(statements))
     return f"WITH {steps} SELECT"
-
-
-def _without_client_options(address: str) -> str:
-    """Drop libpq's own options. asyncpg would send them to the server, which refuses them."""
-    place, _, query = address.partition("?")
-    kept = [part for part in query.split("&") if not part.startswith(_CLIENT_OPTIONS)]
-    return f"{place}?{'&'.join(kept)}".removesuffix("?")
 
 
 class _Connection(asyncpg.Connection):
@@ -92,14 +85,13 @@ class _PostgresTransaction(Transaction):
 class PostgresDatabase(Database):
     dialect = "postgresql"
 
-    def __init__(self, address: str) -> None:
-        """`address` is the URL after its `://`."""
-        self.url = f"postgresql+psycopg://{address}"
+    def __init__(self, url: PostgresUrl, pool_url: PostgresUrl, connect_seconds: int) -> None:
+        self.url = url.for_libpq.replace("postgresql", "postgresql+psycopg", 1)
         self._pool = asyncpg.create_pool(
-            f"postgresql://{_without_client_options(address)}",
+            pool_url.for_asyncpg,
             min_size=0,
             max_size=_POOL_SIZE,
-            timeout=_CONNECT_SECONDS,
+            timeout=connect_seconds,
             command_timeout=limits.STATEMENT_SECONDS,
             connection_class=_Connection,
             init=self._configure,
@@ -108,7 +100,16 @@ class PostgresDatabase(Database):
 
     @classmethod
     async def open(cls, address: str) -> "PostgresDatabase":
-        database = cls(address)
+        """`address` is the URL after its `://`."""
+        url = pool_url = PostgresUrl.parse(address)
+        seconds = int(url.parameters.get("connect_timeout", _CONNECT_SECONDS))
+        # To libpq, 0 means no limit. The wait for a pooled connection has one all the same.
+        seconds = seconds or limits.STATEMENT_SECONDS
+        if url.parameters.get("channel_binding") == "require":
+            from deskhand.db.channel_binding import verified_instead
+
+            pool_url = await verified_instead(url, seconds)
+        database = cls(url, pool_url, seconds)
         await database._pool
         return database
 
