@@ -17,6 +17,7 @@ from contextlib import asynccontextmanager, closing, suppress
 from pathlib import Path
 from typing import TypeVar
 
+from deskhand.db import wal_reset
 from deskhand.db.database import Bulk, Database, Row, Transaction
 from deskhand.db.lock_wait import LockWait, current_wait, new_deadline
 from deskhand.errors import StorageUnavailable
@@ -101,7 +102,11 @@ class SqliteDatabase(Database):
 
     def _connect(self, wait_seconds: float) -> sqlite3.Connection:
         return sqlite3.connect(
-            self.path, timeout=wait_seconds, isolation_level=None, check_same_thread=False
+            self.path,
+            timeout=wait_seconds,
+            isolation_level=None,
+            check_same_thread=False,
+            factory=wal_reset.Connection,
         )
 
     def _configure(self) -> None:
@@ -206,8 +211,12 @@ class SqliteDatabase(Database):
         self._writer.commit()
         # The write is saved whatever happens here, and the next commit tries again.
         with suppress(OSError, sqlite3.Error):
-            if self._log_path.stat().st_size > _LARGE_LOG_BYTES:
+            size = self._log_path.stat().st_size
+            if size > _LARGE_LOG_BYTES:
                 _truncate_log(self._writer)
+            elif size > wal_reset.LOG_BYTES and wal_reset.is_affected():
+                with closing(self._connect(wait_seconds=0)) as other:
+                    wal_reset.checkpoint(self._writer, other)
 
     def _release(self) -> None:
         try:

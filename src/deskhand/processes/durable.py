@@ -21,7 +21,7 @@ from dbos import DBOS, DBOSClient, DBOSPortableJSONSerializer, SetWorkflowID, St
 from dbos import error as dbos_errors
 
 from deskhand.background import wait_at_most
-from deskhand.db import Database
+from deskhand.db import Database, wal_reset
 from deskhand.errors import InvalidArguments, StorageUnavailable
 from deskhand.retries import Interrupted
 
@@ -159,6 +159,11 @@ class Executor:
                     "sys_db_pool_size": 8,
                     "max_executor_threads": 32,
                     "log_level": "ERROR",
+                    "db_engine_kwargs": (
+                        {"connect_args": {"factory": wal_reset.Connection}}
+                        if self._url.startswith("sqlite")
+                        else {}
+                    ),
                 }
             )
             DBOS.listen_queues([self.queue])

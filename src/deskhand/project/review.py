@@ -13,7 +13,7 @@ from deskhand.config.environment import VARIABLE, Environment
 from deskhand.config.folder import read_folder
 from deskhand.config.nodes import is_template, walk
 from deskhand.config.units import NEVER, format_duration
-from deskhand.db import Database
+from deskhand.db import Database, wal_reset
 from deskhand.db.opening import connect, is_current, sqlite_path
 from deskhand.errors import InvalidProject, Problem, StorageUnavailable
 from deskhand.models import Models
@@ -51,7 +51,8 @@ async def review(folder: Path, *, publishing: bool = False) -> Review:
         warnings.append(definition.documents["deskhand"].problem([], unchecked))
     if publishing:
         warnings = [warning for warning in warnings if warning.message != DATA_DIFFERS]
-    return Review(definition, list(_notes(definition, environment)), warnings)
+    notes = [*_notes(definition, environment), wal_reset.notice(url)]
+    return Review(definition, [note for note in notes if note], warnings)
 
 
 async def _against_stored(

@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterator
 import uvicorn
 
 from deskhand import limits
+from deskhand.db import wal_reset
 from deskhand.errors import InvalidArguments
 from deskhand.project import Project
 from deskhand.server.app import create_app
@@ -58,6 +59,8 @@ async def serve(
     """Serve until cancelled. Requests under way are then given time to finish."""
     await project.definition()
     await project.runs.heartbeat()
+    if notice := wal_reset.notice(project.environment.get("DESKHAND_DATABASE_URL", "sqlite")):
+        log.warning("%s", notice)
     app = create_app(project)
     config = uvicorn.Config(
         app,
@@ -66,6 +69,7 @@ async def serve(
         log_config=None,
         access_log=False,
         server_header=False,
+        forwarded_allow_ips=project.environment.get("FORWARDED_ALLOW_IPS") or None,
         timeout_keep_alive=75,
         # A little longer than turns get, so that the caller of one that was cut short is told.
         timeout_graceful_shutdown=limits.SHUTDOWN_SECONDS + 2,
