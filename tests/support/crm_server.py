@@ -32,8 +32,10 @@ def over_http(port=0, **env):
 def _server():
     from mcp.server.mcpserver import Image, MCPServer
     from mcp.server.mcpserver.exceptions import ToolError
+    from mcp.types import CallToolResult, TextContent
 
-    server = MCPServer("crm", log_level="ERROR")
+    instructions = os.environ.get("INSTRUCTIONS", "Find a person before anything else.")
+    server = MCPServer("crm", instructions=instructions, log_level="ERROR")
     label = os.environ.get("LABEL", "crm")
 
     @server.tool()
@@ -50,6 +52,11 @@ def _server():
     @server.tool()
     def about() -> dict:
         return {"pid": os.getpid(), "folder": str(Path.cwd()), "env": dict(os.environ)}
+
+    @server.tool()
+    def apps() -> CallToolResult:
+        content = [TextContent(type="text", text="Found 1 app.")]
+        return CallToolResult(content=content, structured_content={"apps": ["Чай"]})
 
     @server.tool(structured_output=False)
     def photo() -> Image:

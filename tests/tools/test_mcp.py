@@ -6,13 +6,19 @@ import socket
 import sys
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from mcp import types
 
-from deskhand import limits
+from deskhand import Project, limits
 from deskhand.config.environment import Environment
 from deskhand.config.mcp import McpServer
 from deskhand.tools.mcp import McpSources
+from deskhand.tools.mcp.results import text_of
 from deskhand.tools.toolbox import Toolbox
 from tests.support.crm_server import STDIO, TOKEN, over_http
+from tests.support.model_server import Call, echo_result
+from tests.support.projects import write_project
 
 
 @pytest.fixture(scope="module")
@@ -196,3 +202,53 @@ async def test_a_program_that_cannot_start(source, caplog, capfd, server, said):
     assert await source(**server).tools("crm") == []
     assert said in caplog.records[-1].message
     assert TOKEN not in caplog.text + capfd.readouterr().err
+
+
+@pytest.mark.parametrize("transport", ["stdio", "http"])
+async def test_the_model_gets_instructions_and_structured_content(
+    migrated_folder, model, port, transport
+):
+    server = STDIO if transport == "stdio" else http(port, token=TOKEN)
+    settings = {"name": "shop", "model": model.setting, "mcp_servers": {"crm": server}}
+    files = {"deskhand.yaml": settings, "agents/a.yaml": {"instructions": "Hi.", "mcp": ["crm"]}}
+    model.will(Call("apps", {}), echo_result)
+    async with Project.open(write_project(migrated_folder, files)) as shop:
+        assert (await shop.chat("a", "Which?")).text == 'Found 1 app.\n{"apps": ["Чай"]}'
+        await shop.chat("a", "And now?")
+    assert model.texts("system", 0) == model.texts("system")
+    assert "".join(model.texts("system")).count("Find a person before anything else.") == 1
+
+
+async def test_instructions_are_bounded_and_hold_no_secret(source):
+    env = {"INSTRUCTIONS": "Use ${CRM}. " + "x" * 50_000}
+    [guidance] = {tool.guidance for tool in await source(**STDIO, env=env).tools("crm")}
+    assert "Use ${CRM}." in guidance and guidance.endswith("cut.]")
+    assert len(guidance) < limits.MCP_INSTRUCTIONS_CHARS + 100
+
+
+def result_text(texts, structured):
+    content = [types.TextContent(type="text", text=text) for text in texts]
+    return text_of(types.CallToolResult(content=content, structured_content=structured))
+
+
+@pytest.mark.parametrize(
+    ("texts", "structured", "expected"),
+    [
+        (['{\n"a": 1}'], {"a": 1}, '{\n"a": 1}'),
+        (["1", "2"], {"result": [1, 2]}, "1\n2"),
+        (["7"], {"result": "7"}, "7"),
+        ([], {"result": []}, '{"result": []}'),
+        (["Done."], {"result": 7}, 'Done.\n{"result": 7}'),
+    ],
+)
+def test_structured_content_is_given_once(texts, structured, expected):
+    assert result_text(texts, structured) == expected
+
+
+@given(st.integers(1, 70_000), st.integers(1, 70_000))
+def test_neither_text_nor_structured_content_crowds_the_other_out(text_chars, data_chars):
+    most = limits.MCP_RESULT_CHARS
+    given = result_text(["§" * text_chars], {"a": "¶" * data_chars})
+    assert len(given) < most + 200
+    assert given.count("§") >= min(text_chars, most // 2)
+    assert given.count("¶") >= min(data_chars, most // 2 - 10)

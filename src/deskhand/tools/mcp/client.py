@@ -29,14 +29,18 @@ class McpClient:
         self._connections: list[Connection] = []
         """The last is in use. Those before it are still winding down."""
         self._listed: list[types.Tool] = []
+        self.instructions = ""
+        """The server gave these on the connection that last listed its tools."""
+        self._filled_settings = ""
         self._closed = False
 
     async def list_tools(self) -> list[types.Tool]:
-        """Asks every time, which is also how a server that went away is noticed."""
+        """Ask every time, which is also how a server that went away is noticed."""
         connection = self._connection()
         was_kept = connection.is_open
         try:
             self._listed = await _list(connection)
+            self.instructions = (await connection.client()).instructions or ""
         except Exception as error:
             timed_out = isinstance(error, TimeoutError)
             if timed_out and connection.calls and was_kept:
@@ -78,6 +82,10 @@ class McpClient:
     def _connection(self) -> Connection:
         if self._closed:
             raise ToolFailed(f"The connection to the MCP server {self._name!r} has been closed.")
+        filled = self._environment.fill_known(self._server.model_dump_json())
+        if self._connections and filled != self._filled_settings:
+            self._connections[-1].retire()
+        self._filled_settings = filled
         if not self._connections or self._connections[-1].retired:
             self._connections = [each for each in self._connections if not each.ended]
             self._connections.append(Connection(self._server, self._environment, self._folder))

@@ -40,7 +40,7 @@ class Connection:
         self.calls = 0
         self.retired = False
         self.refusal = ""
-        """The HTTP status of the last request, if that was an error."""
+        """This is the HTTP status of the last request, if that was an error."""
         self._server = server
         self._environment = environment
         self._folder = folder
@@ -94,7 +94,7 @@ class Connection:
         await asyncio.wait([self._task])
 
     def explain(self, error: BaseException) -> str:
-        """The cause of a failure, in words. They may hold a secret."""
+        """Return the cause of a failure in words. They may hold a secret."""
         error = _innermost(error)
         if isinstance(error, TimeoutError):
             cause = "it did not answer in time"
@@ -132,7 +132,7 @@ class Connection:
             self._settled.set()
 
     async def _try_handshake(self) -> bool:
-        """False for a server that speaks only the protocol versions that have no handshake."""
+        """Return False for a server that speaks only protocol versions with no handshake."""
         try:
             await self._stay_open("legacy")
         except Exception as error:
@@ -197,7 +197,7 @@ class Connection:
 
     @contextmanager
     def _error_output(self) -> Iterator[TextIO]:
-        """For the child's stderr, which may hold a banner, its secrets, or why it stopped."""
+        """Take the child's stderr, which may hold a banner, its secrets, or why it stopped."""
         reading, writing = os.pipe()
 
         def relay() -> None:

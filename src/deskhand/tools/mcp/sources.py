@@ -1,8 +1,7 @@
-"""What the servers list, as tools; and what they answer, as text."""
+"""Turns what the servers list into tools."""
 
 import asyncio
 import importlib
-import json
 import logging
 from collections.abc import Mapping
 from pathlib import Path
@@ -13,6 +12,7 @@ from deskhand.config.arguments import encoded_arguments
 from deskhand.config.environment import Environment
 from deskhand.config.mcp import McpServer
 from deskhand.errors import NotFound, ToolFailed, suggestion
+from deskhand.tools.mcp.results import text_of
 from deskhand.tools.tool import Tool
 
 if TYPE_CHECKING:
@@ -26,7 +26,7 @@ _ERROR_CHARS = 2000
 
 
 class McpSources:
-    """Connects to a server when its tools are first wanted, and stays connected."""
+    """Each server is connected to when its tools are first wanted, and stays connected."""
 
     def __init__(
         self, servers: Mapping[str, McpServer], environment: Environment, folder: Path
@@ -37,14 +37,23 @@ class McpSources:
         self._clients: dict[str, McpClient] = {}
 
     async def tools(self, server: str) -> list[Tool]:
-        """Under the names that the server gave them. None, with a warning, if it is down."""
+        """Return a server's tools under its own names, or none, with a warning, if it is down."""
         client = await self._client(server)
         try:
             listed = await client.list_tools()
         except ToolFailed as error:
             log.warning("%s The agent goes on without its tools.", error.message)
             return []
-        return [self._tool(client, each) for each in listed]
+        guidance = self._guidance(server, client.instructions)
+        # A server may list in any order, and a provider's cache needs the same bytes each turn.
+        listed = sorted(listed, key=lambda each: each.name)
+        return [self._tool(client, each, guidance) for each in listed]
+
+    def _guidance(self, server: str, instructions: str) -> str:
+        said = self._environment.without_secrets(instructions).strip()
+        if len(said) > limits.MCP_INSTRUCTIONS_CHARS:
+            said = f"{said[: limits.MCP_INSTRUCTIONS_CHARS]} [The rest is cut.]"
+        return said and f"The server {server} says this about its own tools: {said}"
 
     async def close(self) -> None:
         clients, self._clients = self._clients, {}
@@ -64,16 +73,16 @@ class McpSources:
             self._clients.setdefault(server, client)
         return self._clients[server]
 
-    def _tool(self, client: "McpClient", listed: "types.Tool") -> Tool:
+    def _tool(self, client: "McpClient", listed: "types.Tool", guidance: str) -> Tool:
         async def run(arguments: dict[str, Any], call_id: str | None) -> str:
             # What the SDK cannot write would cost every conversation the connection.
             encoded_arguments(arguments)
             result = await client.call_tool(listed.name, arguments)
-            text = _text_of(result)
+            text = text_of(result)
             if result.is_error:
                 said = self._environment.without_secrets(text)[:_ERROR_CHARS]
                 raise ToolFailed(said or f"{listed.name} failed, and gave no reason.")
-            return _bounded(text) or "The call succeeded, and returned nothing."
+            return text or "The call succeeded, and returned nothing."
 
         return Tool(
             listed.name,
@@ -82,29 +91,5 @@ class McpSources:
             {"type": "object", "properties": {}, **listed.input_schema},
             run,
             writes=not (listed.annotations and listed.annotations.read_only_hint),
+            guidance=guidance,
         )
-
-
-def _text_of(result: "types.CallToolResult") -> str:
-    if result.structured_content is not None and not result.content:
-        return json.dumps(result.structured_content, ensure_ascii=False)
-    return "\n".join(map(_text_of_part, result.content))
-
-
-def _text_of_part(part: "types.ContentBlock") -> str:
-    if part.type == "text":
-        return part.text
-    if part.type == "resource_link":
-        return f"{part.name}: {part.uri}"
-    if part.type == "resource":
-        return getattr(part.resource, "text", f"[The file {part.resource.uri} is not text.]")
-    return f"[The {part.type} is left out, since only text is passed on.]"
-
-
-def _bounded(text: str) -> str:
-    if len(text) <= limits.MCP_RESULT_CHARS:
-        return text
-    return (
-        f"{text[: limits.MCP_RESULT_CHARS]}\n[Cut after {limits.MCP_RESULT_CHARS:,} of "
-        f"{len(text):,} characters. Ask for less to see the rest.]"
-    )
