@@ -145,6 +145,14 @@ async def test_a_delivery_goes_on_from_its_next_part(open_shop, bot, model, monk
     assert bot.texts() == ["a" * 4096, "b"] and len(model.requests) == 1
 
 
+async def test_telegram_is_told_of_a_secret_that_changes(lay_out, bot):
+    folder = lay_out(webhook={"url": "https://shop.example/", "secret": "${HOOK}"})
+    async with Project.open(folder) as shop, working(shop):
+        for secret in ("first", "second"):
+            write_file(folder / ".env", f"BOT={TOKEN}\nHOOK={secret}")
+            await eventually(lambda told=secret: (bot.webhook or {}).get("secret_token") == told)
+
+
 async def test_the_webhook_follows_the_live_publication(lay_out, bot):
     folder = lay_out(webhook={"url": "https://shop.example/", "secret": "s3cret"})
     async with Project.open(folder, published=True) as shop:

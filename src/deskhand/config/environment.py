@@ -1,34 +1,78 @@
 """Settings and secrets that come from the environment, or from the project's `.env`."""
 
 import io
+import logging
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 
 from deskhand.config.files import read_text
 from deskhand.errors import InvalidProject
 
+log = logging.getLogger(__name__)
+
 VARIABLE = re.compile(r"\$\{([A-Za-z_][A-Za-z0-9_]*)\}")
 _SECRET_NAME = re.compile("KEY|TOKEN|SECRET|PASSWORD")
 _SHORTEST_SECRET = 6
+# The database is opened once, and all that names it must go on naming that one.
+_FIXED_AT_START = ("DESKHAND_DATABASE_URL", "DESKHAND_DATASTORE")
 
 
 class Environment:
-    def __init__(self, variables: Mapping[str, str]) -> None:
-        self.variables = variables
+    def __init__(self, variables: Mapping[str, str], folder: Path | None = None) -> None:
+        """The variables go over those of the folder's `.env`, which is followed as it changes."""
+        self._given = self._variables = variables
+        self._folder = folder
+        self._text = ""
+        self._revision = 0
+        self._complaint = ""
         self._used: set[str] = set()
+        self._replaced: set[tuple[str, str]] = set()
+        self._read_file(keeping=())
 
     @classmethod
     def of_folder(cls, folder: Path, overrides: Mapping[str, str] | None = None) -> "Environment":
-        """The process's variables, over those of the folder's `.env`."""
-        from_file: dict[str, str] = {}
-        if (folder / ".env").is_file():
-            from dotenv import dotenv_values
+        """Return the process's variables, over those of the folder's `.env`."""
+        return cls({**os.environ, **(overrides or {})}, folder.absolute())
 
-            values = dotenv_values(stream=io.StringIO(read_text(folder, ".env")), interpolate=False)
-            from_file = {name: value for name, value in values.items() if value is not None}
-        return cls({**from_file, **os.environ, **(overrides or {})})
+    @property
+    def variables(self) -> Mapping[str, str]:
+        self._follow_file()
+        return self._variables
+
+    @property
+    def revision(self) -> int:
+        """Return a number that changes whenever a variable does."""
+        self._follow_file()
+        return self._revision
+
+    def _follow_file(self) -> None:
+        try:
+            self._read_file(keeping=_FIXED_AT_START)
+            self._complaint = ""
+        except InvalidProject as error:
+            if error.message != self._complaint:
+                log.warning("%s Its earlier values stay in use.", error.message)
+            self._complaint = error.message
+
+    def _read_file(self, keeping: Collection[str]) -> None:
+        # Reading takes microseconds, and a file's time would miss two edits within one tick.
+        if self._folder is None:
+            return
+        text = read_text(self._folder, ".env") if (self._folder / ".env").is_file() else ""
+        if text == self._text:
+            return
+        from dotenv import dotenv_values
+
+        values = dotenv_values(stream=io.StringIO(text), interpolate=False)
+        values |= {name: self._variables.get(name) for name in keeping}
+        from_file = {name: value for name, value in values.items() if value is not None}
+        variables = {**from_file, **self._given}
+        if variables != self._variables:
+            self._replaced |= self._variables.items() - variables.items()
+            self._variables, self._revision = variables, self._revision + 1
+        self._text = text
 
     def get(self, name: str, default: str = "") -> str:
         """A variable that is set to nothing counts as unset."""
@@ -46,7 +90,7 @@ class Environment:
         return self.fill_known(setting)
 
     def fill_known(self, prose: str) -> str:
-        """As `fill`, for prose: what is not a set variable stays as it was written."""
+        """Fill prose, in which what is not a set variable stays as it was written."""
         return VARIABLE.sub(lambda match: self.variables.get(match[1], match[0]), prose)
 
     @property
@@ -57,8 +101,10 @@ class Environment:
         return switch in ("on", "true", "1")
 
     def without_secrets(self, text: str) -> str:
-        """For what another service said: some echo the key that they were sent."""
-        for name, value in self.variables.items():
+        """Mask what a service said, since some echo the key, or the earlier key, that they got."""
+        known = [*self.variables.items(), *self._replaced]
+        # The longest go first, since a new key may begin with the old one.
+        for name, value in sorted(known, key=lambda pair: -len(pair[1])):
             if len(value) >= _SHORTEST_SECRET and (name in self._used or _SECRET_NAME.search(name)):
                 text = text.replace(value, f"${{{name}}}")
         return text

@@ -30,17 +30,19 @@ class Models:
         """A relative `local:PATH` starts from `folder`."""
         self._environment = environment
         self._weights = Weights(environment, folder or Path())
-        self._models: dict[One | tuple[One, ...], Model] = {}
+        self._models: dict[tuple[One | tuple[One, ...], int], Model] = {}
         self._locks: defaultdict[object, asyncio.Lock] = defaultdict(asyncio.Lock)
         self._engines: dict[str, Engine] = {}
         self._open = AsyncExitStack()
 
     async def get(self, setting: ModelSetting) -> Model:
         """Return the model, or raise `ModelUnavailable`. A failure is not remembered."""
-        key = tuple(setting) if isinstance(setting, list) else setting
+        named = tuple(setting) if isinstance(setting, list) else setting
+        # A change to `.env` may have changed a provider's key, or what `auto` chooses.
+        key = (named, self._environment.revision)
         async with self._locks[key]:
             if key not in self._models:
-                build = self._chain(key) if isinstance(key, tuple) else self._one(key)
+                build = self._chain(named) if isinstance(named, tuple) else self._one(named)
                 self._models[key] = await build
             return self._models[key]
 

@@ -37,6 +37,9 @@ from deskhand.web.files import Files
 Settings = TypeVar("Settings")
 Part = TypeVar("Part")
 
+# A Web reads each of these once.
+_WEB_VARIABLES = ("DESKHAND_ALLOW_HOSTS", "JINA_API_KEY", "JINA_READER_URL", "BROWSE_URL_MAX_CHARS")
+
 
 def _shared(
     made: list[tuple[Settings, Part]], settings: Settings, make: Callable[[], Part]
@@ -66,11 +69,12 @@ class Runtimes:
         self._tracing = Tracing(environment)
         self._function_runner = FunctionRunner()
         # Versions with equal settings share their connections.
-        self._webs: list[tuple[WebSettings, Web]] = []
+        self._webs: list[tuple[object, Web]] = []
         self._mcp_sources: list[tuple[Mapping[str, McpServer], McpSources]] = []
         self._browsers: list[tuple[tuple[BrowserSettings, Web], Browsers]] = []
         self._by_snapshot: dict[str, Runtime] = {}
         self._draft: Runtime | None = None
+        self._revision = environment.revision
         self.memory = Memory(store.database, store.project, store.clock)
         self.run_table = RunTable(store.database, store.project)
         self.runs = Runs(self.run_table, self.of, self.current)
@@ -119,8 +123,14 @@ class Runtimes:
     async def _channel_settings(self) -> ChannelSettings:
         return (await self.current()).definition.settings.channels
 
+    def _follow_environment(self) -> None:
+        """Wire each version again once `.env` has changed. What it does not touch is shared."""
+        if (revision := self._environment.revision) != self._revision:
+            self._by_snapshot, self._draft, self._revision = {}, None, revision
+
     @property
     def draft(self) -> Runtime:
+        self._follow_environment()
         draft = self._versions.draft
         if self._draft is None or self._draft.definition is not draft.definition:
             save = partial(self._versions.save, draft)
@@ -131,6 +141,7 @@ class Runtimes:
         async def named() -> str:
             return snapshot
 
+        self._follow_environment()
         if snapshot not in self._by_snapshot:
             definition = await self._versions.definition(snapshot)
             files = files_in_snapshot(self._versions.snapshots, snapshot)
@@ -145,7 +156,9 @@ class Runtimes:
         store, model = self._store, settings.summarizer
         summarizer = None if model == EXTRACT else partial(self._summarize, model)
         parts = (store.database, store.project, settings, self._environment, store.clock)
-        return _shared(self._webs, settings, lambda: Web(*parts, summarizer))
+        filled = self._environment.fill_known(settings.model_dump_json())
+        key = (settings, filled, *map(self._environment.get, _WEB_VARIABLES))
+        return _shared(self._webs, key, lambda: Web(*parts, summarizer))
 
     def _browser(self, settings: BrowserSettings, web: Web) -> Browsers:
         make = partial(Browsers, settings, self._environment, web)

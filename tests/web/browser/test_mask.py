@@ -67,3 +67,12 @@ def test_a_site_is_an_origin(written, origin):
 def test_a_loose_site_or_a_written_out_value_is_refused(site, value, cause):
     with pytest.raises(ValidationError, match=cause):
         BrowserSecret(site=site, value=value)
+
+
+def test_a_secret_that_changes_is_masked_in_both_its_values(tmp_path):
+    settings = {"card": BrowserSecret(value="${CARD}", site="shop.test")}
+    secrets = BrowserSecrets(settings, Environment({}, tmp_path))
+    assert secrets.mask("first-value") == "first-value"
+    for value in ("first-value", "second-value"):
+        (tmp_path / ".env").write_text(f"CARD={value}")
+        assert secrets.mask(f"first-value {value}") == "[secret:card] [secret:card]"

@@ -34,15 +34,20 @@ class Listener:
         """Follow the live settings until cancelled."""
         heartbeat = await self.context.heartbeat()
         listening: dict[TelegramSettings, asyncio.Task[None]] = {}
+        listening_with = ""
 
         async def follow() -> None:
+            nonlocal listening_with
             settings = await self.settings()
+            # Telegram must be told of a token or a secret that has changed in `.env`.
+            filled = settings and self.context.environment.fill_known(settings.model_dump_json())
             leads = settings and await self._take_lead(heartbeat)
-            for old in [old for old in listening if old != settings or not leads]:
+            for old in [old for old in listening if filled != listening_with or not leads]:
                 await stop(listening.pop(old))
                 if old.webhook and not settings:
                     await self.bot(old).call("deleteWebhook")
             if settings and leads and not listening:
+                listening_with = filled or ""
                 listening[settings] = asyncio.create_task(self._listen(settings))
 
         try:

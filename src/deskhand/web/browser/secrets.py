@@ -4,7 +4,7 @@ import re
 from base64 import b64encode
 from collections.abc import Mapping
 from contextlib import suppress
-from functools import cached_property
+from functools import lru_cache
 from html.entities import codepoint2name
 
 from deskhand.config.browser import BrowserSecret
@@ -20,6 +20,8 @@ class BrowserSecrets:
     def __init__(self, settings: Mapping[str, BrowserSecret], environment: Environment) -> None:
         self._settings = settings
         self._environment = environment
+        self._names: dict[str, str] = {}
+        """This names each value ever looked up, since a page may still show a replaced one."""
 
     def get(self, name: str) -> tuple[BrowserSecret, str]:
         """Return the secret's settings and its value."""
@@ -29,9 +31,10 @@ class BrowserSecrets:
         secret = self._settings[name]
         if not (value := self._environment.fill(secret.value)).strip():
             raise InvalidProject(f"{secret.value} is empty. Set it to the secret {name!r}.")
+        self._names[value] = name
         return secret, value
 
-    @cached_property
+    @property
     def usable(self) -> dict[str, tuple[BrowserSecret, str]]:
         """Return the secrets whose variable is set."""
         found = {}
@@ -42,17 +45,19 @@ class BrowserSecrets:
 
     def mask(self, text: str) -> str:
         """Call this before the text is cut, since a part of a secret is not recognised."""
-        if not self.usable:
+        names = {value: name for name, (_, value) in self.usable.items()} | self._names
+        if not names:
             return text
-        names, pattern = self._pattern
-        return pattern.sub(lambda found: f"[secret:{names[(found.lastindex or 1) - 1]}]", text)
-
-    @cached_property
-    def _pattern(self) -> tuple[list[str], re.Pattern[str]]:
         # Longest first, as one secret may begin with another.
-        names = sorted(self.usable, key=lambda name: -len(self.usable[name][1]))
-        groups = "|".join(f"({_echoes(self.usable[name][1])})" for name in names)
-        return names, re.compile(groups, re.IGNORECASE)
+        values = sorted(names, key=len, reverse=True)
+        return _pattern(*values).sub(
+            lambda found: f"[secret:{names[values[(found.lastindex or 1) - 1]]}]", text
+        )
+
+
+@lru_cache(maxsize=16)
+def _pattern(*values: str) -> re.Pattern[str]:
+    return re.compile("|".join(f"({_echoes(value)})" for value in values), re.IGNORECASE)
 
 
 def _echoes(value: str) -> str:
