@@ -1,4 +1,4 @@
-# PostgreSQL and two replicas. docs/deployment.md says how to use it.
+# PostgreSQL and two replicas. Its variables are kept in a .env beside it: see docs/deployment.md.
 x-deskhand: &deskhand
   build: .
   env_file:
@@ -6,6 +6,8 @@ x-deskhand: &deskhand
       required: false
   environment:
     DESKHAND_DATABASE_URL: postgresql://deskhand:${POSTGRES_PASSWORD:?letters and digits}@database/deskhand
+    # A proxy on the host arrives from this network's gateway, and not from 127.0.0.1.
+    FORWARDED_ALLOW_IPS: ${FORWARDED_ALLOW_IPS:-${SUBNET:-172.29.87.0/24}}
   depends_on:
     database:
       condition: service_healthy
@@ -42,8 +44,16 @@ services:
   cli:
     <<: *deskhand
     profiles: [cli]
+    # The image's own user could not read a file that only the folder's owner may, such as .env.
+    user: ${PROJECT_OWNER:-deskhand}
     volumes:
       - ${PROJECT_FOLDER}:/project:ro
+
+networks:
+  default:
+    ipam:
+      config:
+        - subnet: ${SUBNET:-172.29.87.0/24}
 
 volumes:
   database:
