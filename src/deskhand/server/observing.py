@@ -96,6 +96,8 @@ class Observer:
         began, status, received = time.perf_counter(), 500, 0
         most_bytes = _most_bytes(scope)
         too_large = f"The request's body is over {most_bytes // 2**20} MB. Send less."
+        if scope["path"] == "/v1/chat/completions":
+            too_large += " Agents cannot see images or files: remove any, or start a new chat."
 
         async def limited() -> Message:
             nonlocal received

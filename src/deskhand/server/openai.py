@@ -9,13 +9,17 @@ from fastapi import APIRouter, Request, Response
 from pydantic import BaseModel, ConfigDict
 
 from deskhand.agents import OnEvent, Reply, TextDelta
+from deskhand.agents.messages import whole_characters
 from deskhand.errors import DeskhandError, InvalidArguments, Recorded
 from deskhand.http.events import event, event_stream
 from deskhand.http.responses import Json, error_body, refusal
 from deskhand.project import Project
-from deskhand.server.callers import EVERYONE, customer_for, told_to
+from deskhand.server import open_webui
+from deskhand.server.callers import EVERYONE, customer_for, token_of, told_to
 from deskhand.server.routing import api_router
 from deskhand.server.turns import Happening, Turns, without_void_text
+
+_KINDS = {"image": "An image", "audio": "A recording", "video": "A video"}
 
 
 class _Lenient(BaseModel):
@@ -25,7 +29,16 @@ class _Lenient(BaseModel):
 
 
 class ContentPart(_Lenient):
+    type: str = "text"
     text: str = ""
+
+    @property
+    def for_the_model(self) -> str:
+        """Return the text, or say what came in its place."""
+        if self.text or self.type.endswith("text") or self.type == "refusal":
+            return self.text
+        kind = next((name for word, name in _KINDS.items() if word in self.type), "A file")
+        return f"[{kind} was attached here. You cannot open it, so say so, and ask for text.]"
 
 
 class ChatMessage(_Lenient):
@@ -35,7 +48,7 @@ class ChatMessage(_Lenient):
     @property
     def text(self) -> str:
         if isinstance(self.content, list):
-            return "\n".join(part.text for part in self.content if part.text)
+            return "\n".join(filter(None, (part.for_the_model for part in self.content)))
         return self.content or ""
 
 
@@ -103,6 +116,17 @@ async def _chunks(
     yield b"data: [DONE]\n\n"
 
 
+async def _as_stream(reply: Reply) -> AsyncIterator[Happening]:
+    yield TextDelta(reply.text)
+    yield reply
+
+
+def _customer(request: Request, user: str | None) -> str | None:
+    # The header goes over `user`, since Open WebUI passes on whatever its own callers put there.
+    forwarded = not token_of(request).customer and request.headers.get(open_webui.USER_HEADER)
+    return customer_for(request, forwarded or user or None)
+
+
 def router(project: Project, turns: Turns) -> APIRouter:
     router = api_router(project, EVERYONE, prefix="/v1", tag="OpenAI", for_customers=True)
 
@@ -126,7 +150,13 @@ def router(project: Project, turns: Turns) -> APIRouter:
         if not said or said[-1].role != "user":
             raise InvalidArguments("The last message must be the user's.")
         history = [(each.role, each.text) for each in said[:-1] if each.text.strip()]
-        customer = customer_for(request, body.user or None)
+        customer = _customer(request, body.user)
+        if answer := open_webui.answer_to_task(request.headers, [each.text for each in said]):
+            (await project.definition()).agent(body.model)
+            reply = Reply(text=whole_characters(answer), conversation="")
+            if body.stream:
+                return event_stream(_chunks(request, body, _as_stream(reply)))
+            return _completion(body.model, reply)
 
         async def chat(on_event: OnEvent | None) -> Reply:
             return await project.chat(
