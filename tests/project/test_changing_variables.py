@@ -38,6 +38,17 @@ async def test_a_model_an_mcp_server_and_the_web_follow_their_variables(migrated
         assert (await shop.web(), (await shop.call("a", "about")).text) == (web, child)
 
 
+def test_a_file_that_has_long_been_still_is_followed_too(tmp_path, monkeypatch):
+    monkeypatch.setattr("deskhand.config.environment._CLOCK_TICK_SECONDS", -1)
+    environment = Environment({}, tmp_path)
+    for value in "12":
+        write_file(tmp_path / "new", f"A={value}")
+        (tmp_path / "new").replace(tmp_path / ".env")
+        assert environment.get("A") == value
+    (tmp_path / ".env").unlink()
+    assert environment.get("A") == ""
+
+
 def test_what_a_change_to_the_file_leaves_alone(tmp_path, caplog, monkeypatch):
     monkeypatch.setattr(logging.getLogger("deskhand"), "propagate", True)
     write_file(tmp_path / ".env", "PAY_KEY=old-secret\nGONE=1\nDESKHAND_DATABASE_URL=first")

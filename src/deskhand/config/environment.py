@@ -4,6 +4,7 @@ import io
 import logging
 import os
 import re
+import time
 from collections.abc import Collection, Mapping
 from pathlib import Path
 
@@ -15,15 +16,26 @@ log = logging.getLogger(__name__)
 VARIABLE = re.compile(r"\$\{([A-Za-z_][A-Za-z0-9_]*)\}")
 _SECRET_NAME = re.compile("KEY|TOKEN|SECRET|PASSWORD")
 _SHORTEST_SECRET = 6
+_CLOCK_TICK_SECONDS = 2
 # The database is opened once, and all that names it must go on naming that one.
 _FIXED_AT_START = ("DESKHAND_DATABASE_URL", "DESKHAND_DATASTORE")
+
+
+def _stamp(file: Path) -> tuple[float, int]:
+    """Return the time at which a file last changed and its inode, or zeros if there is none."""
+    try:
+        status = file.stat()
+    except OSError:
+        return 0, 0
+    return max(status.st_mtime, status.st_ctime), status.st_ino
 
 
 class Environment:
     def __init__(self, variables: Mapping[str, str], folder: Path | None = None) -> None:
         """The variables go over those of the folder's `.env`, which is followed as it changes."""
         self._given = self._variables = variables
-        self._folder = folder
+        self._file = folder / ".env" if folder else None
+        self._stamp: tuple[float, int] | None = None
         self._text = ""
         self._revision = 0
         self._complaint = ""
@@ -57,12 +69,15 @@ class Environment:
             self._complaint = error.message
 
     def _read_file(self, keeping: Collection[str]) -> None:
-        # Reading takes microseconds, and a file's time would miss two edits within one tick.
-        if self._folder is None:
+        if self._file is None or (stamp := _stamp(self._file)) == self._stamp:
             return
-        text = read_text(self._folder, ".env") if (self._folder / ".env").is_file() else ""
-        if text == self._text:
-            return
+        text = read_text(self._file.parent, ".env") if self._file.is_file() else ""
+        if text != self._text:
+            self._parse(text, keeping)
+        # Two edits within one tick of the file system's clock would have the same stamp.
+        self._stamp = stamp if time.time() - stamp[0] > _CLOCK_TICK_SECONDS else None
+
+    def _parse(self, text: str, keeping: Collection[str]) -> None:
         from dotenv import dotenv_values
 
         values = dotenv_values(stream=io.StringIO(text), interpolate=False)
