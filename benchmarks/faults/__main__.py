@@ -17,6 +17,8 @@ from random import Random
 
 import psycopg
 
+from benchmarks.faults.chat_checks import without_excused_repeats
+from benchmarks.faults.chats import read_replies
 from benchmarks.faults.checks import KINDS, violations
 from benchmarks.faults.client import Client
 from benchmarks.faults.history import History, Operation
@@ -32,7 +34,8 @@ CALM_SECONDS = (2, 6)
 SETTLE_SECONDS = 60
 LIVE = "FROM records WHERE expires_at > extract(epoch FROM clock_timestamp())::float8"
 UNFINISHED = (
-    "SELECT 1 FROM runs WHERE finished_at IS NULL UNION ALL SELECT 1 FROM record_events LIMIT 1"
+    "SELECT 1 FROM runs WHERE finished_at IS NULL UNION ALL SELECT 1 FROM record_events"
+    " UNION ALL SELECT 1 FROM messages WHERE status IN ('waiting', 'answering', 'pending') LIMIT 1"
 )
 
 
@@ -43,7 +46,10 @@ async def cause_faults(installation, history, options):
         if has_enough(history, caused, options) or time.monotonic() > deadline:
             break
         print(f"{len(history.operations):>9,} operations: {fault.replace('_', ' ')}", flush=True)
+        began = time.monotonic()
         await getattr(installation, fault)(random.choice(installation.replicas))
+        if "replica" in fault:
+            history.replica_faults.append((began, time.monotonic()))
         caused[fault] += 1
     return caused
 
@@ -79,6 +85,7 @@ async def read_what_is_left(installation, history):
     ]
     with closing(Client(installation, Random())) as client:
         _, usage, _ = await client.ask("GET", "usage", tries=20)
+        await read_replies(installation, history, client)
     history.miscounted = usage["records"] - len(found)
 
 
@@ -98,11 +105,26 @@ def listed(counts):
     return ", ".join(f"{count:,} {name.replace('_', ' ')}" for name, count in counts.most_common())
 
 
+def report_chats(history):
+    sent = [each for chat in history.chats for each in chat.sent]
+    repeats = sum(
+        len(chat.received) - len(without_excused_repeats(chat, history.replica_faults))
+        for chat in history.chats
+    )
+    print(
+        f"{len(sent):,} channel messages: {sum(each.acknowledged for each in sent):,} acknowledged,"
+        f" {sum(each.retried for each in sent):,} sent again;"
+        f" {sum(len(chat.logged) for chat in history.chats):,} replies;"
+        f" {repeats:,} Telegram parts repeated at a kill or a freeze"
+    )
+
+
 def report(history, caused, takeovers, found):
     outcomes = Counter(operation.outcome for operation in history.operations)
     print(f"{outcomes.total():,} operations: {listed(outcomes)}")
     print(f"{len(history.runs):,} runs; at most {max(history.live_records):,} live records", end="")
     print(f" of {history.quota:,} allowed, in {len(history.live_records):,} counts")
+    report_chats(history)
     print(f"{caused.total()} faults: {listed(caused)}")
     for how, seconds in takeovers.items():
         print(

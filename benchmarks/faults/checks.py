@@ -10,6 +10,7 @@ from collections import Counter, defaultdict
 from dataclasses import replace
 from itertools import combinations
 
+from benchmarks.faults import chat_checks
 from benchmarks.faults.shop import JOB_TOTAL
 
 KINDS = (
@@ -19,12 +20,13 @@ KINDS = (
     "expired read",
     "quota overshoot",
     "unfinished run",
+    *chat_checks.KINDS,
     "unexpected answer",
 )
 
 
 def violations(history):
-    """Pairs of a kind and its evidence."""
+    """Yield pairs of a kind and its evidence."""
     by_key = defaultdict(list)
     for operation in history.operations + history.last_reads:
         by_key[operation.key].append(operation)
@@ -35,6 +37,7 @@ def violations(history):
             yield from _in_record(operations)
     yield from _in_quota(history)
     yield from _in_runs(history)
+    yield from chat_checks.violations(history)
     yield from (("unexpected answer", surprise) for surprise in history.surprises)
 
 

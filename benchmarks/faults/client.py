@@ -10,7 +10,7 @@ _PAUSE_SECONDS = 0.2
 
 
 class Client:
-    """On bare streams, since an HTTP library would take the CPU that the replicas need."""
+    """It uses bare streams, since an HTTP library would take the CPU that the replicas need."""
 
     def __init__(self, installation, random):
         self._installation = installation
@@ -18,25 +18,31 @@ class Client:
         self._connections = {}
 
     async def ask(self, method, path, body=None, *, tries=1):
-        """The status and the JSON, and whether an earlier try may still take effect.
+        """Call the project's API. All tries have one idempotency key."""
+        headers = {"Authorization": f"Bearer {self._installation.token}"}
+        if tries > 1:
+            headers["Idempotency-Key"] = uuid.uuid4()
+        return await self.send(method, f"/api/projects/shop/{path}", headers, body, tries)
 
-        The status is None if no try had a clear answer. All tries have one idempotency key.
+    async def send(self, method, path, headers, body=None, tries=1):
+        """Return the status and the JSON, and whether an earlier try may still take effect.
+
+        The status is None if no try had a clear answer.
         """
         content = b"" if body is None else json.dumps(body).encode()
         request = (
-            f"{method} /api/projects/shop/{path} HTTP/1.1\r\nHost: shop\r\n"
-            f"Authorization: Bearer {self._installation.token}\r\n"
-            + (f"Idempotency-Key: {uuid.uuid4()}\r\n" if tries > 1 else "")
+            f"{method} {path} HTTP/1.1\r\nHost: shop\r\n"
+            + "".join(f"{name}: {value}\r\n" for name, value in headers.items())
             + f"Content-Type: application/json\r\nContent-Length: {len(content)}\r\n\r\n"
         ).encode() + content
         for attempt in range(tries):
-            status, answer = await self._send(request)
+            status, answer = await self._try(request)
             if status not in (None, 503, 504):
                 return status, answer, attempt > 0
             await asyncio.sleep(_PAUSE_SECONDS)
         return None, None, True
 
-    async def _send(self, request):
+    async def _try(self, request):
         while not self._installation.up:
             await asyncio.sleep(_PAUSE_SECONDS)
         replica = self._random.choice(self._installation.up)

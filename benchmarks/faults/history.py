@@ -24,6 +24,26 @@ class Operation:
 
 
 @dataclass
+class Sent:
+    text: str
+    acknowledged: bool = False
+    retried: bool = False
+
+
+@dataclass
+class Chat:
+    """One customer writes on a channel, and sends no message before the last has an outcome."""
+
+    channel: Literal["widget", "telegram"]
+    user: int
+    sent: list[Sent] = field(default_factory=list)
+    received: list[tuple[float, str]] = field(default_factory=list)
+    """Each text comes with the monotonic time at which Telegram took it, or with 0."""
+    logged: list[str] = field(default_factory=list)
+    """The conversation's log has these texts of ours at the end."""
+
+
+@dataclass
 class History:
     quota: int
     operations: list[Operation] = field(default_factory=list)
@@ -37,5 +57,8 @@ class History:
     """The id of each run that was acknowledged, and the key that it adds to."""
     runs: dict[str, str] = field(default_factory=dict)
     """The status of every run at the end."""
+    chats: list[Chat] = field(default_factory=list)
+    replica_faults: list[tuple[float, float]] = field(default_factory=list)
+    """Each kill or freeze began and ended at these monotonic times."""
     surprises: list[str] = field(default_factory=list)
     """Answers that no fault excuses, such as a 500."""

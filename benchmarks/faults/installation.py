@@ -15,9 +15,10 @@ from tests.support.model_server import ModelServer
 from tests.support.postgres import Cluster, find_binaries
 from tests.support.projects import deskhand, write_project
 from tests.support.server import Server
+from tests.support.telegram import BotApi
 
 _TAKEOVER_SECONDS = 45
-_CARRIED_BY = "SELECT runs.id FROM runs JOIN workers ON workers.id = worker WHERE pid = %s"
+_EXECUTED_BY = "SELECT runs.id FROM runs JOIN workers ON workers.id = worker WHERE pid = %s"
 _LEFT_LYING = (
     "SELECT runs.id FROM runs LEFT JOIN workers ON workers.id = worker WHERE runs.id = ANY(%s)"
     " AND status IN ('queued', 'running') AND coalesce(pid = %s, true)"
@@ -31,20 +32,23 @@ def installed(quota):
             raise SystemExit("This needs PostgreSQL's server programs. Install them first.")
         cluster = stack.enter_context(Cluster(binaries))
         model = stack.enter_context(ModelServer(otherwise=shop.clerk))
+        echo = stack.enter_context(ModelServer(otherwise=shop.echo))
+        bot = stack.enter_context(BotApi())
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         env = {"DESKHAND_DATABASE_URL": cluster.new_database()}
-        write_project(folder, shop.files(model.setting, quota))
+        write_project(folder, shop.files(model.setting, echo.setting, bot.url, quota))
         if (published := deskhand(folder, "publish", **env)).returncode:
             raise SystemExit(published.stderr)
         replicas = [Server(folder, **env) for _ in range(2)]
         for replica in replicas:
             stack.callback(lambda replica=replica: hasattr(replica, "process") and replica.kill())
             replica.start()
-        yield Installation(cluster, env["DESKHAND_DATABASE_URL"], replicas)
+        yield Installation(cluster, env["DESKHAND_DATABASE_URL"], replicas, bot)
 
 
 class Installation:
-    def __init__(self, cluster, url, replicas):
+    def __init__(self, cluster, url, replicas, bot):
+        self.bot = bot
         self.replicas = replicas
         self.up = list(replicas)
         self.token = replicas[0].token("manager")
@@ -95,7 +99,7 @@ class Installation:
 
     async def _time_takeover(self, how, replica):
         began, pid = time.monotonic(), replica.process.pid
-        if runs := [id for (id,) in await self.sql(_CARRIED_BY, pid)]:
+        if runs := [id for (id,) in await self.sql(_EXECUTED_BY, pid)]:
             while (
                 await self.sql(_LEFT_LYING, runs, pid)
                 and time.monotonic() - began < _TAKEOVER_SECONDS

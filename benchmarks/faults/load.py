@@ -7,12 +7,15 @@ import time
 from collections import deque
 from contextlib import closing
 from datetime import datetime
+from functools import partial
 from random import Random
 
+from benchmarks.faults.chats import Customers
 from benchmarks.faults.client import Client
 from benchmarks.faults.history import Operation
 
 _CALLERS = 48
+_CUSTOMERS_PER_CHANNEL = 2
 _JOB_EVERY_SECONDS = 0.7
 _SHORT_TTL_SECONDS = 1
 _SHARED_KEYS = 50
@@ -30,8 +33,11 @@ class Load:
         self.stopping = False
 
     async def run(self):
-        """Until `stopping` is set."""
+        """Run until `stopping` is set."""
         callers = [self._mixed] * _CALLERS + [self._job]
+        customers = Customers(self._history, self._random, lambda: self.stopping)
+        for channel in ("widget", "telegram"):
+            callers += [partial(customers.chat, channel)] * _CUSTOMERS_PER_CHANNEL
         await asyncio.gather(*map(self._repeat, callers))
 
     async def _repeat(self, action):
@@ -68,7 +74,7 @@ class Load:
             await self._make_room(client)
 
     async def _make_room(self, client):
-        """Only after a refusal, so that the project stays at its quota."""
+        """Delete only after a refusal, so that the project stays at its quota."""
         for _ in range(2):
             if self._oldest_first:
                 key = self._oldest_first.popleft()

@@ -1,5 +1,7 @@
 """Real faults, put into the database behind the replicas' backs, which the checks must find."""
 
+_SOME = "mod(number, 3) = 0 AND error IS NULL"
+
 PLANTS = {
     # Claims that do not hold.
     "double-claim": ["UPDATE records SET expires_at = 0 WHERE collection = 'leases'"],
@@ -15,4 +17,21 @@ PLANTS = {
     "quota-overshoot": ["UPDATE record_ledgers SET records = records - 1"],
     # Waits that nobody will end.
     "unfinished-run": ["UPDATE runs SET due_at = NULL WHERE status = 'waiting'"],
+    # Messages that are taken for answered.
+    "lost-message": ["UPDATE messages SET status = 'answered' WHERE status = 'waiting'"],
+    # Messages that get a second turn. The column `error` marks those that were tampered with.
+    "double-answer": [
+        f"UPDATE messages SET status = 'waiting', error = '' WHERE status = 'answered' AND {_SOME}"
+    ],
+    # Replies that are delivered again.
+    "repeated-part": [
+        "UPDATE messages SET status = 'pending', parts_sent = 0, error = ''"
+        f" WHERE status = 'sent' AND parts_sent > 0 AND {_SOME}"
+    ],
+    # Messages that are held back while later ones are answered.
+    "misordered-answer": [
+        f"UPDATE messages SET status = 'refused', error = '' WHERE status = 'waiting' AND {_SOME}",
+        "UPDATE messages SET status = 'waiting'"
+        " WHERE status = 'refused' AND at < extract(epoch FROM now()) - 5",
+    ],
 }
