@@ -253,3 +253,23 @@ async def test_any_interleaving_on_two_replicas_leaves_nothing(
         await stop(*workers)
     assert cells_with(database_url, "leaver") == []
     assert any(cell.startswith("memories.") for cell in cells_with(database_url, "staying-value"))
+
+
+async def test_an_erased_turn_does_not_answer_the_same_key_sent_again(
+    open_shop, model, database_url
+):
+    resent, ended = threading.Event(), threading.Event()
+    model.will("OK.", lambda request: resent.wait(60) and "It is your secret.")
+    async with open_shop() as one, open_shop() as two:
+        asked = {"customer": "anna", "conversation": "c"}
+        await one.chat("clerk", "My secret", **asked)
+        first = asyncio.create_task(one.chat("clerk", "What?", idempotency_key="k", **asked))
+        await eventually(lambda: len(model.requests) == 2)
+        await two.erase_customer("anna")
+        model.will(lambda request: resent.set() or (ended.wait(60) and "I do not know."))
+        again = asyncio.create_task(two.chat("clerk", "What?", idempotency_key="k", **asked))
+        stale = await first
+        ended.set()
+        assert (await again).text == "I do not know."
+        assert stale.error.code == "customer_erased"
+    assert cells_with(database_url, "secret") == []

@@ -98,7 +98,7 @@ class Dispatcher:
             if not saved:
                 await self.leases.abandon(hold)
         # The same key was answered before, or by another process just now.
-        if not saved and key and (answered := await self._log.message(asked.id)):
+        if not saved and key and (answered := await self._log.reread(asked)):
             saved = await turns.first_reply(self._log, answered)
         return saved or turns.erased_reply(agent, Reply("", id))
 
@@ -122,7 +122,7 @@ class Dispatcher:
         id, key = question.conversation, question.idempotency_key
 
         async def is_stored() -> bool:
-            return await self._log.message(asked.id) is not None
+            return await self._log.reread(asked) is not None
 
         # Nobody else can answer this caller, so only an erasure stops the turn.
         hold.still_wanted = is_stored

@@ -54,6 +54,10 @@ class Log:
     async def message(self, id: str) -> Message | None:
         return next(iter(await self.messages("id = ?", id)), None)
 
+    async def reread(self, message: Message) -> Message | None:
+        """Return a message as it is now, or None if it was erased."""
+        return next(iter(await self.messages(messages.IS_THIS, *message.identity)), None)
+
     @asynccontextmanager
     async def lock(self, id: str) -> AsyncIterator[Writer]:
         """Lock a conversation that exists, or raise `NoConversation`."""

@@ -25,6 +25,8 @@ Status = Literal[
 
 # An index holds just these rows, and SQLite uses it only for a query with this very condition.
 IS_OPEN = "status IN ('waiting', 'answering', 'pending')"
+# This condition takes a message's `identity`.
+IS_THIS = "conversation = ? AND number = ? AND id = ?"
 
 
 @dataclass(frozen=True)
@@ -49,6 +51,11 @@ class Message:
     """It says why the delivery failed."""
     source: str | None = None
     """The run or turn with this id wrote the message, and had seen another customer's data."""
+
+    @property
+    def identity(self) -> tuple[str, int, str]:
+        """The id alone is not enough, since a sender may use it again after an erasure."""
+        return self.conversation, self.number, self.id
 
     def to_json(self) -> dict[str, Any]:
         shown: dict[str, Any] = {

@@ -17,7 +17,7 @@ from deskhand import limits
 from deskhand.conversations.conversation import Conversation, Thread
 from deskhand.conversations.leases import GRACE_SECONDS, Hold, LeaseLost, Leases
 from deskhand.conversations.log import Log, NoConversation
-from deskhand.conversations.messages import IS_OPEN, Message
+from deskhand.conversations.messages import IS_THIS, Message
 from deskhand.errors import DeliveryFailed, DeskhandError, InvalidProject, SendFailed
 from deskhand.records.erasures import Erased
 from deskhand.retries import retry_on_outage
@@ -187,8 +187,8 @@ class Outbox:
         held = "SELECT 1 FROM conversations WHERE project = ? AND id = ? AND delivery_holder = ?"
         return bool(
             await self._log.messages(
-                f"id = ? AND {IS_OPEN} AND EXISTS ({held})",
-                *(message.id, self._log.project, hold.conversation, hold.holder),
+                f"{IS_THIS} AND status = 'pending' AND EXISTS ({held})",
+                *(*message.identity, self._log.project, hold.conversation, hold.holder),
             )
         )
 

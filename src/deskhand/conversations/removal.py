@@ -52,12 +52,11 @@ async def purge_idle(log: Log, keep_seconds: float) -> bool:
 async def _delete(writer: Writer) -> None:
     execute, project, id = writer.transaction.execute, writer.project, writer.conversation.id
     its = "WHERE project = ? AND conversation = ?"
-    sql = f"SELECT DISTINCT source FROM messages {its} AND source || '' != ''"
-    sources = await execute(sql, project, id)
-    for table in ("messages", "message_words", "turns"):
+    deleted = await execute(f"DELETE FROM messages {its} RETURNING source", project, id)
+    for table in ("message_words", "turns"):
         await execute(f"DELETE FROM {table} {its}", project, id)
     await execute("DELETE FROM conversations WHERE project = ? AND id = ?", project, id)
-    for (source,) in sources:
+    for source in sorted({row[0] for row in deleted if row[0]}):
         await execute(
             "DELETE FROM mentions WHERE project = ? AND source = ?"
             " AND NOT EXISTS (SELECT 1 FROM messages WHERE project = ? AND source = ?)",

@@ -9,7 +9,7 @@ from typing import Any
 from deskhand import limits
 from deskhand.conversations import search
 from deskhand.conversations.conversation import COLUMN_NAMES, Conversation
-from deskhand.conversations.messages import COLUMNS, IS_OPEN, Author, Message, Status
+from deskhand.conversations.messages import COLUMNS, IS_OPEN, IS_THIS, Author, Message, Status
 from deskhand.db import Bulk, Row, Transaction
 
 _ADD_MESSAGE = Bulk(
@@ -120,9 +120,9 @@ class Writer:
             replace(message, **changes)
             for message in messages
             if await self.transaction.execute(
-                f"UPDATE messages SET {settings} WHERE project = ? AND id = ? AND status = ?"
+                f"UPDATE messages SET {settings} WHERE project = ? AND {IS_THIS} AND status = ?"
                 " RETURNING 1",
-                *(*changes.values(), self.project, message.id, message.status),
+                *(*changes.values(), self.project, *message.identity, message.status),
             )
         ]
 
