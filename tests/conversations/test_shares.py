@@ -14,6 +14,8 @@ from tests.support.waiting import eventually
 
 # The scripted model reports 15 tokens for each request.
 
+REFUSED = "status = 'refused'"
+
 
 async def ask(shop, id, **options):
     await accept(shop, id, **options)
@@ -112,3 +114,22 @@ async def test_one_customers_queue_leaves_room_for_others(open_shop, model, monk
         go_on.set()
         statuses = [answer.status_code for answer in await asyncio.gather(*flood)]
     assert sorted(statuses) == [200] * 20 + [429] * 10
+
+
+async def test_visitors_who_write_at_once_have_one_share_between_them(open_shop, model):
+    go_on = threading.Event()
+    model.otherwise = lambda request: go_on.wait(60) and "OK."
+    async with open_shop(daily_tokens=250_000) as one, open_shop(daily_tokens=250_000) as two:
+        for n in range(12):
+            await accept(one, f"v{n}", "x" * 30_000, customer=f"visitor:{n}", network="one")
+        async with working(one, listening=False), working(two, listening=False):
+
+            async def all_have_begun():
+                return len(model.requests) + len(await one.messaging.log.messages(REFUSED)) == 12
+
+            await eventually(all_have_begun)
+            go_on.set()
+            replies = [(await reply_to(one, f"v{n}"))[0] for n in range(12)]
+        # Each message is about 7,500 tokens, and the share is 25,000.
+        assert replies.count("OK.") == 4
+        assert (await one.messaging.usage()).tokens == 4 * 15

@@ -16,6 +16,7 @@ log = logging.getLogger(__name__)
 _DAY_SECONDS = 86400
 _EVERYONE = ""
 _ANONYMOUS_SHARE = 0.8
+_CHARS_PER_TOKEN = 4
 
 _CHARGE = Bulk(
     "INSERT INTO token_usage (project, day, account, tokens) SELECT * FROM {rows} WHERE true"
@@ -52,6 +53,15 @@ class Usage:
         return "visitors" if self.tokens >= self.limit * _ANONYMOUS_SHARE else None
 
 
+@dataclass(frozen=True)
+class Allowance:
+    """A turn may use `limit` tokens, of which `advance` were counted when it began."""
+
+    limit: int
+    advance: int
+    day: int
+
+
 class Budget:
     def __init__(self, database: Database, project: int, clock: Callable[[], float]) -> None:
         self._database = database
@@ -86,14 +96,44 @@ class Budget:
         # A turn under way may finish, but a loop of tool calls must not eat everyone's share.
         return left + limits.TURN_OVERDRAFT_TOKENS
 
-    async def charge(
+    async def begin_turn(
+        self,
+        transaction: Transaction,
+        conversation: Conversation,
+        chars: int,
+        settings: ChannelSettings,
+    ) -> Allowance:
+        """Allow a turn that answers so many characters, or raise `BudgetSpent`."""
+        if not conversation.network:
+            return Allowance(await self.turn_limit(transaction, conversation, settings), 0, 0)
+        # One address can begin many turns at once, so each is counted before it has ended.
+        # Charging nothing locks the accounts, which makes those turns look one after another.
+        await self._charge(transaction, conversation, 0, settings)
+        limit = await self.turn_limit(transaction, conversation, settings)
+        advance = chars // _CHARS_PER_TOKEN
+        await self._charge(transaction, conversation, advance, settings)
+        return Allowance(limit, advance, self._day())
+
+    async def end_turn(
+        self,
+        transaction: Transaction,
+        conversation: Conversation,
+        allowance: Allowance,
+        tokens: int,
+        settings: ChannelSettings,
+    ) -> None:
+        """Count the tokens that a turn used, in place of its advance."""
+        advance = allowance.advance if allowance.day == self._day() else 0
+        await self._charge(transaction, conversation, tokens - advance, settings)
+
+    async def _charge(
         self,
         transaction: Transaction,
         conversation: Conversation,
         tokens: int,
         settings: ChannelSettings,
     ) -> None:
-        """Count a turn's tokens, and log each limit that they reach."""
+        """Count tokens, and log each limit that they reach."""
         day, accounts = self._day(), [_EVERYONE, *self._shares(conversation)]
         rows = [(self._project, day, account, tokens) for account in accounts]
         for account, spent in await transaction.fetch_bulk(_CHARGE, rows):

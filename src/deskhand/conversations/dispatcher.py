@@ -14,7 +14,7 @@ from deskhand.agents.messages import SEPARATOR
 from deskhand.agents.replies import Event, OnEvent, Reply, TextDelta
 from deskhand.config.channels import ChannelSettings
 from deskhand.conversations import history, turns
-from deskhand.conversations.budget import Budget, BudgetSpent
+from deskhand.conversations.budget import Allowance, Budget, BudgetSpent
 from deskhand.conversations.conversation import Conversation
 from deskhand.conversations.leases import Hold, LeaseLost, Leases
 from deskhand.conversations.log import Log, NoConversation
@@ -51,7 +51,7 @@ class _Batch:
     conversation: Conversation
     messages: list[Message]
     began: float
-    token_limit: int
+    allowance: Allowance
 
 
 class Dispatcher:
@@ -182,11 +182,12 @@ class Dispatcher:
                 await writer.open_messages("waiting"), status="answering"
             )
             if messages:
+                chars = sum(len(message.text) for message in messages)
                 try:
-                    limit = await self._budget.turn_limit(
-                        writer.transaction, conversation, settings
+                    allowance = await self._budget.begin_turn(
+                        writer.transaction, conversation, chars, settings
                     )
-                    return _Batch(conversation, messages, began, limit)
+                    return _Batch(conversation, messages, began, allowance)
                 except BudgetSpent as spent:
                     await writer.change(messages, status="refused")
                     writer.send("system", None, spent.message, answers=messages[-1].number)
@@ -210,7 +211,7 @@ class Dispatcher:
             request = TurnRequest(
                 *(id, conversation.customer, text, before, batch.began),
                 replay_key=repr((id, messages[0].id)),
-                token_limit=batch.token_limit,
+                token_limit=batch.allowance.limit,
                 on_event=None if conversation.address else show,
             )
             result = await agent.take_turn(request)
@@ -238,11 +239,13 @@ class Dispatcher:
                     *(writer, batch.messages, *taken, batch.began),
                     deliver_within=limits.DELIVERY_SECONDS,
                 )
-                tokens = taken[1].charged_tokens
-                await self._budget.charge(writer.transaction, batch.conversation, tokens, settings)
             elif await writer.change(batch.messages, status="answered"):
                 writer.conversation.failed = True
                 writer.send("system", None, _APOLOGY, answers=batch.messages[-1].number)
+            tokens = taken[1].charged_tokens if taken else 0
+            await self._budget.end_turn(
+                writer.transaction, batch.conversation, batch.allowance, tokens, settings
+            )
             await _release(writer, hold)
         self._observe(batch.conversation.channel, reply)
 
