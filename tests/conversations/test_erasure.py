@@ -273,3 +273,15 @@ async def test_an_erased_turn_does_not_answer_the_same_key_sent_again(
         assert (await again).text == "I do not know."
         assert stale.error.code == "customer_erased"
     assert cells_with(database_url, "secret") == []
+
+
+@pytest.mark.parametrize(("to", "customer"), [(5, "telegram:5"), ("telegram:6", "anna")])
+async def test_a_run_that_wrote_to_their_chat_by_another_name_is_emptied(
+    open_shop, database_url, to, customer
+):
+    async with open_shop(telling()) as shop:
+        links = shop.messaging.channels["telegram"].links
+        await links.redeem((await links.new_code("anna"))[0], 6)
+        assert (await shop.run("tell", {"to": to, "text": "Your secret"})).status == "succeeded"
+        assert (await shop.erase_customer(customer))["runs"] == 1
+    assert cells_with(database_url, "secret") == []

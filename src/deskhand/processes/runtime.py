@@ -31,6 +31,8 @@ class Notification:
     run: Run
     customers: set[str]
     """The run has seen these customers' data, so the text may hold some of it."""
+    note_addressee: Callable[[str], Awaitable[None]]
+    """Notes that the run writes to this customer, so that their erasure finds it."""
 
 
 @dataclass(frozen=True)

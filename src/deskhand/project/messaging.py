@@ -73,6 +73,8 @@ class Messaging:
         thread = await channel.thread_of(
             notification.to, is_customer=notification.to == run.customer
         )
+        if thread.customer != notification.to:
+            await notification.note_addressee(thread.customer)
         # A run that goes through many customers, and writes to each, tells each only their own.
         is_their_own = thread.customer in notification.customers
         is_their_own &= run.customer in (None, thread.customer)

@@ -28,5 +28,6 @@ async def _act(entry: JournalEntry) -> Any:
         process=frame.process,
         run=frame.run,
         customers=await frame.journal.customers(),
+        note_addressee=frame.journal.note_addressee,
     )
     return {"parts": await retry_on_outage(lambda: frame.runtime.send(notification))}
