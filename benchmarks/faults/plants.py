@@ -17,8 +17,8 @@ PLANTS = {
     "quota-overshoot": ["UPDATE record_ledgers SET records = records - 1"],
     # Waits that nobody will end.
     "unfinished-run": ["UPDATE runs SET due_at = NULL WHERE status = 'waiting'"],
-    # Messages that are taken for answered.
-    "lost-message": ["UPDATE messages SET status = 'answered' WHERE status = 'waiting'"],
+    # Messages that vanish after they were acknowledged.
+    "lost-message": [f"DELETE FROM messages WHERE status = 'waiting' AND {_SOME}"],
     # Messages that get a second turn. The column `error` marks those that were tampered with.
     "double-answer": [
         f"UPDATE messages SET status = 'waiting', error = '' WHERE status = 'answered' AND {_SOME}"
@@ -30,8 +30,8 @@ PLANTS = {
     ],
     # Messages that are held back while later ones are answered.
     "misordered-answer": [
-        f"UPDATE messages SET status = 'refused', error = '' WHERE status = 'waiting' AND {_SOME}",
-        "UPDATE messages SET status = 'waiting'"
-        " WHERE status = 'refused' AND at < extract(epoch FROM now()) - 5",
+        f"UPDATE messages SET project = -project, error = '' WHERE status = 'waiting' AND {_SOME}",
+        "UPDATE messages SET project = -project"
+        " WHERE project < 0 AND at < extract(epoch FROM now()) - 5",
     ],
 }
