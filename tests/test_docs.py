@@ -105,6 +105,7 @@ PAGES_OF_MODULE = {
     "settings": ["project.md", "processes.md", "conversations.md"],
     "agent": ["agents.md"],
     "data": ["data.md", "agents.md"],
+    "handoff": ["handoff.md"],
     "mcp": ["tools.md"],
     "channels": ["channels.md", "widget.md"],
     "process": ["processes.md", "api.md"],

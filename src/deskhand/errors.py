@@ -405,3 +405,9 @@ class DeliveryFailed(SendFailed):
         super().__init__(message)
         self.final = final
         self.retry_after = retry_after
+
+
+class AlreadyTaken(DeskhandError):
+    """A person has taken the conversation."""
+
+    code = "already_taken"

@@ -111,10 +111,10 @@ TURNS = st.builds(
 
 @given(st.lists(st.builds(Exchange, LINES) | TURNS, max_size=8), st.integers(0, 60))
 def test_the_two_sides_always_take_turns_from_the_customer_on(exchanges, most_chars):
-    prompt = history.prompt(exchanges, "Last", "Now.", {}, most_chars)
+    prompt = history.prompt(exchanges, Said("customer", "Last"), "Now.", {}, most_chars)
     sides = [isinstance(message, ModelRequest) for message in prompt.history]
     assert sides == [True, False] * (len(sides) // 2)
-    assert prompt.text.startswith("<context>") and prompt.text.endswith("Last")
+    assert prompt.content.startswith("<context>") and prompt.content.endswith("Last")
 
 
 async def test_a_turn_records_its_model_its_pages_and_its_run(lay_out, model, site, clock, bot):

@@ -60,7 +60,9 @@ async def test_a_new_lead_of_the_example_reaches_its_manager(tmp_path, bot):
         assert bot.methods == []
         await shop.records.set("staff", "manager", {"chat": -100})
         await shop.run("new-lead", lead)
-    assert bot.sent == [(-100, "New lead: Anna, 5550100")]
+        await shop.run("someone-waits", {"reason": "a torn bag"})
+    waits = "A customer is waiting in the inbox: a torn bag"
+    assert bot.sent == [(-100, "New lead: Anna, 5550100"), (-100, waits)]
 
 
 async def test_mistakes_are_found_at_their_lines(tmp_path):

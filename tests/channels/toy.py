@@ -35,7 +35,7 @@ class Toy(Channel[ToySettings]):
             raise SendFailed("Send to toy:USER.")
         return Thread("toy", to, to.removeprefix("toy:"))
 
-    async def deliver(self, address, text):
+    async def deliver(self, delivery):
         if REFUSALS and (refusal := REFUSALS.pop(0)):
             raise refusal
-        SENT.append((address, text))
+        SENT.append((delivery.conversation.address, delivery.part.text))

@@ -5,13 +5,18 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from deskhand.agents.attachments import AttachmentReader
+from deskhand.agents.messages import storable
 from deskhand.agents.replies import OnEvent, Reply
 from deskhand.config.agent import AgentSettings
+from deskhand.config.settings import ProjectSettings
 
 
 class Said(NamedTuple):
     author: str
     text: str
+    images: tuple[bytes, ...] = ()
+    """Each is a JPEG file."""
 
 
 class Note(NamedTuple):
@@ -32,6 +37,8 @@ class Exchange:
     trace: str | None = None
     """It holds the turn's tool calls. Those of another agent are left out."""
     note: Note | None = None
+    withheld: bool = False
+    """A person took over, so the customer never got the reply."""
 
 
 @dataclass(frozen=True)
@@ -41,16 +48,18 @@ class History:
     customer: str | None = None
     """The conversation belongs to this customer."""
     customer_name: str | None = None
+    locale: str | None = None
+    asked: Said = field(default=Said("customer", ""))
+    """The turn is to answer this, which the exchanges do not hold."""
 
 
 @dataclass(frozen=True)
 class TurnRequest:
     conversation: str
-    customer: str | None
-    text: str
     history: History
     began: float
     """A customer who is erased after this time can no longer be written for."""
+    is_taken_over: Callable[[], Awaitable[bool]]
     replay_key: str | None = None
     """Tool calls take effect once among all the tries that have the same key."""
     given_history: Sequence[tuple[str, str]] | None = None
@@ -79,6 +88,13 @@ class Responder:
     """One agent, as one version of the project defines it."""
 
     name: str
-    settings: AgentSettings
+    project: ProjectSettings
+    reader: AttachmentReader
     publication: int | None
     take_turn: Callable[[TurnRequest], Awaitable[TurnResult]]
+
+
+def fallback_reply(agent: AgentSettings, project: ProjectSettings, locale: str | None) -> str:
+    if "fallback_reply" in agent.model_fields_set:
+        return storable(agent.fallback_reply)
+    return project.notices.get("fallback_reply", locale)

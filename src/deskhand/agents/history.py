@@ -5,11 +5,13 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from pydantic_ai import (
+    BinaryContent,
     ModelMessage,
     ModelRequest,
     ModelResponse,
     TextPart,
     ToolReturnPart,
+    UserContent,
     UserPromptPart,
 )
 
@@ -21,6 +23,7 @@ from deskhand.models.metering import length
 
 # Some chat templates refuse a conversation that the assistant opens.
 _OPENING = "(The customer has not written yet.)"
+_NOT_SENT = "[A person took over here, and nothing of this reply was sent.]"
 _OLD_RESULT_CHARS = 400
 _SHORTENED = " … [This old result was shortened. Call the tool again if you need the rest.]"
 
@@ -28,13 +31,13 @@ _SHORTENED = " … [This old result was shortened. Call the tool again if you ne
 @dataclass(frozen=True)
 class Prompt:
     history: list[ModelMessage]
-    text: str
+    content: str | Sequence[UserContent]
     note: Note
 
 
 def prompt(
     exchanges: Sequence[Exchange],
-    text: str,
+    asked: Said,
     circumstances: str,
     facts: Mapping[int, str],
     most_chars: int,
@@ -44,11 +47,12 @@ def prompt(
     shown = {id for exchange, _ in kept if exchange.note for id in exchange.note.facts}
     note = Note(circumstances, tuple(id for id in facts if id not in shown))
     messages: list[ModelMessage] = []
-    for exchange, its_messages in [*kept, (Exchange([], note=note), [_line("customer", text)])]:
+    for exchange, its_messages in [*kept, (Exchange([], note=note), [_line(*asked)])]:
         start = _append(messages, its_messages)
-        if exchange.note and (said := _customer_text(messages[start])):
-            messages[start] = _line("customer", noted(said, exchange.note, facts))
-    return Prompt(messages[:-1], _customer_text(messages[-1]) or text, note)
+        if exchange.note and (said := _from_customer(messages[start])):
+            messages[start] = _line("customer", noted(said.text, exchange.note, facts), said.images)
+    [last] = [part for part in messages[-1].parts if isinstance(part, UserPromptPart)]
+    return Prompt(messages[:-1], last.content, note)
 
 
 def given(pairs: Sequence[tuple[str, str]], most_chars: int) -> list[Exchange]:
@@ -96,10 +100,11 @@ def _shortened_part(part: Any) -> Any:
     return part
 
 
-def _line(author: str, text: str) -> ModelMessage:
+def _line(author: str, text: str, images: tuple[bytes, ...] = ()) -> ModelMessage:
     """All who write for the business are one voice, to the model as to the customer."""
     if author == "customer":
-        return ModelRequest([UserPromptPart(text)])
+        shown = [BinaryContent(image, media_type="image/jpeg") for image in images]
+        return ModelRequest([UserPromptPart([text, *shown] if shown else text)])
     return ModelResponse([TextPart(text)])
 
 
@@ -110,12 +115,27 @@ def _messages_of(exchange: Exchange) -> list[ModelMessage]:
     # What a process sent during the turn goes last, since reasoning must open its response.
     asked = [line for line in lines if isinstance(line, ModelRequest)]
     sent = [line for line in lines if isinstance(line, ModelResponse)]
-    return [*asked, *traces.load(exchange.trace, exchange.reply), *sent]
+    turn = traces.load(exchange.trace, exchange.reply)
+    return [*asked, *(_without_reply(turn) if exchange.withheld else turn), *sent]
 
 
-def _customer_text(message: ModelMessage) -> str | None:
+def _without_reply(turn: list[ModelMessage]) -> list[ModelMessage]:
+    calls = [
+        replace(each, parts=[part for part in each.parts if not isinstance(part, TextPart)])
+        if isinstance(each, ModelResponse)
+        else each
+        for each in turn[:-1]
+    ]
+    return [*calls, _line("agent", _NOT_SENT)]
+
+
+def _from_customer(message: ModelMessage) -> Said | None:
     first = message.parts[0] if message.parts else None
-    return str(first.content) if isinstance(first, UserPromptPart) else None
+    if not isinstance(first, UserPromptPart):
+        return None
+    text, *rest = [first.content] if isinstance(first.content, str) else first.content
+    images = tuple(each.data for each in rest if isinstance(each, BinaryContent))
+    return Said("customer", str(text), images)
 
 
 def _append(messages: list[ModelMessage], new: list[ModelMessage]) -> int:
@@ -127,8 +147,9 @@ def _append(messages: list[ModelMessage], new: list[ModelMessage]) -> int:
         before = messages[-1] if messages else None
         if isinstance(before, ModelResponse) and isinstance(message, ModelResponse):
             messages[-1] = replace(before, parts=[*before.parts, *message.parts])
-        elif before and (first := _customer_text(before)) and (second := _customer_text(message)):
-            messages[-1] = _line("customer", first + SEPARATOR + second)
+        elif before and (first := _from_customer(before)) and (second := _from_customer(message)):
+            text = first.text + SEPARATOR + second.text
+            messages[-1] = _line("customer", text, first.images + second.images)
         else:
             messages.append(message)
         places.append(len(messages) - 1)

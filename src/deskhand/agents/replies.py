@@ -53,6 +53,8 @@ class Reply:
     cost: float | None = None
     """It is in US dollars, and None if the model's price is not known."""
     first_token_seconds: float | None = field(default=None, compare=False)
+    state: str = "agent"
+    """Outside `agent` a person is to answer, and a later message gets no text."""
 
     @property
     def failed(self) -> bool:

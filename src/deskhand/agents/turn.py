@@ -22,13 +22,14 @@ from deskhand import errors
 from deskhand.agents import history, notes, traces
 from deskhand.agents.checkpoints import Checkpoint, CheckpointedModel, CheckpointedToolbox
 from deskhand.agents.events import Reporter
-from deskhand.agents.exchanges import History, TurnRequest, TurnResult
+from deskhand.agents.exchanges import History, Said, TurnRequest, TurnResult, fallback_reply
 from deskhand.agents.history import Prompt
 from deskhand.agents.messages import storable
 from deskhand.agents.repairs import Repairs
 from deskhand.agents.replay import ReplaySafeToolbox
 from deskhand.agents.replies import Reply
 from deskhand.agents.structured import Structured
+from deskhand.agents.takeover import UntilTakenOver
 from deskhand.agents.toolset import ToolboxToolset
 from deskhand.agents.tracing import Tracing
 from deskhand.config.agent import AgentSettings
@@ -48,7 +49,7 @@ log = logging.getLogger(__name__)
 @dataclass(frozen=True)
 class Turn:
     caller: Caller
-    text: str
+    said: Said
     environment: Environment
     models: Models
     tools: ToolFactory
@@ -84,11 +85,16 @@ class Turn:
                 if request.replay_key:
                     toolbox = ReplaySafeToolbox(toolbox, request.replay_key)
                 prompt = self._prompt(before, toolbox)
-                messages = (await self._ask(model, toolbox, prompt, reporter)).new_messages()[1:]
+                until = UntilTakenOver(request.is_taken_over)
+                result = await self._ask(model, toolbox, prompt, reporter, until=until)
+                messages = result.new_messages()[1:]
                 answer = storable(traces.reply_in(messages))
             except (Exception, asyncio.CancelledError) as error:
                 # What the tools did before the failure must stay in the history.
-                failure, answer = error, storable(self._agent.fallback_reply)
+                failure, answer = (
+                    error,
+                    fallback_reply(self._agent, self.tools.definition.settings, before.locale),
+                )
                 messages = traces.closed(captured[len(prompt.history) :] if prompt else [], answer)
         reply = Reply(
             text=answer,
@@ -108,7 +114,7 @@ class Turn:
             note=prompt.note if prompt else None,
             seen_urls=seen.to_json(),
             charged_tokens=meter.charged_tokens,
-            mentioned=mentioned - {request.customer},
+            mentioned=mentioned - {before.customer},
             cancelled=failure if isinstance(failure, asyncio.CancelledError) else None,
         )
 
@@ -154,7 +160,7 @@ class Turn:
         outside_turns = (said for each in before.exchanges if not each.note for said in each.said)
         seen.note("\n".join(said.text for said in outside_turns if said.author == "customer"))
         seen.note(self._instructions)
-        seen.note(self.text)
+        seen.note(self.said.text)
         return seen
 
     async def _toolbox(self, caller: Caller, before: History) -> Toolbox:
@@ -170,7 +176,7 @@ class Turn:
     def _prompt(self, before: History, toolbox: Toolbox) -> Prompt:
         briefing, most_chars = toolbox.briefing, self._agent.limits.history_chars
         about = notes.circumstances(briefing, self.tools.definition.settings)
-        return history.prompt(before.exchanges, self.text, about, dict(briefing.facts), most_chars)
+        return history.prompt(before.exchanges, self.said, about, dict(briefing.facts), most_chars)
 
     async def _ask(
         self,
@@ -179,6 +185,7 @@ class Turn:
         prompt: Prompt,
         reporter: Reporter | None,
         structured: Structured | None = None,
+        until: UntilTakenOver | None = None,
     ) -> AgentRunResult[Any]:
         limits = self._agent.limits
         agent: Agent[None, Any] = Agent(
@@ -187,7 +194,7 @@ class Turn:
             instructions=self._instructions,
             output_type=structured.output_type if structured else str,
             toolsets=[ToolboxToolset(toolbox, limits.tool_calls, has_notes=True)],
-            capabilities=[Repairs(), *self.tracing.capabilities],
+            capabilities=[Repairs(), *([until] if until else []), *self.tracing.capabilities],
             # A call to an unknown tool counts as a retry, and only the limits may end a turn.
             retries=limits.requests,
         )
@@ -195,7 +202,7 @@ class Turn:
             agent.output_validator(structured.checked)
         async with asyncio.timeout(None if limits.time == NEVER else limits.time):
             return await agent.run(
-                prompt.text,
+                prompt.content,
                 message_history=prompt.history,
                 model_settings=cast(
                     "ModelSettings", {**self._settings(), BRIEFING_SETTING: toolbox.briefing}

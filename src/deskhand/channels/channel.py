@@ -12,7 +12,8 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, ClassVar, Literal, Protocol, TypeVar, cast
 
 from deskhand.channels import parts
-from deskhand.config.channels import ChannelSection, ChannelSettings
+from deskhand.config.channels import ChannelSection
+from deskhand.conversations.delivery import Delivery, Part
 from deskhand.errors import InvalidProject, NotFound
 
 if TYPE_CHECKING:
@@ -21,14 +22,16 @@ if TYPE_CHECKING:
     from starlette.requests import Request
 
     from deskhand.config.environment import Environment
-    from deskhand.conversations.conversation import Thread
+    from deskhand.config.settings import ProjectSettings
+    from deskhand.conversations.conversation import Conversation, Thread
     from deskhand.conversations.inbox import Inbox, Incoming
     from deskhand.conversations.log import Log
+    from deskhand.conversations.messages import Message
     from deskhand.conversations.previews import Previews
     from deskhand.processes.heartbeat import Heartbeat
 
 Settings = TypeVar("Settings", bound=ChannelSection)
-Feature = Literal["typing"]
+Feature = Literal["typing", "buttons"]
 
 
 @dataclass(frozen=True)
@@ -38,8 +41,8 @@ class ChannelContext:
     log: Log
     inbox: Inbox
     previews: Previews
-    settings: Callable[[], Awaitable[ChannelSettings]]
-    """Returns the project's `channels:` as it is now."""
+    settings: Callable[[], Awaitable[ProjectSettings]]
+    """Returns the project's settings as they are now."""
     http_client: Callable[[], httpx2.AsyncClient]
     heartbeat: Callable[[], Awaitable[Heartbeat]]
     reserved_prefixes: tuple[str, ...]
@@ -66,7 +69,9 @@ class Channel(Protocol[Settings]):
 
     async def settings(self) -> Settings | None:
         """Return the channel's settings, or None while it is off."""
-        return cast("Settings | None", getattr(await self.context.settings(), self.name, None))
+        return cast(
+            "Settings | None", getattr((await self.context.settings()).channels, self.name, None)
+        )
 
     async def required_settings(self) -> Settings:
         if (settings := await self.settings()) is None:
@@ -82,13 +87,19 @@ class Channel(Protocol[Settings]):
         """Return the conversation that a `send` node's `to` means, or raise `SendFailed`."""
 
     @abstractmethod
-    async def deliver(self, address: str, text: str) -> None:
+    async def deliver(self, delivery: Delivery) -> None:
         """Send one part of a message, or raise `DeliveryFailed`."""
 
-    def split(self, text: str) -> list[str]:
-        return parts.split(text, self.part_units) if self.part_units else [text]
+    def split(self, message: Message) -> list[Part]:
+        """Cut a message into what the channel takes at once. It must cut alike each time."""
+        text, buttons = message.text, tuple(message.buttons)
+        if buttons and "buttons" not in self.features:
+            text, buttons = "\n".join([text, "", *(f"- {label}" for label in buttons)]), ()
+        *first, last = (parts.split(text, self.part_units) if self.part_units else [text]) or [""]
+        files = [Part(attachment=each) for each in message.attachments]
+        return [*files, *map(Part, first), *([Part(last, buttons)] if last.strip() else [])]
 
-    async def show_typing(self, address: str) -> None:
+    async def show_typing(self, conversation: Conversation) -> None:
         """Show the customer for about five seconds that a reply is being written."""
         return
 

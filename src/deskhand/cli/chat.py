@@ -44,8 +44,14 @@ def chat(
         published=published,
     )
     context.show_text(reply.text)
+    _say_who_answers(reply)
     if reply.error:
         context.fail(reply.error)
+
+
+def _say_who_answers(reply: Reply) -> None:
+    if reply.state != "agent":
+        context.notice("This conversation is now a person's to answer, in the console.")
 
 
 class _Screen:
@@ -87,6 +93,7 @@ async def show_turn(
         screen.show(TextDelta(reply.text))
         screen.end_line()
         context.report(reply.error)
+    _say_who_answers(reply)
     return reply
 
 

@@ -6,6 +6,7 @@ from pydantic import AfterValidator, Field, StringConstraints
 
 from deskhand.config.base import Section
 from deskhand.config.data import DataAccess
+from deskhand.config.handoff import Handoff
 from deskhand.config.models import ModelSetting, RequestSettings
 from deskhand.config.names import Name
 from deskhand.config.units import Lifetime, parse_duration
@@ -31,6 +32,8 @@ class AgentSettings(Section):
         Field(default_factory=list)
     )
     memory: bool = False
+    images: bool = False
+    handoff: Handoff = None
     functions: Names = Field(default_factory=list)
     mcp: Names = Field(default_factory=list)
     processes: Names = Field(default_factory=list)

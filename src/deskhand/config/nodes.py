@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
+from deskhand import limits
 from deskhand.config.base import Section
 from deskhand.config.names import Name, parse_name
 from deskhand.config.schemas import JsonSchema
@@ -118,6 +119,12 @@ class SendNode(Section):
     channel: str
     to: Annotated[str, BeforeValidator(lambda given: str(given) if type(given) is int else given)]
     text: str
+    buttons: Annotated[list[Any], Field(max_length=limits.BUTTONS_PER_MESSAGE)] | str | None = None
+
+
+class HandoffNode(Section):
+    reason: str
+    conversation: str | None = None
 
 
 class ApprovalNode(Section):
@@ -136,7 +143,7 @@ class Retry(Section):
 
 
 _KINDS = (
-    *("data", "agent", "function", "web", "http", "send", "if", "for_each"),
+    *("data", "agent", "function", "web", "http", "send", "hand_off", "if", "for_each"),
     *("wait", "approval", "process", "stop", "fail"),
 )
 _PARTS_OF = {"then": "if", "else": "if", "do": "for_each"}
@@ -153,6 +160,7 @@ class Node(Section):
     web: WebNode | None = None
     http: HttpNode | None = None
     send: SendNode | None = None
+    hand_off: HandoffNode | None = None
     condition: Any = Field(default=None, alias="if")
     then: list["Node"] = Field(default_factory=list)
     otherwise: list["Node"] = Field(default_factory=list, alias="else")

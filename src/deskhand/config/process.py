@@ -38,6 +38,14 @@ class RecordTrigger(Section):
     ] = Field(default=["created", "updated", "deleted"])
 
 
+class ConversationTrigger(Section):
+    on: Annotated[
+        list[Literal["waiting"]],
+        Field(min_length=1),
+        BeforeValidator(lambda given: [given] if isinstance(given, str) else given),
+    ] = Field(default=["waiting"])
+
+
 class Webhook(Section):
     secret: str | None = Field(default=None, repr=False)
     token: str | None = Field(default=None, repr=False)
@@ -62,6 +70,7 @@ class Trigger(Section):
     webhook: Webhook | None = None
     schedule: Schedule | None = None
     record: RecordTrigger | None = None
+    conversation: ConversationTrigger | None = None
 
     @model_validator(mode="before")
     @classmethod

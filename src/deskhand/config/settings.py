@@ -8,9 +8,9 @@ from deskhand.config.channels import ChannelSettings
 from deskhand.config.data import DataSettings
 from deskhand.config.locales import Locale, TextReplacements, TimeZone
 from deskhand.config.mcp import McpServer
-from deskhand.config.models import ModelSetting, RequestSettings
+from deskhand.config.models import ModelServer, ModelSetting, RequestSettings
 from deskhand.config.names import Name, ProjectName
-from deskhand.config.units import NEVER, Lifetime, parse_duration
+from deskhand.config.units import NEVER, Lifetime, Size, parse_duration, parse_size
 from deskhand.config.web import WebSettings
 from deskhand.i18n.notices import Texts
 
@@ -25,6 +25,8 @@ class PublicationSettings(Section):
 
 class ConversationSettings(Section):
     keep: Lifetime = NEVER
+    attachment_quota: Size = parse_size("5GB")
+    customer_attachment_quota: Size = parse_size("200MB")
 
 
 class ProjectSettings(Section):
@@ -34,6 +36,7 @@ class ProjectSettings(Section):
     texts: TextReplacements = Field(default_factory=dict)
     model: ModelSetting = "auto"
     model_settings: RequestSettings = Field(default_factory=RequestSettings)
+    transcriber: ModelServer | None = None
     data: DataSettings = Field(default_factory=DataSettings)
     web: WebSettings = Field(default_factory=WebSettings)
     browser: BrowserSettings = Field(default_factory=BrowserSettings)

@@ -45,6 +45,10 @@ class Thread:
     """The channel shows the customer under this name."""
     network: str | None = None
     """An anonymous visitor writes from this network, which has a share of the tokens."""
+    locale: str | None = None
+    """Notices are in this language, in place of the project's."""
+    reply_context: str | None = None
+    """The channel needs this in order to answer the latest message, such as a reply token."""
 
     @property
     def conversation_id(self) -> str:
@@ -68,6 +72,21 @@ class Conversation:
     turns: int = 0
     messages: int = 0
     last_number: int = 0
+    locale: str | None = None
+    reply_context: str | None = None
+    received_at: float | None = None
+    """The customer last wrote at this time."""
+    assignee: str | None = None
+    handoff_reason: str | None = None
+    waiting_since: float | None = None
+    """It lasts from a handoff until a person's first reply."""
+    return_at: float | None = None
+    takeovers: int = 0
+    """A reply is withheld if this has changed since its turn began."""
+    unread: int = 0
+    """So many of the customer's messages wait for a person to look at them."""
+    changed_at: float = 0
+    """By the wall clock, something that the staff can see last changed at this time."""
     turn: Lease = field(default_factory=Lease)
     delivery: Lease = field(default_factory=Lease)
 

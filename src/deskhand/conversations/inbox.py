@@ -1,13 +1,19 @@
 """Takes a channel's message into the log, before the channel acknowledges it."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 from deskhand import limits
 from deskhand.agents.messages import checked_message
 from deskhand.config.channels import ChannelSettings
+from deskhand.config.settings import ProjectSettings
+from deskhand.conversations import attachments
+from deskhand.conversations.attachments import Upload
 from deskhand.conversations.budget import Budget, BudgetSpent
 from deskhand.conversations.conversation import Thread
 from deskhand.conversations.log import Log
+from deskhand.conversations.messages import Status
+from deskhand.conversations.states import return_if_overdue
 from deskhand.conversations.writer import Writer
 from deskhand.errors import RateLimited
 from deskhand.ids import checked_id, stable_id
@@ -25,6 +31,7 @@ class Incoming:
     """The wall clock showed this time before the channel looked up who the customer is."""
     reply: str | None = None
     """If it is given, it is the answer, and no turn is taken."""
+    uploads: Sequence[Upload] = ()
 
 
 class Inbox:
@@ -33,42 +40,68 @@ class Inbox:
         self._budget = budget
 
     async def accept(
-        self, incoming: Incoming, agent: str, settings: ChannelSettings, *, can_refuse: bool
+        self, incoming: Incoming, agent: str, settings: ProjectSettings, *, can_refuse: bool
     ) -> bool:
         """Store a customer's message, and say whether its id was new.
 
-        Past a limit it gets no turn. A sender who `can_refuse` to let go of it is told so with
-        `RateLimited`, and any other by a notice in the conversation.
+        Past a limit it gets no turn. A sender who `can_refuse` to let go of it is told so with an
+        error, and any other by a notice in the conversation.
         """
         checked_id("message's id", incoming.id)
         checked_id("customer", incoming.thread.customer)
-        text, thread = checked_message(incoming.text), incoming.thread
+        text = checked_message(incoming.text, may_be_empty=bool(incoming.uploads))
+        incoming, thread = replace(incoming, text=text), incoming.thread
         async with self._log.lock_thread(thread, agent, incoming.received_at) as writer:
             if await writer.find(incoming.id):
                 return False
             conversation = writer.conversation
             conversation.agent, conversation.network = agent, thread.network
             conversation.name = thread.name or conversation.name
-            refusal = await self._refusal(writer, incoming, settings)
+            conversation.locale, conversation.reply_context = thread.locale, thread.reply_context
+            await return_if_overdue(writer)
+            refusal = await self._refusal(writer, incoming, settings.channels)
             if refusal and can_refuse:
-                await self._return(writer, incoming.id, text, refusal)
-            elif refusal:
-                await self._refuse(writer, incoming.id, text, refusal)
-            elif incoming.reply is None:
-                writer.receive(text, "waiting", incoming.id)
+                await self._return(writer, incoming, refusal, settings)
             else:
-                asked = writer.receive(text, "answered", incoming.id)
-                writer.send("system", None, incoming.reply, answers=asked.number)
+                await self._store(writer, incoming, refusal, settings, can_refuse)
         if refusal and can_refuse:
             raise refusal
         return True
+
+    async def _store(
+        self,
+        writer: Writer,
+        incoming: Incoming,
+        refusal: RateLimited | None,
+        settings: ProjectSettings,
+        can_refuse: bool,
+    ) -> None:
+        locale, quota = writer.conversation.locale, settings.conversations
+        files = await attachments.store(writer, incoming.uploads, quota, can_refuse=can_refuse)
+        status: Status = (
+            "refused" if refusal else "waiting" if incoming.reply is None else "answered"
+        )
+        asked = writer.receive(incoming.text, status, incoming.id, files)
+        for lost in (each for each in asked.attachments if each.error and not refusal):
+            writer.send(
+                "system", None, settings.notices.get("file_not_kept", locale, name=lost.name)
+            )
+        if refusal:
+            # A flood is told once a minute, and not once a message.
+            name = "closed_today" if isinstance(refusal, BudgetSpent) else "slow_down"
+            id = f"notice:{stable_id(writer.conversation.id, name, writer.now // 60)}"
+            if not await writer.find(id):
+                notice = settings.notices.get(name, locale)
+                writer.send("system", None, notice, id=id, answers=asked.number)
+        elif incoming.reply is not None:
+            writer.send("system", None, incoming.reply, answers=asked.number)
 
     async def _refusal(
         self, writer: Writer, incoming: Incoming, settings: ChannelSettings
     ) -> RateLimited | None:
         if wait := await self._seconds_until_rate_allows(writer, settings.messages_per_minute):
             return RateLimited(_SLOW_DOWN, wait)
-        if incoming.reply is not None:
+        if incoming.reply is not None or writer.conversation.state != "agent":
             return None
         waiting = await writer.open_messages("waiting") if writer.conversation.turn.due else []
         chars = sum(len(message.text) for message in waiting) + len(incoming.text)
@@ -92,16 +125,12 @@ class Inbox:
         )
         return float(found[0][0] - since) if found else 0
 
-    async def _return(self, writer: Writer, id: str, text: str, refusal: RateLimited) -> None:
+    async def _return(
+        self, writer: Writer, incoming: Incoming, refusal: RateLimited, settings: ProjectSettings
+    ) -> None:
         """Show staff what a spent budget turned away. The id stays free for a later try."""
-        id = f"returned:{stable_id(id)}"
-        if isinstance(refusal, BudgetSpent) and not await writer.find(id):
-            asked = writer.receive(text, "returned", id)
-            writer.send("system", None, refusal.message, answers=asked.number)
-
-    async def _refuse(self, writer: Writer, id: str, text: str, refusal: RateLimited) -> None:
-        asked = writer.receive(text, "refused", id)
-        # A flood is told once a minute, and not once a message.
-        notice = f"notice:{stable_id(writer.conversation.id, refusal.message, writer.now // 60)}"
-        if not await writer.find(notice):
-            writer.send("system", None, refusal.message, id=notice, answers=asked.number)
+        id = f"returned:{stable_id(incoming.id)}"
+        if isinstance(refusal, BudgetSpent) and incoming.text and not await writer.find(id):
+            asked = writer.receive(incoming.text, "returned", id)
+            notice = settings.notices.get("closed_today", writer.conversation.locale)
+            writer.send("system", None, notice, answers=asked.number)

@@ -31,7 +31,7 @@ _PAUSE_AFTER_BUG_SECONDS = 60
 
 
 class LeaseLost(Exception):
-    """The conversation was erased, or another process has taken its job."""
+    """The conversation was erased or taken by a person, or another process has its job."""
 
 
 @dataclass(eq=False)
@@ -42,6 +42,8 @@ class Hold:
     )
     still_wanted: Callable[[], Awaitable[bool]] | None = None
     """If it is given, it is asked whether the work should go on without its lease."""
+    takeovers: int | None = None
+    """If it is given, the work stops when a person takes the conversation."""
 
 
 class Leases:
@@ -84,7 +86,10 @@ class Leases:
             return
         holders = await self._holders()
         for hold in holds:
-            if hold.holder in holders or (hold.still_wanted and await hold.still_wanted()):
+            if hold.holder in holders:
+                if hold.takeovers in (None, holders[hold.holder][1]):
+                    continue
+            elif hold.still_wanted and await hold.still_wanted():
                 continue
             if (scope := self._held.get(hold)) and not scope.expired():
                 scope.reschedule(0)
@@ -95,14 +100,14 @@ class Leases:
                 await transaction.execute_bulk(self._renew, rows)
             self._renewed_at = now
 
-    async def _holders(self) -> dict[str, str]:
-        """Return the conversation of each holder, on every replica."""
+    async def _holders(self) -> dict[str, tuple[str, int]]:
+        """Return each holder on every replica, with its conversation and that one's takeovers."""
         found = await self._log.database.fetch(
-            f"SELECT {self._job}_holder, id FROM conversations WHERE project = ?"
+            f"SELECT {self._job}_holder, id, takeovers FROM conversations WHERE project = ?"
             f" AND {self._job}_due > 0 AND {self._job}_holder IS NOT NULL",
             self._log.project,
         )
-        return {row[0]: row[1] for row in found}
+        return {row[0]: (row[1], row[2]) for row in found}
 
     async def abandon(self, hold: Hold) -> None:
         """Leave unfinished work to whoever comes next."""
@@ -154,7 +159,7 @@ class Leases:
             await asyncio.sleep(_PAUSE_AFTER_BUG_SECONDS)
 
     async def _free_the_dead(self) -> None:
-        for holder, conversation in (await self._holders()).items():
+        for holder, (conversation, _) in (await self._holders()).items():
             machine, pid, _ = holder.split("|")
             if has_exited(machine, int(pid)):
                 log.info("Taking over a %s of a process that died.", self._job)

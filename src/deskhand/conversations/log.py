@@ -90,6 +90,7 @@ class Log:
                 )
             yield (writer := self._writer(transaction, conversation))
             await writer.flush()
+        self._wake(conversation)
 
     @asynccontextmanager
     async def lock_thread(self, thread: Thread, agent: str, began: float) -> AsyncIterator[Writer]:

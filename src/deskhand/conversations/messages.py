@@ -1,7 +1,8 @@
 """A message, as the log holds it."""
 
+import json
 from dataclasses import dataclass, fields
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from deskhand.records.results import moment
 
@@ -17,6 +18,11 @@ Status = Literal[
     # It was past a limit, and gets no turn. A `returned` one went back into its sender's box.
     "refused",
     "returned",
+    # It came while the conversation was not the agent's.
+    "held",
+    # Only the staff see these two: a note or an event, and a reply that a takeover stopped.
+    "internal",
+    "withheld",
     # These three are the states of our own messages.
     "pending",
     "sent",
@@ -25,8 +31,21 @@ Status = Literal[
 
 # An index holds just these rows, and SQLite uses it only for a query with this very condition.
 IS_OPEN = "status IN ('waiting', 'answering', 'pending')"
+IS_PUBLIC = "status NOT IN ('internal', 'withheld')"
 # This condition takes a message's `identity`.
 IS_THIS = "conversation = ? AND number = ? AND id = ?"
+
+
+Event = Literal["handed_off", "out_of_hours", "taken", "released", "returned"]
+
+
+class Attachment(NamedTuple):
+    id: str
+    name: str
+    type: str
+    size: int
+    error: str | None = None
+    """A file that was not kept says why: `too_large`, `no_room` or `unavailable`."""
 
 
 @dataclass(frozen=True)
@@ -51,6 +70,21 @@ class Message:
     """It says why the delivery failed."""
     source: str | None = None
     """The run or turn with this id wrote the message, and had seen another customer's data."""
+    attachments_json: str | None = None
+    buttons_json: str | None = None
+    event: Event | None = None
+
+    @property
+    def attachments(self) -> list[Attachment]:
+        return [Attachment(*each) for each in json.loads(self.attachments_json or "[]")]
+
+    @property
+    def buttons(self) -> list[str]:
+        return list(json.loads(self.buttons_json or "[]"))
+
+    @property
+    def is_public(self) -> bool:
+        return self.status not in ("internal", "withheld")
 
     @property
     def identity(self) -> tuple[str, int, str]:
@@ -63,11 +97,13 @@ class Message:
             "author": self.author,
             "by": self.author_name,
             "text": self.text,
-            "attachments": [],
-            "buttons": [],
+            "attachments": [each._asdict() for each in self.attachments],
+            "buttons": self.buttons,
             "at": moment(self.at).isoformat(),
             "turn": self.turn,
         }
+        if not self.is_public:
+            return shown | {"internal": True, "event": self.event}
         if self.author == "customer":
             return shown | {"refused": self.status in ("refused", "returned")}
         return shown | {"delivery": self.status, "delivery_error": self.error}

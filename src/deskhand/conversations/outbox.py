@@ -2,19 +2,22 @@
 
 import asyncio
 import contextlib
+import json
 import logging
 import math
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
+from collections.abc import AsyncIterator, Callable, Coroutine
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, Protocol
+from typing import Any
 
 from tenacity import AsyncRetrying, RetryCallState, retry_if_exception, wait_exponential
 
 from deskhand import limits
+from deskhand.conversations import attachments
 from deskhand.conversations.conversation import Conversation, Thread
+from deskhand.conversations.delivery import Delivery, Part, TransportOf
 from deskhand.conversations.leases import GRACE_SECONDS, Hold, LeaseLost, Leases
 from deskhand.conversations.log import Log, NoConversation
 from deskhand.conversations.messages import IS_THIS, Message
@@ -30,23 +33,6 @@ _TYPING_SECONDS = 4.5
 _STUCK = "An earlier message to this chat is still waiting for the channel. Try again later."
 
 
-class Transport(Protocol):
-    """What the outbox needs of a channel."""
-
-    @property
-    def features(self) -> frozenset[str]: ...
-
-    def split(self, text: str) -> list[str]: ...
-
-    async def deliver(self, address: str, text: str) -> None: ...
-
-    async def show_typing(self, address: str) -> None: ...
-
-
-TransportOf = Callable[[str], Awaitable[Transport]]
-"""Returns the channel of a name, or raises `InvalidProject` if it is not set up."""
-
-
 @dataclass(frozen=True)
 class Outgoing:
     """A message from a process."""
@@ -56,6 +42,7 @@ class Outgoing:
     agent: str
     """This agent answers the conversation, if the message begins one."""
     text: str
+    buttons: tuple[str, ...]
     process: str
     run: str
     began: float
@@ -75,8 +62,8 @@ class Outbox:
             partial(self._drain, transport_of=self._transport_of), limits.DELIVERIES_IN_FLIGHT
         )
 
-    async def send(self, outgoing: Outgoing, transport_of: TransportOf) -> None:
-        """Store a message and see it delivered, here if no other process is delivering."""
+    async def send(self, outgoing: Outgoing, transport_of: TransportOf) -> Message | None:
+        """Store a message, see it delivered, and return it unless it was erased meanwhile."""
         hold, deadline = await self._store(outgoing), time.time() + limits.SEND_WAIT_SECONDS
         try:
             while (message := await self._log.message(outgoing.id)) and message.status == "pending":
@@ -91,6 +78,7 @@ class Outbox:
             raise
         if message and message.status == "failed":
             raise SendFailed(message.error or "")
+        return message
 
     async def _store(self, outgoing: Outgoing) -> Hold:
         async with self._log.lock_thread(outgoing.thread, outgoing.agent, outgoing.began) as writer:
@@ -107,6 +95,7 @@ class Outbox:
             message = writer.send(
                 *("process", outgoing.process, outgoing.text),
                 id=outgoing.id,
+                buttons_json=json.dumps(outgoing.buttons) if outgoing.buttons else None,
                 deliver_within=limits.SEND_WAIT_SECONDS,
                 source=outgoing.run if outgoing.about else None,
             )
@@ -162,11 +151,13 @@ class Outbox:
             nonlocal sent
             try:
                 transport = await retry_on_outage(partial(transport_of, conversation.channel or ""))
-                parts = transport.split(message.text)
+                parts = transport.split(message)
                 if not await retry_on_outage(partial(self._is_mine, message, hold)):
                     return True
                 if sent < len(parts):
-                    await transport.deliver(conversation.address, parts[sent])
+                    await transport.deliver(
+                        await self._delivery(conversation, message, parts, sent)
+                    )
                     sent += 1
             except InvalidProject as error:
                 # A new setting or publication may yet let the message through.
@@ -181,6 +172,15 @@ class Outbox:
         except DeliveryFailed as failure:
             log.warning("A message on %s was not delivered. %s", conversation.channel, failure)
             await retry_on_outage(partial(self._note, message, status="failed", error=str(failure)))
+
+    async def _delivery(
+        self, conversation: Conversation, message: Message, parts: list[Part], index: int
+    ) -> Delivery:
+        data = b""
+        if attachment := parts[index].attachment:
+            load = partial(attachments.load, self._log, conversation.id, attachment.id)
+            _, data = await retry_on_outage(load)
+        return Delivery(conversation, message, index, parts[index], data)
 
     async def _is_mine(self, message: Message, hold: Hold) -> bool:
         """Look just before each send, since the channel cannot recognise a repeat."""
@@ -205,7 +205,7 @@ class Outbox:
             with contextlib.suppress(DeskhandError):
                 transport = await self._transport_of(conversation.channel or "")
                 while "typing" in transport.features:
-                    await transport.show_typing(conversation.address)
+                    await transport.show_typing(conversation)
                     await asyncio.sleep(_TYPING_SECONDS)
 
         showing = asyncio.create_task(show())

@@ -37,7 +37,7 @@ async def purge_idle(log: Log, keep_seconds: float) -> bool:
         return False
     # A caller who died leaves a lease that has run out, and that no dispatcher may come to clear.
     idle = await log.conversations(
-        "updated_at < ? AND delivery_due IS NULL"
+        "updated_at < ? AND state != 'waiting' AND delivery_due IS NULL"
         " AND (turn_due IS NULL OR (channel IS NULL AND turn_due < ?)) LIMIT ?",
         *(log.clock() - keep_seconds, time.time(), _PURGED_AT_ONCE),
     )
@@ -53,7 +53,7 @@ async def _delete(writer: Writer) -> None:
     execute, project, id = writer.transaction.execute, writer.project, writer.conversation.id
     its = "WHERE project = ? AND conversation = ?"
     deleted = await execute(f"DELETE FROM messages {its} RETURNING source", project, id)
-    for table in ("message_words", "turns"):
+    for table in ("message_words", "turns", "attachments", "attachment_readings"):
         await execute(f"DELETE FROM {table} {its}", project, id)
     await execute("DELETE FROM conversations WHERE project = ? AND id = ?", project, id)
     for source in sorted({row[0] for row in deleted if row[0]}):
@@ -68,7 +68,7 @@ async def _blank(writer: Writer, numbers: list[int]) -> None:
     execute, its = writer.transaction.execute, (writer.project, writer.conversation.id)
     for number in numbers:
         for (turn,) in await execute(
-            "UPDATE messages SET text = ?, source = NULL,"
+            "UPDATE messages SET text = ?, source = NULL, buttons_json = NULL,"
             " status = CASE WHEN status = 'pending' THEN 'failed' ELSE status END"
             " WHERE project = ? AND conversation = ? AND number = ? RETURNING turn",
             *(_ERASED_TEXT, *its, number),

@@ -9,7 +9,7 @@ from deskhand.agents.messages import SEPARATOR
 from deskhand.conversations import search, turns
 from deskhand.conversations.conversation import COLUMNS, Conversation
 from deskhand.conversations.log import Log
-from deskhand.conversations.messages import Message
+from deskhand.conversations.messages import IS_PUBLIC, Message
 from deskhand.conversations.turns import StoredTurn
 from deskhand.errors import InvalidArguments, suggestion
 from deskhand.ids import checked_id
@@ -29,6 +29,11 @@ def _summary(conversation: Conversation) -> dict[str, Any]:
         "customer_name": conversation.name,
         "channel": conversation.channel,
         "state": conversation.state,
+        "assignee": conversation.assignee,
+        "handoff_reason": conversation.handoff_reason,
+        "waiting_since": conversation.waiting_since
+        and moment(conversation.waiting_since).isoformat(),
+        "unread": conversation.unread,
         "failed": conversation.failed,
         "created_at": moment(conversation.created_at).isoformat(),
         "updated_at": moment(conversation.updated_at).isoformat(),
@@ -113,18 +118,31 @@ class Transcripts:
         return [_turn(turn, by_turn[turn.number]) for turn in found]
 
     async def last_message(self, id: str) -> dict[str, Any] | None:
-        found = await self._log.messages("conversation = ? ORDER BY number DESC LIMIT 1", id)
+        found = await self._log.messages(
+            f"conversation = ? AND {IS_PUBLIC} ORDER BY number DESC LIMIT 1", id
+        )
         return found[0].to_json() if found else None
 
     async def messages(
-        self, id: str, *, cursor: int | None = None, limit: int = 100, newest_first: bool = False
+        self,
+        id: str,
+        *,
+        cursor: int | None = None,
+        limit: int = 100,
+        newest_first: bool = False,
+        internal: bool = False,
     ) -> dict[str, Any]:
-        """Return a page of `messages`, oldest first, and the `cursor` of the next page."""
+        """Return a page of `messages`, oldest first, and the `cursor` of the next page.
+
+        With `internal`, notes, events and withheld replies are among them.
+        """
         _check_limit(limit)
         await self._log.get(id)
         beyond = "< ? ORDER BY number DESC" if newest_first else "> ? ORDER BY number"
         start = cursor or (2**62 if newest_first else 0)
-        sql = f"conversation = ? AND number {beyond} LIMIT ?"
+        sql = (
+            f"conversation = ? AND {'true' if internal else IS_PUBLIC} AND number {beyond} LIMIT ?"
+        )
         found = await self._log.messages(sql, id, start, limit + 1)
         return {
             "messages": [message.to_json() for message in found[:limit]],
@@ -133,14 +151,14 @@ class Transcripts:
 
 
 def _turn(turn: StoredTurn, messages: list[Message]) -> dict[str, Any]:
-    reply = "".join(message.text for message in messages if message.author != "customer")
+    replies = [message for message in messages if message.author != "customer"]
     return {
         "number": turn.number,
         "finished_at": moment(turn.finished_at).isoformat(),
         "publication": turn.publication,
         "text": SEPARATOR.join(each.text for each in messages if each.author == "customer"),
-        "reply": reply,
-        "tool_calls": turn.tool_calls(reply),
+        "reply": "".join(each.text for each in replies if each.is_public),
+        "tool_calls": turn.tool_calls("".join(each.text for each in replies)),
         "error": turn.error,
         **turn.usage,
     }

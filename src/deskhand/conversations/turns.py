@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Any
 
-from deskhand.agents.exchanges import Responder, TurnResult
+from deskhand.agents.exchanges import Responder, TurnResult, fallback_reply
 from deskhand.agents.replies import Reply, ToolCall
 from deskhand.conversations.log import Log
 from deskhand.conversations.messages import Message
@@ -67,6 +67,7 @@ async def save(
     result: TurnResult,
     began: float,
     *,
+    withheld: bool,
     deliver_within: float | None,
 ) -> Reply | None:
     """Store a turn and return its reply, unless its messages were erased or answered meanwhile."""
@@ -81,13 +82,16 @@ async def save(
             result = replace(result, mentioned=set())
     reply, source = result.reply, uuid.uuid4().hex if result.mentioned else None
     writer.mention(source or "", result.mentioned)
-    message = writer.send(
-        *("agent", responder.name, reply.text),
-        deliver_within=deliver_within,
-        turn=number,
-        answers=asked[-1].number,
-        source=source,
-    )
+    details: dict[str, Any] = {"turn": number, "answers": asked[-1].number, "source": source}
+    if withheld:
+        # The staff are shown what the model had written, but not a fallback for its being stopped.
+        draft, reply = "" if reply.error else reply.text, replace(reply, text="", error=None)
+        message = writer.note("agent", responder.name, draft, status="withheld", **details)
+        conversation.unread += len(asked)
+    else:
+        message = writer.send(
+            "agent", responder.name, reply.text, deliver_within=deliver_within, **details
+        )
     conversation.turns, conversation.failed = number, conversation.failed or reply.failed
     turn = StoredTurn(
         number=number,
@@ -110,12 +114,12 @@ async def save(
             "UPDATE conversations SET seen_urls = ? WHERE project = ? AND id = ?",
             *(result.seen_urls, writer.project, conversation.id),
         )
-    return reply
+    return replace(reply, state=conversation.state)
 
 
 def erased_reply(responder: Responder, reply: Reply) -> Reply:
     """Return what a caller gets in place of a reply that may hold an erased customer's values."""
-    fallback = responder.settings.fallback_reply
+    fallback = fallback_reply(responder.reader.agent, responder.project, None)
     return replace(reply, text=fallback, tool_calls=[], error=CustomerErased.meanwhile())
 
 
@@ -130,5 +134,6 @@ async def first_reply(log: Log, asked: Message) -> Reply | None:
                 ToolCall(call["name"], call["arguments"], call["result"])
                 for call in turn.tool_calls(message.text)
             ]
-            return Reply(message.text, asked.conversation, calls, error, **turn.usage)
+            text = message.text if message.is_public else ""
+            return Reply(text, asked.conversation, calls, error, **turn.usage)
     return None

@@ -29,6 +29,9 @@ _ADD_MESSAGE = Bulk(
     deliver_by="float8",
     error="text",
     source="text",
+    attachments_json="text",
+    buttons_json="text",
+    event="text",
 )
 _ADD_MENTION = Bulk(
     "INSERT INTO mentions (project, customer, source) SELECT * FROM {rows} WHERE true"
@@ -53,12 +56,33 @@ class Writer:
         self._indexed_name = conversation.name if conversation.messages else None
         self._added: list[Message] = []
         self._mentions: list[Row] = []
+        self._unread_before, self._has_changes = conversation.unread, False
 
-    def receive(self, text: str, status: Status, id: str | None = None) -> Message:
-        """Append a message from the customer."""
+    def receive(
+        self, text: str, status: Status, id: str | None = None, attachments_json: str | None = None
+    ) -> Message:
+        """Append a message from the customer. One that wants a turn is held outside `agent`."""
+        conversation = self.conversation
+        conversation.received_at = self.now
+        if conversation.state != "agent" and status in ("waiting", "asked"):
+            status = "held"
+            conversation.unread += 1
         if status == "waiting":
-            self.conversation.turn.schedule()
-        return self._append(id, "customer", self.conversation.customer, text, status)
+            conversation.turn.schedule()
+        name = conversation.customer
+        return self._append(id, "customer", name, text, status, attachments_json=attachments_json)
+
+    async def hold(self, messages: Sequence[Message]) -> list[Message]:
+        """Leave to a person those messages that had been meant for the agent."""
+        held = await self.change(messages, status="held")
+        self.conversation.unread += len(held)
+        return held
+
+    def note(
+        self, author: Author, name: str | None, text: str, *, id: str | None = None, **details: Any
+    ) -> Message:
+        """Append what only the staff see. Its `status` is `internal` unless the details say so."""
+        return self._append(id, author, name, text, details.pop("status", "internal"), **details)
 
     def send(
         self,
@@ -113,9 +137,16 @@ class Writer:
         )
         return [message for row in found if (message := Message(*row)).status in statuses]
 
+    async def latest_messages(self, most: int) -> list[Message]:
+        """Return stored messages, newest first."""
+        sql = f"SELECT {COLUMNS} FROM messages WHERE {_IN_IT} ORDER BY number DESC LIMIT ?"
+        found = await self.transaction.execute(sql, self.project, self.conversation.id, most)
+        return [Message(*row) for row in found]
+
     async def change(self, messages: Sequence[Message], **changes: Any) -> list[Message]:
         """Change those of these messages whose status is still as it was, and return them."""
         settings = ", ".join(f"{name} = ?" for name in changes)
+        self._has_changes |= bool(messages)
         return [
             replace(message, **changes)
             for message in messages
@@ -132,7 +163,10 @@ class Writer:
 
     async def flush(self) -> None:
         conversation, project = self.conversation, self.project
+        if self._added or self._has_changes or conversation.unread != self._unread_before:
+            conversation.changed_at = time.time()
         texts = [message.text for message in self._added]
+        texts += [each.name for message in self._added for each in message.attachments]
         is_first = len(self._added) == conversation.messages
         if texts and (is_first or conversation.name != self._indexed_name):
             texts += search.names_of(conversation)

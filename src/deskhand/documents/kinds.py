@@ -1,5 +1,6 @@
 """Tells what kind of file some bytes are, whatever their name or their server says."""
 
+import mimetypes
 import re
 from pathlib import PurePath
 from typing import Literal
@@ -21,6 +22,19 @@ MEDIA_TYPES = {
     ".png": "image/png",
     ".xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
 }
+IMAGE_TYPES = frozenset(f"image/{kind}" for kind in ("jpeg", "png", "gif", "webp"))
+PASSIVE_MEDIA_TYPES = IMAGE_TYPES | {
+    *(f"audio/{kind}" for kind in ("ogg", "mpeg", "mp4", "wav", "webm", "aac")),
+    "video/mp4",
+}
+"""A browser may show these in place, since none can hold a script."""
+_UNKNOWN_TYPE = "application/octet-stream"
+_OTHER_SPELLINGS = {
+    **dict.fromkeys(("audio/m4a", "audio/x-m4a"), "audio/mp4"),
+    "audio/x-wav": "audio/wav",
+    "audio/mp3": "audio/mpeg",
+}
+_MEDIA_TYPE = re.compile(r"[a-z]{1,20}/[\w.+-]{1,100}", re.ASCII)
 # Only these signatures are believed. Others are a few letters that text may begin with, as `BM`.
 _SIGNATURES: dict[str, BinaryKind] = {
     ".pdf": "pdf",
@@ -83,3 +97,20 @@ def unsupported(media_type: str) -> UnsupportedContent:
         f"The content ({media_type or 'of no stated type':.100}) is not HTML, PDF, DOCX, XLSX or "
         "text. Look for a version in one of those."
     )
+
+
+def true_media_type(body: bytes, stated: str, name: str) -> str:
+    """Return an upload's type. It is a photo's only if the file's signature says so."""
+    import puremagic
+
+    try:
+        matches = puremagic.magic_string(body[:_SIGNATURE_BYTES])
+    except (puremagic.PureError, ValueError):
+        matches = []
+    if image := next((each.mime_type for each in matches if each.mime_type in IMAGE_TYPES), None):
+        return str(image)
+    claimed = media_type_of(stated)
+    if not _MEDIA_TYPE.fullmatch(claimed) or claimed == _UNKNOWN_TYPE:
+        claimed = media_type_of_name(name) or mimetypes.guess_type(name)[0] or _UNKNOWN_TYPE
+    claimed = _OTHER_SPELLINGS.get(claimed, claimed)
+    return _UNKNOWN_TYPE if body and claimed in IMAGE_TYPES else claimed

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
 
 class Body(BaseModel):
@@ -24,3 +24,9 @@ ERRORS: dict[int | str, dict[str, Any]] = {
     "4XX": {"model": Error, "description": "Refused"},
     "5XX": {"model": Error, "description": "Failed"},
 }
+
+
+class AttachmentIn(Body):
+    name: str = "file"
+    type: str = ""
+    data: str = Field(description="The file's bytes, in base64.")

@@ -4,20 +4,28 @@ import contextlib
 import time
 from collections.abc import Iterable
 
-from pydantic_ai import ModelMessage, ModelResponse
+from pydantic_ai import BinaryContent, ModelMessage, ModelResponse
 
 from deskhand.errors import TurnLimit
 
 _CHARS_PER_TOKEN = 4
+# A photo costs about as much as a text of this length.
+_IMAGE_CHARS = 5000
 
 
 def length(messages: Iterable[ModelMessage]) -> int:
     """Return the number of characters that the model reads in these messages."""
     return sum(
-        len(str(getattr(part, "content", None) or getattr(part, "args", "")))
+        _length_of(getattr(part, "content", None) or getattr(part, "args", ""))
         for message in messages
         for part in message.parts
     )
+
+
+def _length_of(content: object) -> int:
+    if isinstance(content, list):
+        return sum(map(_length_of, content))
+    return _IMAGE_CHARS if isinstance(content, BinaryContent) else len(str(content))
 
 
 class Meter:

@@ -2,11 +2,11 @@
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from deskhand.agents.exchanges import History
+from deskhand.agents.attachments import AttachmentReader
+from deskhand.agents.exchanges import History, Said
 from deskhand.agents.tracing import Tracing
-from deskhand.config.agent import AgentSettings
 from deskhand.config.definition import Definition
 from deskhand.config.environment import Environment
 from deskhand.models import Models
@@ -27,12 +27,28 @@ class Notification:
     channel: str
     to: str
     text: str
+    buttons: tuple[str, ...]
     process: str
     run: Run
     customers: set[str]
     """The run has seen these customers' data, so the text may hold some of it."""
     note_addressee: Callable[[str], Awaitable[None]]
     """Notes that the run writes to this customer, so that their erasure finds it."""
+
+
+@dataclass(frozen=True)
+class HandoffRequest:
+    conversation: str | None
+    """With none, the customer's latest conversation is meant."""
+    customer: str | None
+    reason: str
+    by: str
+    """This agent or process asks."""
+    key: str | None
+    """It is the same at every attempt, so that the conversation is handed off once."""
+    began: float
+    depth: int
+    from_model: bool
 
 
 @dataclass(frozen=True)
@@ -46,16 +62,21 @@ class Runtime:
     tracing: Tracing
     send: Callable[[Notification], Awaitable[int]]
     """Delivers a message, and returns the number of parts in which it went."""
-    history: Callable[[str, str, AgentSettings], Awaitable[History]]
-    """Loads a conversation, by its id, as the agent of that name and those settings sees it."""
+    hand_off: Callable[[HandoffRequest], Awaitable[dict[str, Any]]]
+    history: Callable[[str, str, AttachmentReader], Awaitable[History]]
+    """Loads a conversation, by its id, as the agent of that name sees it."""
     snapshot: Callable[[], Awaitable[str]]
     """Returns the id of this version's snapshot. A draft is stored only when a run needs it."""
 
-    def turn(self, caller: Caller, text: str) -> "Turn":
+    def reader(self, agent: str) -> AttachmentReader:
+        transcriber = self.definition.settings.transcriber
+        return AttachmentReader(self.definition.agent(agent), transcriber, self.environment)
+
+    def turn(self, caller: Caller, said: Said) -> "Turn":
         from deskhand.agents.turn import Turn
 
         return Turn(
-            caller, text, self.environment, self.models, self.tools, self.clock, self.tracing
+            caller, said, self.environment, self.models, self.tools, self.clock, self.tracing
         )
 
 

@@ -4,6 +4,7 @@ import contextlib
 import time
 from dataclasses import replace
 from datetime import datetime
+from typing import Any
 from zoneinfo import ZoneInfo
 
 from deskhand import limits
@@ -13,7 +14,7 @@ from deskhand.errors import CustomerErased, DepthExceeded, DeskhandError
 from deskhand.ids import stable_id
 from deskhand.processes.run import Run, check_input
 from deskhand.processes.run_table import RunTable
-from deskhand.processes.runtime import RuntimeOf
+from deskhand.processes.runtime import HandoffRequest, RuntimeOf
 from deskhand.records import events
 
 
@@ -49,6 +50,25 @@ def _runs_for(event: events.Event, definition: Definition, project: int) -> list
         if (trigger := process.trigger.record)
         and trigger.collection == change["collection"]
         and change["event"] in trigger.on
+    ]
+    return [_failed_if_unfit(run, definition) for run in runs]
+
+
+def runs_for_wait(
+    definition: Definition, snapshot: str, event: str, given: dict[str, Any], cause: HandoffRequest
+) -> list[Run]:
+    """Return the runs to start for a conversation that has begun to wait for a person."""
+    runs = [
+        Run(
+            *(name, snapshot, "conversation", given),
+            id=stable_id(name, event),
+            customer=given["customer"],
+            conversation=given["conversation"],
+            from_model=cause.from_model,
+            depth=cause.depth + 1,
+        )
+        for name, process in definition.processes.items()
+        if process.trigger.conversation
     ]
     return [_failed_if_unfit(run, definition) for run in runs]
 

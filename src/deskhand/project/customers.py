@@ -74,7 +74,7 @@ class Customers:
         for channel in messaging.channels.values():
             await channel.erase_customer(customer)
         conversations = await removal.erase_customer(messaging.log, customer)
-        await messaging.dispatcher.leases.check()
+        await messaging.taker.leases.check()
         erased = {
             "runs": await erasure.erase_customer(
                 runtimes.run_table, await self._definition(), customer

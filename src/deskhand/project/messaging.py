@@ -6,18 +6,23 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from deskhand.agents.exchanges import Responder
+from deskhand.background import repeat
 from deskhand.channels import CHANNELS, Channel
 from deskhand.channels.channel import ChannelContext
-from deskhand.config.channels import ChannelSettings
 from deskhand.config.environment import Environment
+from deskhand.config.settings import ProjectSettings
 from deskhand.conversations.budget import Budget, Usage
 from deskhand.conversations.dispatcher import Dispatcher
+from deskhand.conversations.handoffs import Handoffs
 from deskhand.conversations.inbox import Inbox
 from deskhand.conversations.log import Log
 from deskhand.conversations.outbox import Outbox, Outgoing
+from deskhand.conversations.questions import Questions
+from deskhand.conversations.taking import TurnTaker
 from deskhand.errors import CustomerErased, InvalidProject
 from deskhand.processes.heartbeat import Heartbeat
-from deskhand.processes.runtime import Notification
+from deskhand.processes.run_table import RunTable
+from deskhand.processes.runtime import Notification, Runtime
 
 if TYPE_CHECKING:
     import httpx2
@@ -29,14 +34,19 @@ class Messaging:
         project_name: str,
         environment: Environment,
         log: Log,
-        settings: Callable[[], Awaitable[ChannelSettings]],
+        settings: Callable[[], Awaitable[ProjectSettings]],
         responder: Callable[[str], Awaitable[Responder]],
         heartbeat: Callable[[], Awaitable[Heartbeat]],
+        runs: RunTable,
+        current: Callable[[], Awaitable[Runtime]],
     ) -> None:
         self.log = log
         self.budget = Budget(log.database, log.project, log.clock)
         self.outbox = Outbox(log, self._transport)
-        self.dispatcher = Dispatcher(log, self.budget, self.outbox, responder, settings)
+        self.taker = TurnTaker(log)
+        self.questions = Questions(log, self.taker)
+        self.dispatcher = Dispatcher(log, self.budget, self.outbox, self.taker, responder, settings)
+        self.handoffs = Handoffs(log, runs, current, self.taker.leases.check)
         self._client: httpx2.AsyncClient | None = None
         self._context = ChannelContext(
             *(project_name, environment, log, Inbox(log, self.budget), self.dispatcher.previews),
@@ -53,17 +63,18 @@ class Messaging:
         async with asyncio.TaskGroup() as group:
             group.create_task(self.dispatcher.work())
             group.create_task(self.outbox.work())
+            group.create_task(repeat(self.handoffs.return_overdue, 1))
             for channel in self.channels.values():
                 group.create_task(channel.listen())
 
     async def usage(self) -> Usage:
         """Return how much of today's budget is spent."""
-        return await self.budget.usage(await self._context.settings())
+        return await self.budget.usage((await self._context.settings()).channels)
 
-    async def send(self, settings: ChannelSettings, notification: Notification) -> int:
+    async def send(self, settings: ProjectSettings, notification: Notification) -> int:
         """Deliver a run's message with the settings of the run's own version."""
 
-        async def own_settings() -> ChannelSettings:
+        async def own_settings() -> ProjectSettings:
             return settings
 
         async def transport(name: str) -> Channel[Any]:
@@ -84,19 +95,20 @@ class Messaging:
             thread=thread,
             agent=(await channel.required_settings()).agent,
             text=notification.text,
+            buttons=notification.buttons,
             process=notification.process,
             run=run.id,
             began=run.created_at,
             about=about,
         )
         try:
-            await self.outbox.send(outgoing, transport)
+            message = await self.outbox.send(outgoing, transport)
         except CustomerErased:
             if about:
                 raise
             # The addressee is gone, and the run's other addressees should still get theirs.
             return 0
-        return len(channel.split(notification.text))
+        return len(channel.split(message)) if message else 0
 
     async def _transport(self, name: str) -> Channel[Any]:
         if name not in self.channels:
@@ -110,7 +122,7 @@ class Messaging:
         return self._client
 
     async def close(self) -> None:
-        await self.dispatcher.leases.close()
+        await self.taker.leases.close()
         await self.outbox.leases.close()
         if self._client:
             await self._client.aclose()

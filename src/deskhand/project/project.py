@@ -35,6 +35,7 @@ if TYPE_CHECKING:
     from pydantic_ai import AbstractToolset
 
     from deskhand.accounts import Accounts
+    from deskhand.conversations.handoffs import Handoffs
     from deskhand.processes import Run
     from deskhand.processes.runs import Runs
     from deskhand.project.customers import Customers
@@ -181,6 +182,10 @@ class Project:
     def messaging(self) -> "Messaging":
         return self._runtimes.messaging
 
+    @property
+    def handoffs(self) -> "Handoffs":
+        return self.messaging.handoffs
+
     @cached_property
     def customers(self) -> "Customers":
         from deskhand.project.customers import Customers
@@ -198,6 +203,7 @@ class Project:
         idempotency_key: str | None = None,
         history: Sequence[tuple[str, str]] | None = None,
         draft: bool = False,
+        attachments: Sequence[Mapping[str, Any]] = (),
     ) -> Reply:
         """Take one turn. With `on_event`, the reply and the tool calls are streamed to it.
 
@@ -206,16 +212,19 @@ class Project:
         cut short, it is taken again, and its writes take effect once.
         `history`, as pairs of `user` or `assistant` and a text, stands in for the stored one.
         `draft` uses the folder as it is now, whatever is published.
+        Each attachment is a `name`, a `type` and its `data`, as bytes or base64.
         """
-        from deskhand.conversations.dispatcher import Question
+        from deskhand.conversations.attachments import uploads_from
+        from deskhand.conversations.questions import Question
 
         key = optional_id("idempotency key", idempotency_key)
-        customer, text = optional_id("customer", customer), checked_message(text)
+        customer, uploads = optional_id("customer", customer), uploads_from(attachments)
+        text = checked_message(text, may_be_empty=bool(uploads))
         # A repeated first message must find the conversation that it began.
         new = uuid.uuid5(uuid.NAMESPACE_OID, repr((agent, customer, key))) if key else uuid.uuid4()
         conversation = optional_id("conversation", conversation) or new.hex
-        return await self.messaging.dispatcher.ask(
-            Question(conversation, customer, text, key, history, on_event),
+        return await self.messaging.questions.ask(
+            Question(conversation, customer, text, uploads, key, history, on_event),
             lambda: self._runtimes.responder(agent, draft=draft),
         )
 

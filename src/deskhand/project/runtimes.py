@@ -9,11 +9,11 @@ from typing import Any, TypeVar
 from deskhand.agents.exchanges import Responder, TurnRequest, TurnResult
 from deskhand.agents.tracing import Tracing
 from deskhand.config.browser import BrowserSettings
-from deskhand.config.channels import ChannelSettings
 from deskhand.config.definition import Definition
 from deskhand.config.environment import Environment
 from deskhand.config.mcp import McpServer
 from deskhand.config.models import ModelSetting
+from deskhand.config.settings import ProjectSettings
 from deskhand.config.web import EXTRACT, WebSettings
 from deskhand.conversations import history
 from deskhand.conversations.log import Log
@@ -21,7 +21,7 @@ from deskhand.functions import FunctionRunner
 from deskhand.models import Models
 from deskhand.processes.run_table import RunTable
 from deskhand.processes.runs import Runs
-from deskhand.processes.runtime import Runtime
+from deskhand.processes.runtime import HandoffRequest, Runtime
 from deskhand.project.files import files_in_folder, files_in_snapshot
 from deskhand.project.messaging import Messaging
 from deskhand.project.versions import Versions
@@ -79,7 +79,14 @@ class Runtimes:
         self.run_table = RunTable(store.database, store.project)
         self.runs = Runs(self.run_table, self.of, self.current)
         self.messaging = Messaging(
-            name, environment, log, self._channel_settings, self.responder, self.runs.heartbeat
+            name,
+            environment,
+            log,
+            self._settings,
+            self.responder,
+            self.runs.heartbeat,
+            self.run_table,
+            self.current,
         )
 
     async def close(self) -> None:
@@ -114,14 +121,16 @@ class Runtimes:
 
         async def take_turn(request: TurnRequest) -> TurnResult:
             author = Author(agent=agent, conversation=request.conversation)
-            caller = Caller(agent, request.customer, author, began=request.began)
-            return await runtime.turn(caller, request.text).in_conversation(request)
+            caller = Caller(agent, request.history.customer, author, began=request.began)
+            return await runtime.turn(caller, request.history.asked).in_conversation(request)
 
         number = publication.number if publication else None
-        return Responder(agent, runtime.definition.agent(agent), number, take_turn)
+        return Responder(
+            agent, runtime.definition.settings, runtime.reader(agent), number, take_turn
+        )
 
-    async def _channel_settings(self) -> ChannelSettings:
-        return (await self.current()).definition.settings.channels
+    async def _settings(self) -> ProjectSettings:
+        return (await self.current()).definition.settings
 
     def _follow_environment(self) -> None:
         """Wire each version again once `.env` has changed. What it does not touch is shared."""
@@ -181,6 +190,19 @@ class Runtimes:
         ) -> Any:
             return await self.runs.as_tool(runtime, name, caller, input, call_id)
 
+        async def hand_off_for_agent(
+            caller: Caller, reason: str, key: str | None
+        ) -> dict[str, Any]:
+            return await hand_off(
+                HandoffRequest(
+                    *(caller.author.conversation, caller.customer, reason, caller.agent, key),
+                    began=caller.began,
+                    depth=caller.depth,
+                    from_model=True,
+                )
+            )
+
+        hand_off = partial(self.messaging.handoffs.hand_off, definition)
         records, settings = Records(self._store), definition.settings
         tools = ToolFactory(
             definition,
@@ -192,8 +214,9 @@ class Runtimes:
             self._function_runner,
             self._mcp(settings.mcp_servers),
             run_process,
+            hand_off_for_agent,
         )
-        send = partial(self.messaging.send, settings.channels)
+        send = partial(self.messaging.send, settings)
         load = partial(history.load, self.messaging.log)
         runtime = Runtime(
             definition,
@@ -204,6 +227,7 @@ class Runtimes:
             self._store.clock,
             self._tracing,
             send,
+            hand_off,
             load,
             snapshot,
         )

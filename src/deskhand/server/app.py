@@ -35,7 +35,7 @@ def create_app(project: Project) -> FastAPI:
     )
     metrics = Metrics()
     app.state.turns = turns = Turns()
-    project.messaging.dispatcher.observers.append(metrics.count)
+    project.messaging.taker.observers.append(metrics.count)
     metrics.in_flight.set_function(lambda: len(turns.in_flight))
     app.add_middleware(Observer, metrics)
     for kind in (
@@ -52,6 +52,7 @@ def create_app(project: Project) -> FastAPI:
         hooks.router(project),
         records.collection_router(project),
         conversations.router(project),
+        conversations.handoff_router(project),
         runs.router(project),
         admin.router(project),
         openai.router(project, turns),

@@ -77,12 +77,15 @@ class Metrics:
 
 
 def _most_bytes(scope: Scope) -> int:
-    """An import's handler knows who is calling before it reads. A process or an agent that happens
-    to be named "import" gets no more than the others."""
+    """Allow a large body only on routes that know who is calling before they read it."""
     path = scope["path"]
-    is_import = scope["method"] == "POST" and path.endswith("/import")
-    ends_in_a_name = path.startswith(("/hooks/", "/mcp/"))
-    return limits.IMPORT_BYTES if is_import and not ends_in_a_name else limits.REQUEST_BYTES
+    # These end in a name, and a process or an agent may be named like one of the routes below.
+    if scope["method"] != "POST" or path.startswith(("/hooks/", "/mcp/")):
+        return limits.REQUEST_BYTES
+    if path.endswith("/import"):
+        return limits.IMPORT_BYTES
+    takes_attachments = path.endswith("/messages") or path == "/v1/chat/completions"
+    return limits.MESSAGE_REQUEST_BYTES if takes_attachments else limits.REQUEST_BYTES
 
 
 class Observer:
@@ -96,8 +99,6 @@ class Observer:
         began, status, received = time.perf_counter(), 500, 0
         most_bytes = _most_bytes(scope)
         too_large = f"The request's body is over {most_bytes // 2**20} MB. Send less."
-        if scope["path"] == "/v1/chat/completions":
-            too_large += " Agents cannot see images or files: remove any, or start a new chat."
 
         async def limited() -> Message:
             nonlocal received

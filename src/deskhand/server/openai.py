@@ -1,5 +1,6 @@
 """OpenAI's Chat Completions, with an agent as the model."""
 
+import re
 import time
 import uuid
 from collections.abc import AsyncIterator
@@ -20,6 +21,7 @@ from deskhand.server.routing import api_router
 from deskhand.server.turns import Happening, Turns, without_void_text
 
 _KINDS = {"image": "An image", "audio": "A recording", "video": "A video"}
+_DATA_URL = re.compile(r"data:([^;,]*)[^,]{0,200};base64,")
 
 
 class _Lenient(BaseModel):
@@ -31,14 +33,29 @@ class _Lenient(BaseModel):
 class ContentPart(_Lenient):
     type: str = "text"
     text: str = ""
+    image_url: dict[str, Any] | str | None = None
+    input_audio: dict[str, Any] | None = None
+    file: dict[str, Any] | None = None
 
     @property
-    def for_the_model(self) -> str:
+    def attachment(self) -> dict[str, Any] | None:
+        """Return the part's file, if the request holds the file itself and not just its address."""
+        if audio := self.input_audio:
+            return {"name": f"recording.{audio.get('format')}", "data": audio.get("data")}
+        image = self.image_url.get("url") if isinstance(self.image_url, dict) else self.image_url
+        given = self.file or {"filename": "image", "file_data": image}
+        data = given.get("file_data")
+        if isinstance(data, str) and (start := _DATA_URL.match(data)):
+            return {"name": given.get("filename"), "type": start[1], "data": data[start.end() :]}
+        return {"name": given.get("filename"), "data": data} if self.file and data else None
+
+    @property
+    def in_words(self) -> str:
         """Return the text, or say what came in its place."""
         if self.text or self.type.endswith("text") or self.type == "refusal":
             return self.text
         kind = next((name for word, name in _KINDS.items() if word in self.type), "A file")
-        return f"[{kind} was attached here. You cannot open it, so say so, and ask for text.]"
+        return f"[{kind} was attached here. You cannot open it, so do not guess what is in it.]"
 
 
 class ChatMessage(_Lenient):
@@ -46,10 +63,20 @@ class ChatMessage(_Lenient):
     content: str | list[ContentPart] | None = None
 
     @property
+    def parts(self) -> list[ContentPart]:
+        return (
+            self.content
+            if isinstance(self.content, list)
+            else [ContentPart(text=self.content or "")]
+        )
+
+    @property
     def text(self) -> str:
-        if isinstance(self.content, list):
-            return "\n".join(filter(None, (part.for_the_model for part in self.content)))
-        return self.content or ""
+        return _joined(self.parts)
+
+
+def _joined(parts: list[ContentPart]) -> str:
+    return "\n".join(filter(None, (part.in_words for part in parts)))
 
 
 class StreamOptions(_Lenient):
@@ -158,9 +185,16 @@ def router(project: Project, turns: Turns) -> APIRouter:
                 return event_stream(_chunks(request, body, _as_stream(reply)))
             return _completion(body.model, reply)
 
+        parts = [(part, part.attachment) for part in said[-1].parts]
+
         async def chat(on_event: OnEvent | None) -> Reply:
             return await project.chat(
-                body.model, said[-1].text, customer=customer, history=history, on_event=on_event
+                body.model,
+                _joined([part for part, attachment in parts if not attachment]),
+                attachments=[attachment for _, attachment in parts if attachment],
+                customer=customer,
+                history=history,
+                on_event=on_event,
             )
 
         if body.stream:

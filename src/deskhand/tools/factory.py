@@ -17,6 +17,7 @@ from deskhand.tools.data import data_tools
 from deskhand.tools.explanation import explain
 from deskhand.tools.files import file_tool
 from deskhand.tools.functions import function_tool
+from deskhand.tools.handoff import handoff_tool
 from deskhand.tools.mcp import McpSources
 from deskhand.tools.memory import Memory, memory_tools
 from deskhand.tools.names import offered_names
@@ -68,6 +69,7 @@ def built_in_names(agent: AgentSettings) -> set[str]:
     if agent.data and agent.data.enabled:
         names |= {"datastore_get", "datastore_list_keys"}
         names |= {"datastore_set", "datastore_claim"} if agent.data.write else set()
+    names |= {"hand_off"} if agent.handoff else set()
     return names | ({"memory_save", "memory_forget"} if agent.memory else set())
 
 
@@ -83,6 +85,7 @@ class ToolFactory:
     function_runner: FunctionRunner
     mcp: McpSources
     run_process: RunProcess
+    hand_off: Callable[[Caller, str, str | None], Awaitable[dict[str, Any]]]
 
     async def toolbox(self, caller: Caller) -> Toolbox:
         agent = self.definition.agent(caller.agent)
@@ -109,6 +112,8 @@ class ToolFactory:
             tools += [*web_tools(self.web, seen), file_tool(self.files, self.web, seen)]
         if "browser_use" in agent.tools:
             tools.append(browser_tool(self.browsers, caller.session, caller.customer, seen))
+        if agent.handoff:
+            tools.append(handoff_tool(partial(self.hand_off, caller)))
         if agent.memory:
             tools += memory_tools(self.memory, caller.agent, caller.customer, caller.began)
         return tools

@@ -12,7 +12,8 @@ from deskhand.channels.channel import Channel
 from deskhand.channels.telegram.bot import Bot
 from deskhand.channels.telegram.links import CUSTOMER_PREFIX, Links, user_named
 from deskhand.channels.telegram.settings import TelegramSettings
-from deskhand.conversations.conversation import Thread
+from deskhand.conversations.conversation import Conversation, Thread
+from deskhand.conversations.delivery import Delivery
 from deskhand.errors import NotFound, SendFailed, Unauthorized
 
 if TYPE_CHECKING:
@@ -90,11 +91,13 @@ class Telegram(Channel[TelegramSettings]):
         chat = int(to) if chat is None else chat
         return Thread(self.name, await self.links.customer_of(chat), str(chat))
 
-    async def deliver(self, address: str, text: str) -> None:
-        await self.bot(await self.required_settings()).send(address, text)
+    async def deliver(self, delivery: Delivery) -> None:
+        await self.bot(await self.required_settings()).send(
+            delivery.conversation.address, delivery.part.text
+        )
 
-    async def show_typing(self, address: str) -> None:
-        await self.bot(await self.required_settings()).show_typing(address)
+    async def show_typing(self, conversation: Conversation) -> None:
+        await self.bot(await self.required_settings()).show_typing(conversation.address)
 
     async def is_known(self, customer: str) -> bool:
         return await self.links.has_any(customer)

@@ -8,6 +8,7 @@ from deskhand.channels.channel import Channel
 from deskhand.channels.widget.settings import WidgetSettings
 from deskhand.channels.widget.visitors import CUSTOMER_PREFIX, Visitor
 from deskhand.conversations.conversation import Thread
+from deskhand.conversations.delivery import Delivery
 from deskhand.errors import DeliveryFailed
 
 if TYPE_CHECKING:
@@ -18,11 +19,12 @@ class Widget(Channel[WidgetSettings]):
     name = "widget"
     customer_prefix = CUSTOMER_PREFIX
     settings_type = WidgetSettings
+    features = frozenset({"buttons"})
 
     async def thread_of(self, to: str, *, is_customer: bool) -> Thread:
         return Visitor(to).thread
 
-    async def deliver(self, address: str, text: str) -> None:
+    async def deliver(self, delivery: Delivery) -> None:
         raise DeliveryFailed("The widget has no addresses to deliver to.", final=True)
 
     def add_routes(self, public: APIRouter, staff: APIRouter) -> None:

@@ -5,7 +5,7 @@ from typing import Any
 from deskhand import limits
 from deskhand.channels.widget.visitors import Visitor
 from deskhand.conversations.log import Log
-from deskhand.conversations.messages import Message
+from deskhand.conversations.messages import IS_PUBLIC, Message
 
 # A thread has several conversations if its agent was changed under an earlier release.
 _THEIRS = (
@@ -18,7 +18,7 @@ async def entries(log: Log, visitor: Visitor, after: int) -> list[dict[str, Any]
     """Return the latest entries whose number is above `after`, oldest first."""
     since = log.clock() - limits.WIDGET_SHOWN_SECONDS
     latest = await log.messages(
-        f"{_THEIRS} AND number > ? AND at > ? ORDER BY number DESC LIMIT ?",
+        f"{_THEIRS} AND {IS_PUBLIC} AND number > ? AND at > ? ORDER BY number DESC LIMIT ?",
         *(log.project, visitor.customer, after, since, 3 * limits.WIDGET_SHOWN_MESSAGES),
     )
     replies = {message.answers: message.text for message in latest}

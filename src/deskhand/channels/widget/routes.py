@@ -156,7 +156,7 @@ class _Routes:
             thread = replace(
                 thread, network=stable_id(self._context.log.project, _network(request))
             )
-            each = (await self._context.settings()).messages_per_minute
+            each = (await self._context.settings()).channels.messages_per_minute
             try:
                 self._messages.spend(_network(request), each * limits.WIDGET_VISITORS_PER_ADDRESS)
             except RateLimited:

@@ -4,7 +4,18 @@ from collections.abc import Awaitable, Callable
 from typing import Any
 
 from deskhand.processes.frame import Position
-from deskhand.processes.nodes import agent, approval, data, flow, function, http, send, wait, web
+from deskhand.processes.nodes import (
+    agent,
+    approval,
+    data,
+    flow,
+    function,
+    handoff,
+    http,
+    send,
+    wait,
+    web,
+)
 
 KINDS: dict[str, Callable[[Position], Awaitable[Any]]] = {
     "data": data.run,
@@ -13,6 +24,7 @@ KINDS: dict[str, Callable[[Position], Awaitable[Any]]] = {
     "web": web.run,
     "http": http.run,
     "send": send.run,
+    "hand_off": handoff.run,
     "wait": wait.run,
     "approval": approval.run,
     "if": flow.branch,

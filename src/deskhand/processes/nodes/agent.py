@@ -4,7 +4,7 @@ import json
 from collections.abc import Awaitable, Callable
 from typing import Any
 
-from deskhand.agents.exchanges import History
+from deskhand.agents.exchanges import History, Said
 from deskhand.agents.messages import checked_message
 from deskhand.errors import DeskhandError, NotFound, Recorded, StorageUnavailable
 from deskhand.ids import optional_id
@@ -43,7 +43,7 @@ async def _act(entry: JournalEntry) -> Any:
         note_customers=frame.journal.note_customers,
         began=frame.run.created_at,
     )
-    turn = frame.runtime.turn(caller, checked_message(as_text(given["message"])))
+    turn = frame.runtime.turn(caller, Said("customer", checked_message(as_text(given["message"]))))
 
     async def checkpoint(name: str, action: Callable[[], Awaitable[Any]]) -> Any:
         async def act(step: int) -> Any:
@@ -78,8 +78,7 @@ async def _history(at: Position, agent: str, conversation: Any, customer: str | 
     if (id := optional_id("conversation", an_id(conversation))) is None:
         return History()
     run, runtime = at.frame.run, at.frame.runtime
-    settings = runtime.definition.agent(agent)
-    history = await retry_on_outage(lambda: runtime.history(id, agent, settings))
+    history = await retry_on_outage(lambda: runtime.history(id, agent, runtime.reader(agent)))
     # A model may have chosen the id, and must not get to read a stranger's conversation.
     if run.from_model and not customer:
         allowed = id == run.conversation

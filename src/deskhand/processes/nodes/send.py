@@ -2,7 +2,9 @@
 
 from typing import Any
 
-from deskhand.agents.messages import checked_message
+from deskhand import limits
+from deskhand.agents.messages import checked_message, storable
+from deskhand.errors import InvalidArguments
 from deskhand.ids import checked_id
 from deskhand.processes.frame import JournalEntry, Position
 from deskhand.processes.nodes.arguments import an_id
@@ -25,9 +27,22 @@ async def _act(entry: JournalEntry) -> Any:
         channel=given["channel"],
         to=to,
         text=checked_message("" if given["text"] is None else as_text(given["text"])),
+        buttons=_buttons(given.get("buttons") or []),
         process=frame.process,
         run=frame.run,
         customers=await frame.journal.customers(),
         note_addressee=frame.journal.note_addressee,
     )
     return {"parts": await retry_on_outage(lambda: frame.runtime.send(notification))}
+
+
+def _buttons(given: Any) -> tuple[str, ...]:
+    most, longest = limits.BUTTONS_PER_MESSAGE, limits.BUTTON_CHARS
+    if isinstance(given, list) and all(type(each) in (str, int, float) for each in given):
+        labels = tuple(dict.fromkeys(" ".join(storable(str(each)).split()) for each in given))
+        if len(labels) <= most and all(0 < len(label) <= longest for label in labels):
+            return labels
+    raise InvalidArguments(
+        f"'buttons' is a list of up to {most} texts, each of 1 to {longest} characters, "
+        f"not {as_text(given)!r:.80}."
+    )

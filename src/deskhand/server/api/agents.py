@@ -4,11 +4,11 @@ from collections.abc import AsyncIterator
 from typing import Any
 
 from fastapi import APIRouter, Request, Response
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from deskhand.agents import OnEvent, Reply, TextDelta, TextReset, ToolStarted
 from deskhand.errors import DeskhandError, Forbidden
-from deskhand.http.bodies import Body, ErrorDetail
+from deskhand.http.bodies import AttachmentIn, Body, ErrorDetail
 from deskhand.http.events import event, event_stream
 from deskhand.http.responses import Json
 from deskhand.project import Project
@@ -18,7 +18,8 @@ from deskhand.server.turns import Happening, Turns
 
 
 class MessageIn(Body):
-    text: str
+    text: str = ""
+    attachments: list[AttachmentIn] = Field(default_factory=list)
     conversation: str | None = None
     customer: str | None = None
     stream: bool = False
@@ -33,6 +34,7 @@ class ToolCallOut(BaseModel):
 class ReplyOut(BaseModel):
     text: str
     conversation: str
+    state: str
     tool_calls: list[ToolCallOut]
     error: ErrorDetail | None = None
 
@@ -40,7 +42,13 @@ class ReplyOut(BaseModel):
 def _reply(request: Request, reply: Reply) -> dict[str, Any]:
     calls = [vars(call) for call in reply.tool_calls]
     failure = told_to(request, reply.error).to_json() if reply.error else {}
-    return {"text": reply.text, "conversation": reply.conversation, "tool_calls": calls, **failure}
+    return {
+        "text": reply.text,
+        "conversation": reply.conversation,
+        "state": reply.state,
+        "tool_calls": calls,
+        **failure,
+    }
 
 
 async def _events(request: Request, happenings: AsyncIterator[Happening]) -> AsyncIterator[bytes]:
@@ -80,6 +88,7 @@ def message_router(project: Project, turns: Turns) -> APIRouter:
                 conversation=body.conversation,
                 idempotency_key=idempotency_key,
                 on_event=on_event,
+                attachments=[dict(each) for each in body.attachments],
             )
 
         whose = customer or body.conversation

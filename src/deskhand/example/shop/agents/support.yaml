@@ -20,5 +20,7 @@ memory: true
 functions: [delivery_price]
 # The agent can only ask for a refund. The process checks whose order it is, and a person approves.
 processes: [refund]
+# A customer who asks for a person waits in the console's inbox. The agent goes on if nobody comes.
+handoff: {return_after: 30m}
 
 fallback_reply: Sorry, I cannot answer just now. Please try again in a few minutes.
