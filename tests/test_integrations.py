@@ -207,7 +207,7 @@ def test_an_attachment_is_never_dropped_in_silence(model, open_webui):
 
     open_webui([{"type": "text", "text": "It came torn"}, image(8), {"type": "file", "file": {}}])
     said = model.texts("user")[-1]
-    assert "It came torn\n[An image was attached" in said and "[A file was attached" in said
+    assert "It came torn\n[A file was attached" in said and '[Attached file: "image"' in said
     assert open_webui([{"type": "text", "text": ""}, image(8)]) == "OK."
-    with pytest.raises(openai.APIStatusError, match=r"413.*1 MB.*images"):
-        open_webui([image(3_000_000)])
+    with pytest.raises(openai.APIStatusError, match=r"413.*over 10MB"):
+        open_webui([image(15_000_000)])

@@ -34,6 +34,8 @@ def detect_delimiter(start: str, candidates: Iterable[str] = DELIMITERS) -> str:
         return ","
     # clevercsv favours more columns, so commas in every address would outweigh an even tab.
     tied = [each for each, rows in even_rows.items() if rows == most]
+    # Headings and numbers may all hold a comma. Any other sign in every row is no accident.
+    tied = [each for each in tied if each != ","] or tied
     if len(tied) == 1:
         return tied[0]
 
