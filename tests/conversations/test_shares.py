@@ -88,6 +88,15 @@ async def test_failed_and_empty_requests_count(open_shop, model):
 
 
 @on_sqlite
+async def test_an_agent_node_counts_for_the_chat_that_started_its_run(open_shop, model):
+    files = {"processes/think.yaml": "nodes: [agent: {name: clerk, message: Think}]"}
+    model.will(Call("think", {}))
+    async with open_shop(files, clerk={"processes": ["think"]}) as shop, working(shop):
+        await ask(shop, "a")
+        assert (await shop.messaging.usage()).tokens == 15 * len(model.requests) == 45
+
+
+@on_sqlite
 async def test_a_loop_of_calls_cannot_go_far_past_the_share(open_shop, model, monkeypatch):
     monkeypatch.setattr(limits, "TURN_OVERDRAFT_TOKENS", 20)
     model.otherwise = Call("datastore_get", {"collection": "notes", "key": "k"})

@@ -124,12 +124,13 @@ class Turn:
         checkpoint: Checkpoint,
         node: str,
         output_schema: dict[str, Any] | None,
+        meter: Meter,
     ) -> dict[str, Any]:
         """Take an agent node's turn. A failure is raised, so that it is not taken for an answer."""
         seen = self._seen_urls(before)
         structured = Structured(output_schema) if output_schema else None
         try:
-            model = CheckpointedModel(await self._model(Meter()), checkpoint, self._explain)
+            model = CheckpointedModel(await self._model(meter), checkpoint, self._explain)
             tools = await self._toolbox(replace(self.caller, seen=seen), before)
             toolbox = CheckpointedToolbox(tools, checkpoint, node, seen)
             # Checkpoints are matched by their order, which parallel calls would not repeat.

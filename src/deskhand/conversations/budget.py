@@ -126,6 +126,13 @@ class Budget:
         advance = allowance.advance if allowance.day == self._day() else 0
         await self._charge(transaction, conversation, tokens - advance, settings)
 
+    async def charge(
+        self, conversation: Conversation, tokens: int, settings: ChannelSettings
+    ) -> None:
+        """Count tokens that were used for a conversation outside its own turns."""
+        async with self._database.transaction() as transaction:
+            await self._charge(transaction, conversation, tokens, settings)
+
     async def _charge(
         self,
         transaction: Transaction,

@@ -62,6 +62,8 @@ class Runtime:
     tracing: Tracing
     send: Callable[[Notification], Awaitable[int]]
     """Delivers a message, and returns the number of parts in which it went."""
+    charge: Callable[[str, int], Awaitable[None]]
+    """Counts tokens against the budget of the conversation with this id."""
     hand_off: Callable[[HandoffRequest], Awaitable[dict[str, Any]]]
     history: Callable[[str, str, AttachmentReader], Awaitable[History]]
     """Loads a conversation, by its id, as the agent of that name sees it."""

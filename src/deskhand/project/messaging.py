@@ -71,6 +71,11 @@ class Messaging:
         """Return how much of today's budget is spent."""
         return await self.budget.usage((await self._context.settings()).channels)
 
+    async def charge(self, conversation: str, tokens: int) -> None:
+        """Count an agent node's tokens, if a channel's customer had its run started."""
+        for each in await self.log.conversations("id = ? AND channel IS NOT NULL", conversation):
+            await self.budget.charge(each, tokens, (await self._context.settings()).channels)
+
     async def send(self, settings: ProjectSettings, notification: Notification) -> int:
         """Deliver a run's message with the settings of the run's own version."""
 

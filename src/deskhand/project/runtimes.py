@@ -227,6 +227,7 @@ class Runtimes:
             self._store.clock,
             self._tracing,
             send,
+            self.messaging.charge,
             hand_off,
             load,
             snapshot,

@@ -24,6 +24,8 @@ async def run(at: Position) -> Any:
 
 
 async def _act(entry: JournalEntry) -> Any:
+    from deskhand.models.metering import Meter
+
     at, frame, node = entry.at, entry.at.frame, entry.at.node.agent
     assert node
     written = {"name": node.name, "message": node.message, "customer": node.customer}
@@ -45,6 +47,8 @@ async def _act(entry: JournalEntry) -> Any:
     )
     turn = frame.runtime.turn(caller, Said("customer", checked_message(as_text(given["message"]))))
 
+    meter = Meter()
+
     async def checkpoint(name: str, action: Callable[[], Awaitable[Any]]) -> Any:
         async def act(step: int) -> Any:
             # Told of the fault, the model might write again under a new id, or give up.
@@ -59,7 +63,7 @@ async def _act(entry: JournalEntry) -> Any:
     async def take_turn() -> Any:
         while True:
             try:
-                answer = await turn.in_run(history, checkpoint, at.path, node.output_schema)
+                answer = await turn.in_run(history, checkpoint, at.path, node.output_schema, meter)
                 return storable("answer", answer)
             except StorageUnavailable:
                 # From reading the customer's memory, which comes before the first checkpoint.
@@ -69,6 +73,8 @@ async def _act(entry: JournalEntry) -> Any:
 
     # The turn's steps are kept apart, so that to the run the whole node is one step.
     outcome = await frame.journal.nested(entry.step, take_turn)
+    if (conversation := frame.run.conversation) and meter.charged_tokens:
+        await retry_on_outage(lambda: frame.runtime.charge(conversation, meter.charged_tokens))
     if "error" in outcome:
         raise Recorded(outcome["error"])
     return outcome
