@@ -1,88 +1,44 @@
-"""For each channel, a user of it and its outside service, as the contract suite needs them."""
+"""A driver plays a channel's user and its outside service for the contract suite.
 
-from urllib.parse import quote
+The suite finds each subclass of `Driver` in a file `tests/channels/NAME_driver.py`. `http` is a
+client of the served shop. `id` and `user` are small numbers: the same `id` is the same message
+again. A method that writes returns the shop's response.
 
-from deskhand.errors import DeliveryFailed
-from tests.channels import toy
-from tests.support import telegram
-from tests.support.widget import SECRET, identity
+Every driver has these:
+
+- `name`, and `settings`: the channel's section without `agent`.
+- `marked_up`: how `received` gives `MARKDOWN`.
+- `customer(user)`: the user's customer id.
+- `write(http, id, text, user=5, forged=False)`. A forged one has a wrong signature.
+- `received(http, user=5)`: the texts that the user has got, in the channel's markup.
+
+Each of these brings its own cases:
+
+- `write_photo(http, id, data, caption, user=5)`: a JPEG.
+- `received_files(http, user=5)`: the bytes of each file that the user has got.
+- `press(http, id, index, user=5)`: press a button of the last message that had any.
+- `open_link(http, id, code, user=5)`: send a link's code as the user's app would.
+- `refuse(*kinds)`, not awaited: the next sends meet `busy` (429), `outage` or `blocked`.
+"""
+
+from importlib import import_module
+from pathlib import Path
 
 ORIGIN = "https://shop.example"
+MARKDOWN = "**Puer** is *dark*: see [prices](https://shop.example/a_b?x=1&y=2) or `TEA10`."
 
 
-class TelegramDriver:
-    name = "telegram"
+class Driver:
+    def __init__(self, stack=None):
+        """Start the stand-in with `stack.enter_context`, which stops it after the test."""
 
-    def __init__(self, bot):
-        self.bot = bot
-        webhook = {"url": ORIGIN, "secret": "s3cret"}
-        self.settings = {"token": "${BOT}", "api_url": bot.url, "webhook": webhook}
-
-    def customer(self, user):
-        return f"telegram:{user}"
-
-    def write(self, http, id, text, user=5, forged=False):
-        secret = {"X-Telegram-Bot-Api-Secret-Token": "wrong" if forged else "s3cret"}
-        update = telegram.update(id, text, user)
-        return http.post("/channels/shop/telegram", json=update, headers=secret)
-
-    async def received(self, http, user=5):
-        return self.bot.texts(user)
-
-    def refuse(self, *kinds):
-        answers = {
-            "busy": telegram.too_many(0.2),
-            "outage": telegram.refusal(502, "Bad Gateway"),
-            "blocked": telegram.refusal(403, "Forbidden: bot was blocked by the user"),
-        }
-        self.bot.refusals += map(answers.get, kinds)
+    async def write_batch(self, http, messages):
+        """Send `(id, text, user)` triples, in one request if the messenger ever does so."""
+        for message in messages:
+            (await self.write(http, *message)).raise_for_status()
 
 
-class WidgetDriver:
-    name = "widget"
-
-    def __init__(self, bot):
-        self.settings = {"origins": [ORIGIN], "secret": SECRET}
-
-    def customer(self, user):
-        return f"user-{user}"
-
-    def headers(self, customer, secret=SECRET):
-        return {"Origin": ORIGIN, "Authorization": f"Identity {quote(identity(customer, secret))}"}
-
-    def write(self, http, id, text, user=5, forged=False):
-        headers = self.headers(self.customer(user), "wrong" if forged else SECRET)
-        return http.post("/widget/messages", json={"id": str(id), "text": text}, headers=headers)
-
-    async def received(self, http, user=5):
-        answer = await http.get("/widget/messages", headers=self.headers(self.customer(user)))
-        return [entry["reply"] for entry in answer.json()["messages"] if entry["reply"]]
-
-
-class ToyDriver:
-    name = "toy"
-
-    def __init__(self, bot):
-        self.settings = {"password": "open"}
-        toy.SENT[:] = toy.REFUSALS[:] = []
-
-    def customer(self, user):
-        return f"toy:{user}"
-
-    def write(self, http, id, text, user=5, forged=False):
-        body, password = {"id": id, "user": user, "text": text}, "wrong" if forged else "open"
-        return http.post("/channels/shop/toy", json=body, headers={"Password": password})
-
-    async def received(self, http, user=5):
-        return [text for address, text in toy.SENT if address == str(user)]
-
-    def refuse(self, *kinds):
-        answers = {
-            "busy": DeliveryFailed("Busy.", retry_after=0.2),
-            "outage": DeliveryFailed("Away."),
-            "blocked": DeliveryFailed("The user has blocked the bot.", final=True),
-        }
-        toy.REFUSALS += map(answers.get, kinds)
-
-
-DRIVERS = {driver.name: driver for driver in (TelegramDriver, WidgetDriver, ToyDriver)}
+def all_drivers():
+    for file in sorted(Path(__file__).parent.glob("*_driver.py")):
+        import_module(f"tests.channels.{file.stem}")
+    return {driver.name: driver for driver in sorted(Driver.__subclasses__(), key=repr)}

@@ -1,21 +1,39 @@
 """What every channel promises. A toy channel shows that the list is all that a new one changes."""
 
+import base64
+import io
 import threading
+from contextlib import ExitStack
 from types import SimpleNamespace
 
 import pytest
+from PIL import Image
 
 from deskhand.channels import CHANNELS
-from tests.channels.drivers import DRIVERS, WidgetDriver
+from tests.channels.drivers import MARKDOWN, all_drivers
 from tests.channels.toy import Toy
+from tests.channels.widget_driver import WidgetDriver
 from tests.support.channels import on_sqlite, said, telling
 from tests.support.serving import serving
 from tests.support.tables import cells_with
 from tests.support.waiting import eventually
 
-pushing = pytest.mark.parametrize(
-    "driver", [name for name, driver in DRIVERS.items() if hasattr(driver, "refuse")], indirect=True
-)
+DRIVERS = all_drivers()
+API = "/api/projects/shop"
+BUTTONS = ["Today", "Завтра, ближе к вечеру, когда я вернусь с работы"]
+
+
+def having(method):
+    names = [name for name, driver in DRIVERS.items() if hasattr(driver, method)]
+    return pytest.mark.parametrize("driver", names, indirect=True)
+
+
+pushing = having("refuse")
+
+
+def photo():
+    Image.new("RGB", (8, 8), "teal").save(file := io.BytesIO(), "JPEG")
+    return file.getvalue()
 
 
 @pytest.fixture(autouse=True)
@@ -26,17 +44,18 @@ def toy_channel():
 
 
 @pytest.fixture(params=DRIVERS)
-def driver(request, bot):
-    return DRIVERS[request.param](bot)
+def driver(request):
+    with ExitStack() as stack:
+        yield DRIVERS[request.param](stack)
 
 
 @pytest.fixture
-async def desk(driver, open_shop, model, bot):
+async def desk(driver, open_shop, model):
     model.otherwise = lambda request: f"Re: {request['messages'][-1]['content']}"
-    channels = {
-        each.name: {"agent": "clerk", **each.settings} for each in (WidgetDriver(bot), driver)
-    }
-    async with open_shop(telling(driver.name), **channels) as shop, serving(shop) as http:
+    channels = {each.name: {"agent": "clerk", **each.settings} for each in (WidgetDriver(), driver)}
+    ask = {"channel": driver.name, "to": "{{ input.to }}", "text": "When?", "buttons": BUTTONS}
+    files = telling(driver.name) | {"processes/ask.yaml": {"nodes": [{"send": ask}]}}
+    async with open_shop(files, **channels) as shop, serving(shop) as http:
 
         async def write(*arguments, **options):
             return (await driver.write(http, *arguments, **options)).status_code
@@ -150,11 +169,11 @@ async def test_a_refused_delivery_shows_and_holds_up_nothing(desk, driver):
 
 
 @on_sqlite
-async def test_its_customers_cannot_be_claimed_elsewhere_and_can_be_erased(desk, driver, bot):
+async def test_its_customers_cannot_be_claimed_elsewhere_and_can_be_erased(desk, driver):
     await desk.write(1, "Private")
     await desk.gets(1)
     [channel] = [each for each in CHANNELS if each.name == driver.name]
-    headers = WidgetDriver(bot).headers(f"{channel.customer_prefix}5")
+    headers = WidgetDriver().headers(f"{channel.customer_prefix}5")
     assert (await desk.http.get("/widget/messages", headers=headers)).status_code == 401
     token, _ = await desk.shop.tokens.create("chat", customer="eve")
     taken = await desk.http.post(
@@ -163,7 +182,110 @@ async def test_its_customers_cannot_be_claimed_elsewhere_and_can_be_erased(desk,
         headers={"Authorization": f"Bearer {token}"},
     )
     assert taken.status_code == 403
+    for other in (each for each in CHANNELS if "links" in each.features):
+        wanted = {"customer": f"{channel.customer_prefix}5"}
+        refused = await desk.http.post(f"{API}/{other.name}/links", json=wanted)
+        assert "Only channels give out" in refused.json()["error"]["message"]
     [conversation] = await desk.shop.transcripts.latest()
     assert len(await said(desk.shop, conversation["id"])) == 2
     assert (await desk.shop.erase_customer(driver.customer(5)))["conversations"] == 1
     assert await desk.shop.transcripts.latest() == []
+
+
+@on_sqlite
+async def test_each_message_of_a_batch_is_taken_once(desk, driver, model):
+    for _ in range(2):
+        await driver.write_batch(desk.http, [(1, "From five", 5), (2, "From six", 6)])
+    assert await desk.gets(1) == ["Re: From five"]
+    assert await desk.gets(1, user=6) == ["Re: From six"]
+    assert len(await desk.messages()) == len(model.requests) == 2
+
+
+@on_sqlite
+async def test_markdown_takes_the_channels_form_and_other_text_stays(desk, driver, model):
+    model.will(MARKDOWN, ordinary := "1001. If a < b & c:\n  2*3*4, snake_case, #5, C:\\tea")
+    await desk.write(1, "one")
+    await desk.gets(1)
+    await desk.write(2, "two")
+    assert await desk.gets(2) == [driver.marked_up, ordinary]
+    assert (await desk.messages())[1]["text"] == MARKDOWN
+
+
+@having("write_photo")
+@on_sqlite
+async def test_a_photo_reaches_staff_and_the_model_once(desk, driver, model):
+    for _ in range(2):
+        answer = await driver.write_photo(desk.http, 1, photo(), "It came torn")
+        assert answer.status_code in (200, 202)
+    await eventually(lambda: "It came torn" in repr(model.requests))
+    [kept] = [file for message in await desk.messages() for file in message["attachments"]]
+    assert (kept["type"], kept["error"]) == ("image/jpeg", None)
+    assert (await desk.http.get(f"{API}/attachments/{kept['id']}")).content == photo()
+    await eventually(lambda: kept["name"] in repr(model.requests))
+
+
+@having("received_files")
+@on_sqlite
+async def test_a_persons_files_reach_the_customer(desk, driver):
+    await desk.write(1, "one")
+    await desk.gets(1)
+    [conversation] = await desk.shop.transcripts.latest()
+    files = {"tea.jpg": photo(), "счёт.pdf": b"%PDF-1.4 an invoice"}
+    attachments = [
+        {"name": name, "data": base64.b64encode(data).decode()} for name, data in files.items()
+    ]
+    sent = await desk.http.post(
+        f"{API}/conversations/{conversation['id']}/messages",
+        json={"text": "Here they are.", "attachments": attachments},
+    )
+    sent.raise_for_status()
+
+    async def told():
+        return "Here they are." in await driver.received(desk.http)
+
+    await eventually(told)
+    assert await driver.received_files(desk.http) == list(files.values())
+
+
+@having("press")
+@on_sqlite
+async def test_a_pressed_button_is_the_customers_message_once(desk, driver, model):
+    await desk.write(1, "one")
+    await desk.gets(1)
+    assert (await desk.shop.run("ask", {"to": driver.customer(5)})).status == "succeeded"
+    for _ in range(2):
+        assert (await driver.press(desk.http, 2, 1)).status_code in (200, 202)
+
+    async def answered():
+        return f"Re: {BUTTONS[1]}" in await driver.received(desk.http)
+
+    await eventually(answered)
+    theirs = [each["text"] for each in await desk.messages() if each["author"] == "customer"]
+    assert theirs == ["one", BUTTONS[1]] and len(model.requests) == 2
+
+
+@having("open_link")
+async def test_a_link_works_once_on_its_own_channel(desk, driver, model, database_url):
+    route, anna = f"{API}/{driver.name}/links", {"customer": "anna"}
+    link = (await desk.http.post(route, json=anna)).raise_for_status().json()
+    assert link["code"] in link["url"]
+    other = desk.shop.messaging.channels["toy" if driver.name == "telegram" else "telegram"]
+    foreign, _ = await other.links.new_code("boris")
+    await driver.open_link(desk.http, 1, foreign, user=6)
+    await driver.open_link(desk.http, 2, link["code"])
+    await driver.open_link(desk.http, 3, link["code"], user=6)
+    assert all("expired" in text for text in await desk.gets(2, user=6))
+    assert "now linked" in (await desk.gets(1))[0] and not model.requests
+    await desk.write(4, "Mine")
+    await desk.gets(2)
+    assert (await desk.shop.run("tell", {"to": "anna", "text": "News."})).status == "succeeded"
+    assert (await desk.gets(3))[1:] == ["Re: Mine", "News."]
+    customers = {each["customer"] for each in await desk.shop.transcripts.latest()}
+    assert customers == {"anna", driver.customer(6)}
+    assert cells_with(database_url, link["code"]) == []
+    assert (await desk.http.delete(route, params=anna)).json() == {"removed": 1}
+    again = (await desk.http.post(route, json=anna)).json()
+    await driver.open_link(desk.http, 5, again["code"], user=7)
+    await desk.gets(1, user=7)
+    await desk.shop.erase_customer("anna")
+    assert not [cell for cell in cells_with(database_url, "anna") if "link" in cell]

@@ -11,7 +11,7 @@ from tests.support.waiting import eventually
 async def test_who_is_reached(open_shop, bot):
     async with open_shop(telling()) as shop:
         code, _ = await shop.messaging.channels["telegram"].links.new_code("1001")
-        await shop.messaging.channels["telegram"].links.redeem(code, 7)
+        await shop.messaging.channels["telegram"].links.redeem(code, "7")
         for to in ("telegram:5", 1001, -1002003004005, "@news"):
             assert (await shop.run("tell", {"to": to, "text": "<b>${BOT}_"})).output == 1
         assert bot.sent == [(to, "<b>${BOT}_") for to in (5, 7, -1002003004005, "@news")]

@@ -98,7 +98,7 @@ async def test_a_link_works_once_and_only_in_private(open_shop, bot, model, cloc
 
     async with open_shop() as shop, working(shop):
         expired, _ = await shop.messaging.channels["telegram"].links.new_code("boris")
-        clock.advance(seconds=limits.TELEGRAM_LINK_SECONDS - 1)
+        clock.advance(seconds=limits.LINK_CODE_SECONDS - 1)
         code, _ = await shop.messaging.channels["telegram"].links.new_code("anna")
         clock.advance(seconds=2)
         assert await customer_of_a_write(5) == "telegram:5"

@@ -8,10 +8,13 @@ from __future__ import annotations
 
 from abc import abstractmethod
 from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import TYPE_CHECKING, ClassVar, Literal, Protocol, TypeVar, cast
 
-from deskhand.channels import parts
+from deskhand import limits
+from deskhand.channels import markdown
+from deskhand.channels.links import Links
 from deskhand.config.channels import ChannelSection
 from deskhand.conversations.delivery import Delivery, Part
 from deskhand.errors import InvalidProject, NotFound
@@ -31,7 +34,7 @@ if TYPE_CHECKING:
     from deskhand.processes.heartbeat import Heartbeat
 
 Settings = TypeVar("Settings", bound=ChannelSection)
-Feature = Literal["typing", "buttons"]
+Feature = Literal["typing", "buttons", "links"]
 
 
 @dataclass(frozen=True)
@@ -60,12 +63,17 @@ class Channel(Protocol[Settings]):
     part_units: ClassVar[int | None] = None
     """One message holds at most this many UTF-16 units. A longer text goes in parts."""
     features: ClassVar[frozenset[Feature]] = frozenset()
-    """The channel can show these beside plain text."""
+    """With `links`, its users can be linked to the shop's customers, and it has `link_url`."""
+    markup: ClassVar[markdown.Style] = markdown.PLAIN
 
     context: ChannelContext
 
     def __init__(self, context: ChannelContext) -> None:
         self.context = context
+
+    @cached_property
+    def links(self) -> Links:
+        return Links(self.context.log, self.name, self.customer_prefix)
 
     async def settings(self) -> Settings | None:
         """Return the channel's settings, or None while it is off."""
@@ -92,12 +100,24 @@ class Channel(Protocol[Settings]):
 
     def split(self, message: Message) -> list[Part]:
         """Cut a message into what the channel takes at once. It must cut alike each time."""
-        text, buttons = message.text, tuple(message.buttons)
+        buttons, listed = tuple(message.buttons), ""
         if buttons and "buttons" not in self.features:
-            text, buttons = "\n".join([text, "", *(f"- {label}" for label in buttons)]), ()
-        *first, last = (parts.split(text, self.part_units) if self.part_units else [text]) or [""]
+            buttons, listed = (), "\n" + "".join(f"\n- {label}" for label in message.buttons)
+        texts = markdown.split(message.text, self.markup, self.part_units, after=listed)
         files = [Part(attachment=each) for each in message.attachments]
-        return [*files, *map(Part, first), *([Part(last, buttons)] if last.strip() else [])]
+        return [*files, *texts[:-1], *(replace(last, buttons=buttons) for last in texts[-1:])]
+
+    async def link_url(self, code: str, settings: Settings) -> str:
+        """Return an address that opens the chat, with the code ready to be sent."""
+        raise NotFound(f"The channel {self.name} has no links.")
+
+    async def redeem(self, code: str, user: str, locale: str | None = None) -> str:
+        """Link a user by a code, and return the notice that tells them how it went."""
+        linked = await self.links.redeem(code, user)
+        return await self.notice("linked" if linked else "bad_link", locale)
+
+    async def notice(self, name: str, locale: str | None = None, /, **values: object) -> str:
+        return (await self.context.settings()).notices.get(name, locale, **values)
 
     async def show_typing(self, conversation: Conversation) -> None:
         """Show the customer for about five seconds that a reply is being written."""
@@ -109,25 +129,36 @@ class Channel(Protocol[Settings]):
 
     async def is_known(self, customer: str) -> bool:
         """Say whether the channel itself stores anything about a customer."""
-        return False
+        return "links" in self.features and await self.links.has_any(customer)
 
     async def erase_customer(self, customer: str) -> None:
         """Remove what the channel itself stores about a customer."""
-        return
+        if "links" in self.features:
+            await self.links.remove(customer)
 
     def add_routes(self, public: APIRouter, staff: APIRouter) -> None:
         """Add the webhook. Routes on `staff` are under the project's API, and need a token."""
+        from deskhand.channels.link_routes import add_link_routes
         from deskhand.channels.webhooks import add_webhook
 
+        async def link_url(code: str) -> str:
+            return await self.link_url(code, await self._settings_for_route())
+
         add_webhook(public, self.webhook_path, self.name, self._take_webhook)
+        if "links" in self.features:
+            add_link_routes(staff, self.name, self.links, link_url, self.context.reserved_prefixes)
 
     @property
     def webhook_path(self) -> str:
         return f"/channels/{self.context.project_name}/{self.name}"
 
-    async def _take_webhook(self, request: Request) -> None:
+    async def _settings_for_route(self) -> Settings:
         if (settings := await self.settings()) is None:
             raise NotFound(f"This project has no {self.name} channel. See channels.{self.name}.")
+        return settings
+
+    async def _take_webhook(self, request: Request) -> None:
+        settings = await self._settings_for_route()
         for incoming in await self.receive(request, settings):
             await self.accept(incoming, settings)
 
@@ -137,4 +168,8 @@ class Channel(Protocol[Settings]):
         """Store a message, and say whether it was new. It may be acknowledged on return."""
         shared = await self.context.settings()
         inbox = self.context.inbox
+        if len(incoming.text) > limits.MESSAGE_CHARS and not can_refuse:
+            # A messenger would deliver it again and again if it were refused.
+            notice = shared.notices.get("too_long", incoming.thread.locale)
+            incoming = replace(incoming, text=incoming.text[: limits.MESSAGE_CHARS], reply=notice)
         return await inbox.accept(incoming, settings.agent, shared, can_refuse=can_refuse)

@@ -13,13 +13,22 @@ def split(text: str, units: int) -> list[str]:
     """
     parts, start = [], 0
     while start < len(text):
-        encoded = text[start : start + units].encode("utf-16-le")
-        fits = encoded[: 2 * units].decode("utf-16-le", errors="ignore")
-        end = start + len(fits)
-        end = end if end == len(text) else _cut(text, start + len(fits) // 2, end)
+        end = end_of_part(text, start, units)
         parts.append(text[start:end])
         start = end
     return [part for part in parts if part.strip()]
+
+
+def length(text: str) -> int:
+    """Count UTF-16 units, as messengers do."""
+    return len(text.encode("utf-16-le")) // 2
+
+
+def end_of_part(text: str, start: int, units: int) -> int:
+    encoded = text[start : start + units].encode("utf-16-le")
+    fits = encoded[: 2 * units].decode("utf-16-le", errors="ignore")
+    end = start + len(fits)
+    return end if end == len(text) else _cut(text, start + len(fits) // 2, end)
 
 
 def _cut(text: str, earliest: int, latest: int) -> int:

@@ -13,9 +13,11 @@ class Part:
     """As much of a message as a channel takes in one request: a text, or one attachment."""
 
     text: str = ""
-    """It is Markdown, which the channel puts in its own form."""
+    """It is in the channel's own markup."""
     buttons: tuple[str, ...] = ()
     attachment: Attachment | None = None
+    plain: str = ""
+    """This is the same text with no markup, and with its links' addresses spelled out."""
 
 
 @dataclass(frozen=True)

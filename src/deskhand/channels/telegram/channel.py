@@ -4,20 +4,17 @@ from __future__ import annotations
 
 import hmac
 import re
-from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from deskhand import limits
 from deskhand.channels.channel import Channel
 from deskhand.channels.telegram.bot import Bot
-from deskhand.channels.telegram.links import CUSTOMER_PREFIX, Links, user_named
 from deskhand.channels.telegram.settings import TelegramSettings
 from deskhand.conversations.conversation import Conversation, Thread
 from deskhand.conversations.delivery import Delivery
 from deskhand.errors import NotFound, SendFailed, Unauthorized
 
 if TYPE_CHECKING:
-    from fastapi import APIRouter
     from starlette.requests import Request
 
     from deskhand.conversations.inbox import Incoming
@@ -28,15 +25,10 @@ _CHAT = re.compile(r"-?[0-9]{1,18}|@\w+", re.ASCII)
 
 class Telegram(Channel[TelegramSettings]):
     name = "telegram"
-    customer_prefix = CUSTOMER_PREFIX
+    customer_prefix = "telegram:"
     settings_type = TelegramSettings
     part_units = limits.TELEGRAM_PART_UNITS
-    features = frozenset({"typing"})
-
-    @cached_property
-    def links(self) -> Links:
-        log = self.context.log
-        return Links(log.database, log.project, log.clock)
+    features = frozenset({"typing", "links"})
 
     async def settings(self) -> TelegramSettings | None:
         """A token that is set to nothing turns the channel off."""
@@ -79,17 +71,16 @@ class Telegram(Channel[TelegramSettings]):
     async def thread_of(self, to: str, *, is_customer: bool) -> Thread:
         # A bad token is the sender's to hear of at once, and not after a minute of tries.
         self.bot(await self.required_settings())
-        if (chat := user_named(to)) is None and (user := await self.links.user_of(to)):
-            return Thread(self.name, to, str(user))
-        if chat is None and (is_customer or not _CHAT.fullmatch(to)):
+        chat = self.links.user_named(to) or to
+        if chat == to and (user := await self.links.user_of(to)):
+            return Thread(self.name, to, user)
+        if (chat == to and is_customer) or not _CHAT.fullmatch(chat):
             raise SendFailed(
                 f"The customer {to!r} is not linked to a Telegram user. Give them a link first, "
                 "or send to telegram:ID."
             )
-        if to.startswith("@"):
-            return Thread(self.name, self.customer_prefix + to, to)
-        chat = int(to) if chat is None else chat
-        return Thread(self.name, await self.links.customer_of(chat), str(chat))
+        chat = chat if chat.startswith("@") else str(int(chat))
+        return Thread(self.name, await self.links.customer_of(chat), chat)
 
     async def deliver(self, delivery: Delivery) -> None:
         await self.bot(await self.required_settings()).send(
@@ -99,19 +90,6 @@ class Telegram(Channel[TelegramSettings]):
     async def show_typing(self, conversation: Conversation) -> None:
         await self.bot(await self.required_settings()).show_typing(conversation.address)
 
-    async def is_known(self, customer: str) -> bool:
-        return await self.links.has_any(customer)
-
-    async def erase_customer(self, customer: str) -> None:
-        await self.links.remove(customer)
-
-    def add_routes(self, public: APIRouter, staff: APIRouter) -> None:
-        from deskhand.channels.telegram.routes import add_link_routes
-
-        async def bot() -> Bot:
-            if not (settings := await self.settings()):
-                raise NotFound("This project has no Telegram bot. Set up channels.telegram.")
-            return self.bot(settings)
-
-        super().add_routes(public, staff)
-        add_link_routes(staff, self.links, bot)
+    async def link_url(self, code: str, settings: TelegramSettings) -> str:
+        me = await self.bot(settings).call("getMe")
+        return f"https://t.me/{me['username']}?start={code}"

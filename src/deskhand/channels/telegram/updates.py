@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from deskhand import limits
 from deskhand.agents.messages import storable
-from deskhand.channels.telegram.links import CODE_PREFIX, Links
+from deskhand.channels.links import CODE_PREFIX, Links
 from deskhand.conversations.conversation import Thread
 from deskhand.conversations.inbox import Incoming
 
@@ -89,7 +89,7 @@ async def read_update(given: Any, bot: str, links: Links) -> list[Incoming]:
     # An album comes as an update for each picture, and needs one answer.
     album = message.media_group_id and f"{chat}:{message.media_group_id}"
     # A private chat has its user's id. A group is a customer of its own.
-    thread = Thread("telegram", await links.customer_of(chat), str(chat), message.name)
+    thread = Thread("telegram", await links.customer_of(str(chat)), str(chat), message.name)
     return [
         Incoming(f"telegram:{bot}:{album or update.update_id}", thread, text, received_at, reply)
     ]
@@ -103,7 +103,7 @@ async def _text_and_reply(message: _Message, links: Links) -> tuple[str, str | N
     if (command, argument) == ("/id", ""):
         return command, f"This chat's id is {message.chat.id}."
     if command == "/start" and argument.startswith(CODE_PREFIX):
-        linked = await links.redeem(argument, message.chat.id)
+        linked = await links.redeem(argument, str(message.chat.id))
         return command, _LINKED if linked else _BAD_LINK
     if len(message.text) > limits.MESSAGE_CHARS:
         return message.text[: limits.MESSAGE_CHARS], _TOO_LONG

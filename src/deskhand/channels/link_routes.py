@@ -1,0 +1,46 @@
+"""The API by which a shop links a messenger's user to one of its customers."""
+
+from collections.abc import Awaitable, Callable
+from datetime import UTC, datetime
+
+from fastapi import APIRouter
+from pydantic import BaseModel
+
+from deskhand.channels.links import Links
+from deskhand.errors import InvalidArguments
+from deskhand.http.bodies import Body
+
+
+class LinkWanted(Body):
+    customer: str
+
+
+class Link(BaseModel):
+    url: str
+    code: str
+    expires_at: datetime
+
+
+def add_link_routes(
+    routes: APIRouter,
+    channel: str,
+    links: Links,
+    url_of: Callable[[str], Awaitable[str]],
+    reserved_prefixes: tuple[str, ...],
+) -> None:
+    @routes.post(f"/{channel}/links", status_code=201, name=f"create_{channel}_link")
+    async def create(body: LinkWanted) -> Link:
+        """The first user to send this link's code becomes this customer."""
+        if body.customer.startswith(reserved_prefixes):
+            raise InvalidArguments(
+                f"Only channels give out ids that begin {' or '.join(reserved_prefixes)} "
+                "Link the user to one of your own customers."
+            )
+        code, expires_at = await links.new_code(body.customer)
+        expiry = datetime.fromtimestamp(expires_at, UTC)
+        return Link(url=await url_of(code), code=code, expires_at=expiry)
+
+    @routes.delete(f"/{channel}/links", name=f"remove_{channel}_links")
+    async def remove(customer: str) -> dict[str, int]:
+        """Unlink a customer's users of this channel, and void their unused links."""
+        return {"removed": await links.remove(customer)}
