@@ -10,6 +10,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from unittest.mock import patch
 
+from playwright.async_api import expect
+
 from tests.support.model_server import ModelServer
 from tests.support.projects import write_project
 from tests.support.server import Server
@@ -96,7 +98,12 @@ class Shop:
             channels = {"widget": widget, "messages_per_minute": PER_MINUTE}
             send = {"channel": "widget", "to": "{{ input.to }}", "text": "{{ input.text }}"}
             files = {
-                "deskhand.yaml": {"name": "shop", "model": model.setting, "channels": channels},
+                "deskhand.yaml": {
+                    "name": "shop",
+                    "model": model.setting,
+                    "channels": channels,
+                    "conversations": {"customer_attachment_quota": "7MB"},
+                },
                 "agents/support.yaml": {
                     "instructions": "Help.",
                     "data": {"read": ["orders"], "own_only": ["orders"]},
@@ -107,3 +114,27 @@ class Shop:
             write_project(folder, files)
             with Server(folder, SITE=site.url, WIDGET_SECRET=SECRET) as server:
                 yield cls(server, site, model)
+
+
+class Chat:
+    def __init__(self, page):
+        self.page = page
+        self.launcher = page.locator(".launcher")
+        self.box = page.get_by_role("textbox")
+        self.notice = page.get_by_role("status")
+        self.errors = []
+        page.on("pageerror", lambda error: self.errors.append(str(error)))
+        page.on("console", lambda line: line.type == "error" and self.errors.append(line.text))
+
+    async def say(self, text):
+        if not await self.box.is_visible():
+            await self.launcher.click()
+        await self.box.fill(text)
+        await self.box.press("Enter")
+
+    async def shows(self, *texts):
+        await expect(self.page.locator(".bubble")).to_have_text(["Hello!", *texts])
+
+    async def settles_on(self, *texts):
+        await self.shows(*texts)
+        await expect(self.page.locator(".writing, .unsent")).to_have_count(0)

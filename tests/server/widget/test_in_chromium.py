@@ -4,70 +4,17 @@ import re
 import secrets
 
 import pytest
-import pytest_asyncio
-from playwright.async_api import async_playwright, expect
+from playwright.async_api import expect
 
 from deskhand import limits
-from deskhand.channels.widget import script
-from tests.support.chromium import LOOPBACK_ONLY, chromium
+from deskhand.channels.widget.texts import widget_texts
+from deskhand.i18n.notices import Texts
 from tests.support.waiting import eventually
 from tests.support.widget import MANUAL, PER_MINUTE, identity, serve_page, signed_tag
 
 pytestmark = pytest.mark.asyncio(loop_scope="module")
-expect.set_options(timeout=60_000)
 
 REPLY = "Your order is on its way."
-
-
-@pytest_asyncio.fixture(scope="module", loop_scope="module")
-async def browser():
-    async with async_playwright() as playwright:
-        browser = await playwright.chromium.launch(executable_path=chromium(), args=[LOOPBACK_ONLY])
-        yield browser
-        await browser.close()
-
-
-class Chat:
-    def __init__(self, page):
-        self.page = page
-        self.launcher = page.locator(".launcher")
-        self.box = page.get_by_role("textbox")
-        self.notice = page.get_by_role("status")
-        self.errors = []
-        page.on("pageerror", lambda error: self.errors.append(str(error)))
-        page.on("console", lambda line: line.type == "error" and self.errors.append(line.text))
-
-    async def say(self, text):
-        if not await self.box.is_visible():
-            await self.launcher.click()
-        await self.box.fill(text)
-        await self.box.press("Enter")
-
-    async def shows(self, *texts):
-        await expect(self.page.locator(".bubble")).to_have_text(["Hello!", *texts])
-
-    async def settles_on(self, *texts):
-        await self.shows(*texts)
-        await expect(self.page.locator(".writing, .unsent")).to_have_count(0)
-
-
-@pytest_asyncio.fixture(loop_scope="module")
-async def visit(browser, shop):
-    async def visit(attributes="", *, tag=None, site=shop.site, before="", **device):
-        server = shop.server.url
-        site.tag = tag or f'<script src="{server}/widget.js" {attributes}></script>'
-        site.policy = (
-            f"default-src 'none'; script-src {server}; connect-src {server};"
-            " require-trusted-types-for 'script'; trusted-types 'none'"
-        )
-        chat = Chat(await browser.new_page(**device))
-        await chat.page.add_init_script(before)
-        await chat.page.goto(site.url)
-        return chat
-
-    yield visit
-    for context in browser.contexts:
-        await context.close()
 
 
 async def test_html_and_scripts_stay_text(visit, shop):
@@ -145,7 +92,7 @@ async def test_a_process_reaches_a_signed_customer_until_they_sign_out(visit, sh
 
     elsewhere = await visit()
     await elsewhere.page.evaluate("given => DeskhandChat.identify(given)", identity(customer))
-    await expect(elsewhere.launcher).to_have_accessible_name("Open the chat. New messages: 1")
+    await expect(elsewhere.launcher).to_have_accessible_name("Open the chat. 1 new message")
     await elsewhere.launcher.click()
     await expect(elsewhere.page.locator(".badge")).to_be_hidden()
 
@@ -225,8 +172,8 @@ async def test_a_site_that_is_not_listed_gets_no_widget(visit):
 
 
 async def test_every_text_is_in_the_manual():
-    texts = re.search(r"const TEXTS = \{(.*?)\n\}", script._script()[0].decode(), re.DOTALL)[1]
-    names = {re.sub("([A-Z])", r"-\1", name).lower() for name in re.findall(r"\n  (\w+):", texts)}
+    texts = widget_texts(Texts("en", {}), None)
+    names = {re.sub("([A-Z])", r"-\1", name).lower() for name in texts}
     assert names | {"title", "greeting"} == set(re.findall(r"`data-text-([a-z-]+)`", MANUAL))
 
 

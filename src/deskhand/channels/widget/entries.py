@@ -1,11 +1,14 @@
 """The log as the widget's routes show it: each of the visitor's messages with its reply."""
 
+import re
 from typing import Any
 
 from deskhand import limits
 from deskhand.channels.widget.visitors import Visitor
+from deskhand.conversations import attachments
 from deskhand.conversations.log import Log
-from deskhand.conversations.messages import IS_PUBLIC, Message
+from deskhand.conversations.messages import IS_PUBLIC, Attachment, Message
+from deskhand.errors import NotFound
 
 # A thread has several conversations if its agent was changed under an earlier release.
 _THEIRS = (
@@ -21,13 +24,36 @@ async def entries(log: Log, visitor: Visitor, after: int) -> list[dict[str, Any]
         f"{_THEIRS} AND {IS_PUBLIC} AND number > ? AND at > ? ORDER BY number DESC LIMIT ?",
         *(log.project, visitor.customer, after, since, 3 * limits.WIDGET_SHOWN_MESSAGES),
     )
-    replies = {message.answers: message.text for message in latest}
+    late = await _late_replies(log, visitor, latest)
+    replies = {message.answers: message.text for message in latest if message.number not in late}
     shown = [
-        _entry(message, visitor, replies.get(message.number, ""))
+        message
         for message in reversed(latest)
-        if message.answers is None and message.status not in ("returned", "asked")
+        if (message.answers is None or message.number in late)
+        and message.status not in ("returned", "asked")
     ]
-    return shown[-limits.WIDGET_SHOWN_MESSAGES :]
+    return [
+        _entry(message, visitor, replies.get(message.number, ""))
+        for message in shown[-limits.WIDGET_SHOWN_MESSAGES :]
+    ]
+
+
+async def _late_replies(log: Log, visitor: Visitor, messages: list[Message]) -> set[int]:
+    """Return the numbers of the agent's replies to messages that had waited for a person.
+
+    A page has read past those messages, so such a reply needs an entry of its own.
+    """
+    if not (replies := {each.number: each.answers for each in messages if each.answers}):
+        return set()
+    returns = await log.messages(
+        f"{_THEIRS} AND number > ? AND event = 'returned'",
+        *(log.project, visitor.customer, min(replies.values())),
+    )
+    return {
+        reply
+        for reply, asked in replies.items()
+        if any(asked < each.number < reply for each in returns)
+    }
 
 
 async def has_number(log: Log, visitor: Visitor, number: int) -> bool:
@@ -36,11 +62,34 @@ async def has_number(log: Log, visitor: Visitor, number: int) -> bool:
     )
 
 
+async def state_of(log: Log, visitor: Visitor) -> str:
+    found = await log.conversations("customer = ? AND channel = 'widget'", visitor.customer)
+    return max(found, key=lambda each: each.last_number).state if found else "agent"
+
+
+async def load_attachment(log: Log, visitor: Visitor, id: str) -> tuple[Attachment, bytes]:
+    """Return a file of a message that this visitor may see. No other file is found."""
+    if re.fullmatch("[0-9a-f]{32}", id):
+        for message in await log.messages(
+            f"{_THEIRS} AND {IS_PUBLIC} AND attachments_json LIKE ?",
+            *(log.project, visitor.customer, f"%{id}%"),
+        ):
+            # The id may also be some file's name.
+            if any(each.id == id for each in message.attachments):
+                return await attachments.load(log, message.conversation, id)
+    raise NotFound("There is no such attachment.")
+
+
 def _entry(message: Message, visitor: Visitor, reply: str) -> dict[str, Any]:
-    if message.author != "customer":
-        return {"number": message.number, "id": None, "text": None, "reply": message.text}
-    return {
+    entry = {
         "number": message.number,
+        "author": message.author,
+        "attachments": [each._asdict() for each in message.attachments],
+        "buttons": message.buttons,
+    }
+    if message.author != "customer":
+        return entry | {"id": None, "text": None, "reply": message.text}
+    return entry | {
         "id": message.id.removeprefix(visitor.id_prefix),
         "text": message.text,
         "reply": None if message.status in ("waiting", "answering") else reply,

@@ -3,20 +3,21 @@
 import logging
 import re
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import aclosing, suppress
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from dataclasses import replace
 from urllib.parse import unquote
 
 from fastapi import APIRouter, Request, Response
-from pydantic import BaseModel, Field, ValidationError
 
 from deskhand import limits
 from deskhand.channels.channel import Channel
-from deskhand.channels.widget import visitors
-from deskhand.channels.widget.entries import entries, has_number
+from deskhand.channels.widget import entries, visitors
+from deskhand.channels.widget.bodies import MESSAGE_ID, BodyReader
 from deskhand.channels.widget.script import serve_script
 from deskhand.channels.widget.settings import WidgetSettings, parse_origin
+from deskhand.channels.widget.streams import reply_events
+from deskhand.channels.widget.texts import page_language, shown_language, widget_texts
 from deskhand.channels.widget.visitors import Visitor
 from deskhand.conversations.inbox import Incoming
 from deskhand.errors import (
@@ -29,7 +30,8 @@ from deskhand.errors import (
     Recorded,
     Unauthorized,
 )
-from deskhand.http.events import event, event_stream
+from deskhand.http.downloads import download
+from deskhand.http.events import event_stream
 from deskhand.http.rates import Rates
 from deskhand.http.responses import Json, refusal, status_of
 from deskhand.ids import stable_id
@@ -38,17 +40,11 @@ log = logging.getLogger(__name__)
 
 _Handler = Callable[[Request, WidgetSettings], Awaitable[Response]]
 
-_MESSAGE_ID = r"^[A-Za-z0-9_-]{1,64}$"
 _PREFLIGHT = {
     "Access-Control-Allow-Methods": "GET, POST",
     "Access-Control-Allow-Headers": "Authorization, Content-Type",
     "Access-Control-Max-Age": "7200",
 }
-
-
-class _Message(BaseModel, extra="forbid"):
-    id: str = Field(pattern=_MESSAGE_ID)
-    text: str
 
 
 def add_routes(router: APIRouter, channel: Channel[WidgetSettings]) -> None:
@@ -59,6 +55,8 @@ def add_routes(router: APIRouter, channel: Channel[WidgetSettings]) -> None:
         ("GET", "/widget/messages", widget.thread),
         ("POST", "/widget/messages", widget.accept),
         ("GET", "/widget/messages/{id}/reply", widget.stream),
+        ("GET", "/widget/attachments/{id}", widget.attachment),
+        ("OPTIONS", "/widget/attachments/{id}", _preflight),
         ("OPTIONS", "/widget/messages", _preflight),
         ("OPTIONS", "/widget/messages/{id}/reply", _preflight),
     ):
@@ -91,6 +89,9 @@ class _Routes:
         self._context = channel.context
         self._reads = Rates()
         self._messages = Rates()
+        self._uploads = Rates()
+        self._downloads = Rates()
+        self._bodies = BodyReader()
 
     def for_listed_origins(self, handler: _Handler) -> Callable[[Request], Awaitable[Response]]:
         """Errors are rendered here, since a page can read one only with these headers on it."""
@@ -131,57 +132,78 @@ class _Routes:
         raise Unauthorized("Send 'Authorization: Visitor KEY' or 'Authorization: Identity …'.")
 
     async def settings(self, request: Request, settings: WidgetSettings) -> Response:
-        fill = self._context.environment.fill_known
-        texts = {"title": fill(settings.title), "greeting": fill(settings.greeting)}
-        return Json({**texts, "message_chars": limits.MESSAGE_CHARS})
+        fill, notices = (
+            self._context.environment.fill_known,
+            (await self._context.settings()).notices,
+        )
+        page = page_language(request.query_params.get("locale", ""))
+        texts = widget_texts(notices, page)
+        usual_title = texts.pop("title")
+        return Json(
+            {
+                "title": fill(settings.title)
+                if "title" in settings.model_fields_set
+                else usual_title,
+                "greeting": fill(settings.greeting),
+                "language": shown_language(notices, page),
+                "texts": texts,
+                "message_chars": limits.MESSAGE_CHARS,
+                "attachment_bytes": limits.ATTACHMENT_BYTES,
+                "attachments_per_message": limits.ATTACHMENTS_PER_MESSAGE,
+            }
+        )
 
     async def thread(self, request: Request, settings: WidgetSettings) -> Response:
         visitor, log = self._visitor(request, settings), self._context.log
         after, shown = _number(request, "after"), _number(request, "shown")
         self._reads.spend(_network(request), limits.WIDGET_READS_PER_MINUTE)
-        if shown and not await has_number(log, visitor, shown):
-            return Json({"messages": await entries(log, visitor, 0), "cleared": True})
-        return Json({"messages": await entries(log, visitor, after)})
+        thread: dict[str, object] = {}
+        if shown and not await entries.has_number(log, visitor, shown):
+            thread["cleared"], after = True, 0
+        thread["messages"] = await entries.entries(log, visitor, after)
+        if (state := await entries.state_of(log, visitor)) != "agent":
+            thread["state"] = state
+        return Json(thread)
 
     async def accept(self, request: Request, settings: WidgetSettings) -> Response:
         received_at, visitor = time.time(), self._visitor(request, settings)
-        try:
-            message = _Message.model_validate_json(await request.body())
-        except ValidationError:
-            raise InvalidArguments(
-                "Send a JSON object of 'text' and 'id': up to 64 letters, digits, '-' and '_'."
-            ) from None
-        id, thread = visitor.id_prefix + message.id, visitor.thread
+        network, thread, too_fast = _network(request), visitor.thread, None
+        each = (await self._context.settings()).channels.messages_per_minute
         if visitor.is_anonymous:
-            thread = replace(
-                thread, network=stable_id(self._context.log.project, _network(request))
-            )
-            each = (await self._context.settings()).channels.messages_per_minute
+            thread = replace(thread, network=stable_id(self._context.log.project, network))
             try:
-                self._messages.spend(_network(request), each * limits.WIDGET_VISITORS_PER_ADDRESS)
-            except RateLimited:
-                # A refusal tells the page that the message was not taken, so it must be true.
-                if not await self._context.log.message(id):
-                    raise
-        incoming = Incoming(id, thread, message.text, received_at)
-        await self._channel.accept(incoming, settings, can_refuse=True)
+                self._messages.spend(network, each * limits.WIDGET_VISITORS_PER_ADDRESS)
+            except RateLimited as error:
+                too_fast = error
+
+        def check_large() -> None:
+            if too_fast:
+                raise too_fast
+            self._uploads.spend(visitor.customer, each)
+
+        async with self._bodies.read(request, network, check_large) as (message, uploads):
+            id = visitor.id_prefix + message.id
+            # A small body is read even so, since a repeat of a stored message must not be refused.
+            if too_fast and not await self._context.log.message(id):
+                raise too_fast
+            thread = replace(thread, locale=page_language(message.locale))
+            incoming = Incoming(id, thread, message.text, received_at, uploads=uploads)
+            await self._channel.accept(incoming, settings, can_refuse=True)
         return Json({"id": message.id}, 202)
+
+    async def attachment(self, request: Request, settings: WidgetSettings) -> Response:
+        visitor, id = self._visitor(request, settings), request.path_params["id"]
+        self._downloads.spend(_network(request), limits.WIDGET_DOWNLOADS_PER_MINUTE)
+        attachment, data = await entries.load_attachment(self._context.log, visitor, id)
+        return download(attachment.name, attachment.type, data)
 
     async def stream(self, request: Request, settings: WidgetSettings) -> Response:
         visitor, own_id = self._visitor(request, settings), request.path_params["id"]
         self._reads.spend(_network(request), limits.WIDGET_READS_PER_MINUTE)
-        id = visitor.id_prefix + own_id
-        if not (re.fullmatch(_MESSAGE_ID, own_id) and await self._context.log.message(id)):
+        id, log = visitor.id_prefix + own_id, self._context.log
+        if not (re.fullmatch(MESSAGE_ID, own_id) and (message := await log.message(id))):
             raise NotFound("You have sent no message with that id.")
-        return event_stream(self._events(id))
-
-    async def _events(self, id: str) -> AsyncIterator[bytes]:
-        previews = self._context.previews
-        async with aclosing(previews.watch(id)) as pieces:
-            async for piece in pieces:
-                yield event(vars(piece))
-        if not previews.stopped:
-            yield event({"done": True})
+        return event_stream(reply_events(self._context, await log.get(message.conversation), id))
 
 
 def _network(request: Request) -> str:

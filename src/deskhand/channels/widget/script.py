@@ -7,15 +7,15 @@ from importlib.resources import files
 
 from fastapi import Request, Response
 
+_PARTS = ("storage", "thread", "elements", "files", "composer", "back", "view", "start")
+
 
 @cache
 def _script() -> tuple[bytes, str]:
     """Return the script and its ETag. The styles are in it, so a page needs no style-src."""
     static = files(__package__) / "static"
     styles = json.dumps((static / "widget.css").read_text("utf-8"))
-    code = "\n".join(
-        (static / f"{name}.js").read_text("utf-8") for name in ("thread", "view", "start")
-    )
+    code = "\n".join((static / f"{name}.js").read_text("utf-8") for name in _PARTS)
     script = f'(() => {{\n"use strict";\nconst STYLES = {styles};\n{code}}})();\n'.encode()
     return script, f'"{sha256(script).hexdigest()[:16]}"'
 

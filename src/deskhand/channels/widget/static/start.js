@@ -1,29 +1,12 @@
 // Reads the script tag, and puts the widget on the page.
 
-const TEXTS = {
-  open: "Open the chat",
-  unread: "Open the chat. New messages: {count}",
-  close: "Close the chat",
-  messages: "Messages",
-  placeholder: "Write a message",
-  send: "Send",
-  you: "You",
-  assistant: "Assistant",
-  typing: "The assistant is writing",
-  sending: "Sending…",
-  offline: "No connection. Trying again…",
-  expired: "Your sign-in has run out. Reload the page to go on.",
-  slowDown: "That is a lot of messages. Wait a minute, then send this one again.",
-  closedToday: "The assistant cannot answer any more today. Please write again tomorrow.",
-  tooLong: "That message is too long. Please shorten it.",
-  notSent: "That message could not be sent.",
-};
 const START_RETRIES_MS = [2000, 10000, 30000];
 
 async function settingsOf(server) {
   for (const wait of [...START_RETRIES_MS, null]) {
     try {
-      return await (await request(`${server}widget/settings`)).json();
+      const locale = encodeURIComponent(pageLanguage());
+      return await (await request(`${server}widget/settings?locale=${locale}`)).json();
     } catch (error) {
       console.error(
         `Deskhand: the chat did not start (${error.message}). Check that ${location.origin} ` +
@@ -35,12 +18,23 @@ async function settingsOf(server) {
   return null;
 }
 
-function textsOf(tag, { title, greeting }) {
-  const texts = { ...TEXTS, title, greeting };
-  for (const name of Object.keys(texts)) {
-    texts[name] = tag.dataset[`text${name[0].toUpperCase()}${name.slice(1)}`] ?? texts[name];
+/** Holds the server's texts, with the tag's `data-text-*` over them. */
+class Texts {
+  constructor(tag, { texts, title, greeting, language }) {
+    Object.assign(this, { tag, language, all: { ...texts, title, greeting } });
   }
-  return texts;
+
+  get(name, values = {}) {
+    let text = this.tag.dataset[`text${name[0].toUpperCase()}${name.slice(1)}`] ?? this.all[name];
+    if (typeof text !== "string") text = text[new Intl.PluralRules(this.language).select(values.count)];
+    return text.replace(/\{(count|name|size)\}/g, (whole, key) => values[key] ?? whole);
+  }
+
+  size(bytes) {
+    const [unit, length] = bytes >= 2 ** 20 ? ["megabyte", 2 ** 20] : ["kilobyte", 2 ** 10];
+    const format = { style: "unit", unit, maximumFractionDigits: 1 };
+    return Math.max(bytes / length, 0.1).toLocaleString(this.language, format);
+  }
 }
 
 async function start(tag) {
@@ -53,7 +47,7 @@ async function start(tag) {
     view.thread?.stop();
     const thread = new Thread(server, identity, {
       onChange: () => view.render(),
-      onRefused: (text, why) => view.refused(text, why),
+      onRefused: (message, why, values) => view.refused(message, why, values),
     });
     view.show(thread);
     thread.run();
@@ -73,7 +67,8 @@ async function start(tag) {
   if (!document.body) {
     await new Promise((resolve) => document.addEventListener("DOMContentLoaded", resolve));
   }
-  view = new View(textsOf(tag, settings), tag.dataset, settings.message_chars);
+  view = new View(new Texts(tag, settings), tag.dataset, settings);
+  unsentFiles.removeOld();
   connect();
   if (wantedOpen) view.open();
   window.addEventListener("online", () => view.thread.syncNow());

@@ -1,43 +1,15 @@
 // One visitor's messages, kept in step with the server's. It knows nothing of the page.
 
-const POLL_MS = { open: 3000, closed: 20000 };
+const POLL_MS = { withPerson: 2000, open: 3000, closed: 20000 };
 const REQUEST_MS = 20000;
+// A file may take a millisecond for every so many bytes, beside the time of any request.
+const SLOWEST_BYTES_PER_MS = 20;
 const LONGEST_RETRY_MS = 10000;
 
-function randomHex(bytes) {
-  const random = crypto.getRandomValues(new Uint8Array(bytes));
-  return Array.from(random, (byte) => byte.toString(16).padStart(2, "0")).join("");
-}
-
-/** localStorage or sessionStorage. Where the browser refuses it, values last as long as the page. */
-class SafeStorage {
-  constructor(storage, prefix) {
-    Object.assign(this, { storage, prefix, unsaved: new Map() });
-  }
-
-  get(name) {
-    if (this.unsaved.has(name)) return this.unsaved.get(name);
-    try {
-      return JSON.parse(window[this.storage].getItem(this.prefix + name));
-    } catch {
-      return null;
-    }
-  }
-
-  set(name, value) {
-    try {
-      if (value) window[this.storage].setItem(this.prefix + name, JSON.stringify(value));
-      else window[this.storage].removeItem(this.prefix + name);
-      this.unsaved.delete(name);
-    } catch {
-      this.unsaved.set(name, value);
-    }
-  }
-}
-
 class Refusal extends Error {
-  constructor(response, message) {
-    super(message);
+  constructor(response, error) {
+    super(error?.message ?? `HTTP ${response.status}`);
+    this.code = error?.code;
     this.status = response.status;
     this.waitSeconds = Number(response.headers.get("Retry-After"));
   }
@@ -49,7 +21,20 @@ async function request(url, options) {
   const response = await fetch(url, { ...defaults, ...options });
   if (response.ok) return response;
   const body = await response.json().catch(() => null);
-  throw new Refusal(response, body?.error?.message ?? `HTTP ${response.status}`);
+  throw new Refusal(response, body?.error);
+}
+
+function timeoutFor(bytes) {
+  return AbortSignal.timeout(REQUEST_MS + Math.ceil(bytes / SLOWEST_BYTES_PER_MS));
+}
+
+function pageLanguage() {
+  return document.documentElement.lang;
+}
+
+/** Say whether an entry has something for the visitor to read. */
+function isFromUs(entry) {
+  return Boolean(entry.reply) || entry.text === null;
 }
 
 async function* eventsOf(response) {
@@ -69,7 +54,9 @@ async function* eventsOf(response) {
 class Thread {
   entries = [];
   loaded = false;
-  /** The name of the text that says why the server cannot be used just now. */
+  /** It says who answers: "agent", "waiting" (for a person) or "person". */
+  state = "agent";
+  /** It names the text that says why the server cannot be used just now. */
   trouble = null;
   preview = null;
   #open = false;
@@ -84,7 +71,7 @@ class Thread {
     const prefix = `deskhand ${server} ${encodeURIComponent(customer)} `;
     this.kept = new SafeStorage("localStorage", prefix);
     this.tab = new SafeStorage("sessionStorage", prefix);
-    this.outbox = this.tab.get("outbox") ?? [];
+    this.outbox = (this.tab.get("outbox") ?? []).map((message) => ({ files: [], ...message }));
   }
 
   get awaited() {
@@ -93,11 +80,11 @@ class Thread {
 
   get unread() {
     const seen = this.kept.get("seen") ?? 0;
-    return this.entries.filter((entry) => entry.reply && entry.number > seen).length;
+    return this.entries.filter((entry) => isFromUs(entry) && entry.number > seen).length;
   }
 
   markRead() {
-    if (this.unread) this.kept.set("seen", this.entries.findLast((entry) => entry.reply).number);
+    if (this.unread) this.kept.set("seen", this.entries.findLast(isFromUs).number);
   }
 
   setOpen(open) {
@@ -105,11 +92,16 @@ class Thread {
     if (open) this.syncNow();
   }
 
-  send(text) {
+  send(text, files = []) {
     if (!this.#authorization) this.kept.set("key", randomHex(32));
-    this.#setOutbox([...this.outbox, { id: randomHex(16), text: text.toWellFormed?.() ?? text }]);
+    const message = { id: randomHex(16), text: text.toWellFormed?.() ?? text, files };
+    this.#setOutbox([...this.outbox, message]);
     this.onChange();
     this.syncNow();
+  }
+
+  async download({ id, size }) {
+    return (await this.#call(`attachments/${id}`, { signal: timeoutFor(size) })).blob();
   }
 
   /** Talk to the server now, not at the next poll. */
@@ -160,7 +152,8 @@ class Thread {
 
   #pause(failures) {
     if (this.#syncAtOnce) return null;
-    const poll = this.#open || this.awaited ? POLL_MS.open : POLL_MS.closed;
+    const usual = this.#open || this.awaited ? POLL_MS.open : POLL_MS.closed;
+    const poll = this.state === "agent" ? usual : POLL_MS.withPerson;
     const retry = Math.min(250 * 2 ** failures, LONGEST_RETRY_MS);
     return new Promise((resolve) => {
       this.#endPause = resolve;
@@ -171,6 +164,8 @@ class Thread {
   async #sync() {
     const idle = document.hidden && this.loaded && !this.outbox.length && !this.awaited;
     if (this.#authorization && !idle) {
+      // Files whose receipt was lost need not be uploaded again.
+      if (this.outbox.some(({ files }) => files.length)) await this.#refresh();
       for (const message of this.outbox) await this.#post(message);
       await this.#refresh();
       this.#follow();
@@ -179,15 +174,33 @@ class Thread {
   }
 
   async #post(message) {
-    try {
-      await this.#call("messages", { method: "POST", body: JSON.stringify(message) });
-    } catch (error) {
-      if (![400, 413, 429].includes(error.status)) throw error;
-      if (this.#stopped) return;
-      this.#setOutbox(this.outbox.filter((other) => other !== message));
-      const limit = error.waitSeconds > 90 ? "closedToday" : "slowDown";
-      this.onRefused(message.text, error.status === 429 ? limit : "notSent");
+    const { id, text, files } = message;
+    const attachments = [];
+    for (const file of files) {
+      const { name, type } = file;
+      const data = await unsentFiles.read(file);
+      if (!data) {
+        const rest = files.filter((other) => other !== file);
+        return this.#giveBack({ ...message, files: rest }, "fileUnreadable", { name });
+      }
+      attachments.push({ name, type, data });
     }
+    const body = JSON.stringify({ id, text, attachments, locale: pageLanguage() });
+    try {
+      await this.#call("messages", { method: "POST", body, signal: timeoutFor(body.length) });
+    } catch (error) {
+      const limit = error.waitSeconds > 90 ? "closedToday" : "slowDown";
+      const byStatus = { 400: "notSent", 413: "notSent", 429: limit };
+      const why = error.code === "quota_exceeded" ? "noRoom" : byStatus[error.status];
+      if (!why) throw error;
+      this.#giveBack(message, why);
+    }
+  }
+
+  #giveBack(message, why, values) {
+    if (this.#stopped) return;
+    this.#setOutbox(this.outbox.filter(({ id }) => id !== message.id));
+    this.onRefused(message, why, values);
   }
 
   async #refresh() {
@@ -195,16 +208,21 @@ class Thread {
     const settled = this.entries.filter((entry) => entry.number < firstOpen);
     const [after, shown] = [settled.at(-1), this.entries[0]].map((entry) => entry?.number ?? 0);
     const response = await this.#call(`messages?after=${after}&shown=${shown}`);
-    const { messages, cleared } = await response.json();
+    const { messages, cleared, state = "agent" } = await response.json();
     if (this.#stopped) return;
     // The server says so when it no longer has what this page shows, as after an erasure.
     this.entries = cleared ? messages : [...settled, ...messages];
+    this.state = state;
+    if (state === "person") this.preview = null;
     const stored = new Set(this.entries.map((entry) => entry.id));
+    for (const { id, files } of this.outbox) {
+      if (stored.has(id)) files.forEach((file) => unsentFiles.remove(file));
+    }
     this.#setOutbox(this.outbox.filter((message) => !stored.has(message.id)));
   }
 
   async #follow() {
-    const id = this.awaited?.id;
+    const id = this.state === "person" ? undefined : this.awaited?.id;
     if (this.#stopped || this.#following?.id === id) return;
     this.#following?.abort();
     this.#following = null;

@@ -1,48 +1,8 @@
-// The button and the panel. Nothing here is parsed as HTML, so any text stays text.
+// The button and the panel.
 
 const PHONE = matchMedia("(max-width: 520px), (max-height: 480px)");
 const DARK = matchMedia("(prefers-color-scheme: dark)");
-const ICONS = {
-  chat: "M7 4h10a4 4 0 0 1 4 4v6a4 4 0 0 1-4 4h-5l-4.5 3.5V18H7a4 4 0 0 1-4-4V8a4 4 0 0 1 4-4zM8 9.2h8M8 12.8h5",
-  close: "M6 6l12 12M18 6L6 18",
-  down: "M6 9.5l6 6 6-6",
-  send: "M12 19V5M6 11l6-6 6 6",
-};
-
-function element(tag, attributes, ...children) {
-  const drawn = tag === "svg" || tag === "path";
-  const node = drawn
-    ? document.createElementNS("http://www.w3.org/2000/svg", tag)
-    : document.createElement(tag);
-  for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, value);
-  node.append(...children);
-  return node;
-}
-
-function icon(name) {
-  const attributes = { class: `icon-${name}`, viewBox: "0 0 24 24", "aria-hidden": "true" };
-  return element("svg", attributes, element("path", { d: ICONS[name] }));
-}
-
-function withoutTrailingPunctuation(address) {
-  let unopened = address.split(")").length - address.split("(").length;
-  let end = address.length;
-  while (".,;:!?'*…".includes(address[end - 1]) || (address[end - 1] === ")" && unopened-- > 0)) {
-    end -= 1;
-  }
-  return address.slice(0, end);
-}
-
-/** A link always shows its own address. */
-function withLinks(text) {
-  const pattern = /(https?:\/\/[\p{L}\d][^\s<>"`[\]«»“”。、，（）！？\p{Cf}]*)/iu;
-  return text.split(pattern).flatMap((part, index) => {
-    if (index % 2 === 0) return [part];
-    const href = withoutTrailingPunctuation(part);
-    const link = element("a", { href, target: "_blank", rel: "noopener noreferrer nofollow" }, href);
-    return [link, part.slice(href.length)];
-  });
-}
+const TOUCH = matchMedia("(pointer: coarse)");
 
 function inkOn(colour) {
   const canvas = document.createElement("canvas").getContext("2d");
@@ -58,38 +18,42 @@ class View {
   #announced = null;
   #refusal = null;
 
-  constructor(texts, look, messageChars) {
-    Object.assign(this, { texts, messageChars });
+  constructor(texts, look, limits) {
+    this.texts = texts;
+    this.composer = new Composer(texts, limits, {
+      onSend: (text, files) => this.#send(text, files),
+      onNotice: (name, values) => this.#notify(name, values),
+      resizing: (change) => this.#stayingAtTheEnd(change),
+    });
+    this.history = new HistoryEntry((arrived) => (arrived ? this.open() : this.close()));
     this.#build(look);
     this.#listen();
+    this.#takeDrops();
   }
 
   #build({ accent, theme, side = "right" }) {
     const { texts } = this;
-    const button = (name, label, ...children) =>
-      element("button", { class: name, type: "button", "aria-label": label }, ...children);
     this.badge = element("span", { class: "badge" });
-    this.launcher = button("launcher", texts.open, icon("chat"), icon("down"), this.badge);
+    this.launcher = button("launcher", texts.get("open"), icon("chat"), icon("down"), this.badge);
     this.launcher.setAttribute("aria-haspopup", "dialog");
-    this.closer = button("close", texts.close, icon("close"));
-    this.sender = button("send", texts.send, icon("send"));
+    this.closer = button("close", texts.get("close"), icon("close"));
     // A live log would read out every streamed piece, so whole replies go to the announcer.
-    const quiet = { role: "log", "aria-live": "off", "aria-label": texts.messages, tabindex: 0 };
-    this.log = element("div", { class: "log", ...quiet });
+    const quiet = { role: "log", "aria-live": "off", tabindex: 0 };
+    this.log = element("div", { class: "log", "aria-label": texts.get("messages"), ...quiet });
     this.announcer = element("div", { class: "unseen announcer", "aria-live": "polite" });
     this.notice = element("p", { class: "notice", role: "status", dir: "auto" });
-    const prompt = { placeholder: texts.placeholder, "aria-label": texts.placeholder };
-    this.input = element("textarea", { rows: 1, enterkeyhint: "send", ...prompt });
+    this.handoff = element("p", { class: "handoff", "aria-live": "polite", dir: "auto" });
     const avatar = element("span", { class: "avatar" }, icon("chat"));
-    const title = element("h2", { id: "title" }, texts.title);
+    const title = element("h2", { id: "title" }, texts.get("title"));
     this.panel = element(
       "dialog",
       { "aria-labelledby": "title" },
       element("div", { class: "head" }, avatar, title, this.closer),
       this.log,
       this.announcer,
+      this.handoff,
       this.notice,
-      element("div", { class: "composer" }, this.input, this.sender),
+      this.composer.node,
     );
     const frame = element("div", { class: "frame" }, this.launcher, this.panel);
     const applyTheme = () => (frame.dataset.theme = theme ?? (DARK.matches ? "dark" : "light"));
@@ -123,20 +87,20 @@ class View {
     this.launcher.onclick = () => (this.panel.open ? this.close() : this.open());
     this.closer.onclick = () => this.close();
     this.panel.oncancel = (event) => {
+      // A dismissed file picker sends the same event.
+      if (event.target !== this.panel) return;
       event.preventDefault();
       this.close();
     };
-    this.sender.onclick = () => this.#submit();
-    // Keeps the focus in the box, and so a phone's keyboard up.
-    this.sender.onmousedown = (event) => event.preventDefault();
-    this.input.oninput = () => this.#setDraft(this.input.value);
+    // A browser may close a modal dialog without asking first.
+    this.panel.onclose = () => this.#toggled();
     this.panel.onkeydown = (event) => {
       // Safari ends a composition before its Enter arrives, and marks the key as 229.
       if (event.isComposing || event.keyCode === 229) return;
       if (event.key === "Escape") this.close();
-      if (event.key === "Enter" && !event.shiftKey && event.target === this.input) {
+      if (event.key === "Enter" && !event.shiftKey && event.target === this.composer.input) {
         event.preventDefault();
-        this.#submit();
+        this.composer.submit();
       }
     };
     // The page cannot tell that these come from a text box, and would take them for shortcuts.
@@ -153,25 +117,38 @@ class View {
     }
   }
 
+  #takeDrops() {
+    this.panel.ondragover = this.panel.ondrop = (event) => {
+      if (!event.dataTransfer.types.includes("Files")) return;
+      event.preventDefault();
+      event.stopPropagation();
+      this.panel.classList.toggle("dropping", event.type === "dragover");
+      if (event.type === "drop") this.composer.attach(event.dataTransfer.files);
+    };
+    this.panel.ondragleave = () => this.panel.classList.remove("dropping");
+  }
+
   show(thread) {
     this.thread = thread;
     this.#announced = this.#refusal = null;
     this.announcer.replaceChildren();
     // On a phone the panel would cover the page that the visitor has just gone to.
     if (!this.panel.open && thread.tab.get("open") && !PHONE.matches) this.panel.open = true;
-    this.#setDraft(thread.tab.get("draft") ?? "");
+    this.composer.load(thread.tab);
     thread.setOpen(this.panel.open);
     this.render();
+    // The page was reloaded while the chat filled the screen.
+    if (!this.panel.open && this.history.isCurrent) this.open();
   }
 
   open() {
     if (!this.panel.open) this.panel[PHONE.matches ? "showModal" : "show"]();
     this.#fitAboveKeyboard();
-    this.#setDraft(this.input.value);
+    this.composer.fit();
     this.#toggled();
     this.log.scrollTop = this.log.scrollHeight;
     // A touch keyboard would hide the messages before they were read.
-    (matchMedia("(pointer: coarse)").matches ? this.closer : this.input).focus();
+    (TOUCH.matches ? this.closer : this.composer.input).focus();
   }
 
   close() {
@@ -181,53 +158,49 @@ class View {
     this.launcher.focus();
   }
 
-  /** The text goes back into the box, so that it is not lost. */
-  refused(text, why) {
-    this.#refusal = why;
-    this.#setDraft([text, this.input.value].filter(Boolean).join("\n"));
-    this.render();
+  /** The message goes back into the box, so that it is not lost. */
+  refused(message, why, values) {
+    this.composer.restore(message);
+    this.#notify(why, values);
   }
 
   render() {
     const { thread, texts } = this;
     if (this.panel.open && !document.hidden) thread.markRead();
     const unread = thread.unread;
-    const closedLabel = unread ? texts.unread.replace("{count}", unread) : texts.open;
-    this.launcher.setAttribute("aria-label", this.panel.open ? texts.close : closedLabel);
+    const label = this.panel.open ? "close" : unread ? "unread" : "open";
+    this.launcher.setAttribute("aria-label", texts.get(label, { count: unread }));
     this.launcher.setAttribute("aria-expanded", this.panel.open);
     this.badge.textContent = unread > 9 ? "9+" : unread || "";
     this.#stayingAtTheEnd(() => {
-      const notice = texts[thread.trouble ?? this.#refusal] ?? "";
-      if (this.notice.textContent !== notice) this.notice.textContent = notice;
+      const handoff = { waiting: "waiting", person: "joined" }[thread.state];
+      for (const [node, text] of [
+        [this.notice, thread.trouble ? texts.get(thread.trouble) : (this.#refusal ?? "")],
+        [this.handoff, handoff ? texts.get(handoff) : ""],
+      ]) {
+        if (node.textContent !== text) node.textContent = text;
+      }
       this.#draw(this.#bubbles());
     });
     if (thread.loaded) this.#announce();
   }
 
   #toggled() {
+    this.history.set(this.panel.matches(":modal"));
     this.thread.tab.set("open", this.panel.open);
     this.thread.setOpen(this.panel.open);
     this.render();
   }
 
-  #submit() {
-    const text = this.input.value.trim();
-    if (!text) return;
-    this.#refusal = [...text].length > this.messageChars ? "tooLong" : null;
-    if (this.#refusal) return this.render();
-    this.#setDraft("");
-    this.thread.send(text);
-    this.log.scrollTop = this.log.scrollHeight;
+  #notify(name, values) {
+    this.#refusal = name ? this.texts.get(name, values) : null;
+    this.render();
   }
 
-  #setDraft(text) {
-    if (this.input.value !== text) this.input.value = text;
-    this.thread.tab.set("draft", text);
-    this.sender.setAttribute("aria-disabled", !text.trim());
-    this.#stayingAtTheEnd(() => {
-      this.input.style.height = "";
-      if (text && this.panel.open) this.input.style.height = `${this.input.scrollHeight}px`;
-    });
+  #send(text, files) {
+    this.#refusal = null;
+    this.thread.send(text, files);
+    this.log.scrollTop = this.log.scrollHeight;
   }
 
   #fitAboveKeyboard() {
@@ -245,56 +218,108 @@ class View {
     if (atEnd) this.log.scrollTop = this.log.scrollHeight;
   }
 
-  /** Each is a key, a kind and a text. */
+  /** Return what each row shows. */
   #bubbles() {
-    const { entries, outbox, awaited, preview } = this.thread;
-    const bubbles = this.texts.greeting ? [["greeting", "theirs", this.texts.greeting]] : [];
-    for (const entry of entries) {
+    const { entries, outbox, awaited, preview, state } = this.thread;
+    const greeting = this.texts.get("greeting");
+    const bubbles = greeting ? [{ key: "greeting", kind: "theirs", text: greeting }] : [];
+    entries.forEach((entry, index) => {
+      const { id, text, reply, attachments: files, buttons } = entry;
       const key = `reply ${entry.number}`;
-      const written = preview?.id === entry.id && preview.text.trim();
-      if (entry.text !== null) bubbles.push([entry.id, "mine", entry.text]);
-      if (entry.reply) bubbles.push([key, "theirs", entry.reply.trim()]);
-      else if (entry === awaited && written) bubbles.push([key, "theirs writing", written]);
-      else if (entry === awaited) bubbles.push([key, "theirs typing", ""]);
-    }
-    return [...bubbles, ...outbox.map(({ id, text }) => [id, "mine unsent", text])];
+      if (text !== null) bubbles.push({ key: id, kind: "mine", text, files });
+      if (isFromUs(entry)) {
+        const kind = entry.author === "person" ? "theirs person" : "theirs";
+        const later = buttons.length ? [...entries.slice(index + 1), ...outbox] : [];
+        const pressed = later.some((each) => buttons.includes(each.text));
+        const own = text === null ? { files, buttons, pressed } : {};
+        bubbles.push({ key, kind, text: reply.trim(), blocks: entry.blocks, ...own });
+      } else if (entry === awaited) {
+        const written = preview?.id === id && preview.text.trim();
+        if (written) bubbles.push({ key, kind: "theirs writing", text: written });
+        else if (state === "agent") bubbles.push({ key, kind: "theirs typing", text: "" });
+      }
+    });
+    const unsent = outbox.map(({ id, text, files }) => ({ key: id, kind: "mine unsent", text, files }));
+    return [...bubbles, ...unsent];
   }
 
   /** Rows that have not changed are left alone, and with them the selection and the focus. */
   #draw(bubbles) {
-    const keys = new Set(bubbles.map(([key]) => key));
+    const keys = new Set(bubbles.map(({ key }) => key));
     for (const [key, row] of this.#rows) {
       if (!keys.has(key) && this.#rows.delete(key)) row.node.remove();
     }
-    bubbles.forEach(([key, kind, text], index) => {
+    bubbles.forEach((bubble, index) => {
+      const { key, kind, text, pressed } = bubble;
       const row = this.#rows.get(key) ?? { node: element("div", {}) };
-      if (row.kind !== kind || row.text !== text) this.#fill(row.node, kind, text);
-      this.#rows.set(key, Object.assign(row, { kind, text }));
+      if (row.kind !== kind || row.text !== text || row.pressed !== pressed) {
+        this.#fill(row.node, bubble);
+      }
+      this.#rows.set(key, Object.assign(row, { kind, text, pressed }));
       const there = this.log.children[index] ?? null;
       if (there !== row.node) this.log.insertBefore(row.node, there);
     });
   }
 
-  #fill(row, kind, text) {
-    const { you, assistant, typing, sending } = this.texts;
-    const speaker = kind.startsWith("mine") ? you : assistant;
-    const dots = () => [1, 2, 3].map(() => element("i", {}));
-    const content = kind === "theirs" ? withLinks(text) : text ? [text] : dots();
+  #fill(row, bubble) {
+    const { kind, text, files = [], buttons = [] } = bubble;
+    const { texts } = this;
     row.className = `row ${kind}`;
+    const speaker = texts.get(kind.startsWith("mine") ? "you" : "assistant");
+    const isTyping = kind === "theirs typing";
     row.replaceChildren(
-      element("span", { class: "unseen" }, text ? `${speaker}: ` : typing),
-      element("p", { class: "bubble", dir: "auto" }, ...content),
+      kind === "theirs person"
+        ? element("small", { class: "author" }, texts.get("person"))
+        : element("span", { class: "unseen" }, isTyping ? texts.get("typing") : `${speaker}: `),
+      ...files.map((file) => this.#file(file)),
     );
-    if (kind === "mine unsent") row.append(element("small", {}, sending));
+    if (text || isTyping) {
+      row.append(element("div", { class: "bubble", dir: "auto" }, ...this.#content(bubble)));
+    }
+    if (buttons.length) row.append(this.#choices(bubble));
+    if (kind === "mine unsent") row.append(element("small", {}, texts.get("sending")));
+  }
+
+  #content({ kind, text, blocks }) {
+    if (kind === "theirs typing") return [1, 2, 3].map(() => element("i", {}));
+    if (kind === "theirs writing") return previewed(text);
+    if (kind.startsWith("mine")) return [text];
+    return blocks ? formatted(blocks) : withLinks(text);
+  }
+
+  #file(file) {
+    const { thread, texts } = this;
+    if (!file.id || file.error) return element("div", { class: "file" }, ...fileLabel(file, texts));
+    const onFailed = () => this.#notify("notLoaded", file);
+    const resizing = (change) => this.#stayingAtTheEnd(change);
+    return attachmentButton(file, { thread, texts, onFailed, resizing });
+  }
+
+  #choices({ buttons, pressed }) {
+    const choices = buttons.map((label) => {
+      const choice = element("button", { class: "choice", type: "button", dir: "auto" }, label);
+      choice.disabled = pressed;
+      choice.onclick = () => {
+        this.#send(label);
+        (TOUCH.matches ? this.log : this.composer.input).focus();
+      };
+      return choice;
+    });
+    return element("div", { class: "choices" }, ...choices);
   }
 
   #announce() {
-    const answered = this.thread.entries.filter((entry) => entry.reply);
+    const answered = this.thread.entries.filter(isFromUs);
     const fresh = answered.filter((entry) => this.#announced?.has(entry.number) === false);
     this.#announced = new Set(answered.map((entry) => entry.number));
     if (!answered.length) this.announcer.replaceChildren();
     if (!fresh.length || !this.panel.open) return;
-    const lines = fresh.map(({ reply }) => element("p", {}, `${this.texts.assistant}: ${reply}`));
+    const lines = fresh.map(({ number, author }) => {
+      const parts = this.#rows.get(`reply ${number}`).node.querySelectorAll(".name, .bubble, .choice");
+      const said = Array.from(parts, (part) => part.innerText).join(" ");
+      const speaker = this.texts.get(author === "person" ? "person" : "assistant");
+      return element("p", {}, `${speaker}: ${said}`);
+    });
     this.announcer.replaceChildren(...lines);
   }
 }
