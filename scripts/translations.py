@@ -15,7 +15,9 @@ from babel.messages import Catalog, Message, pofile
 from jinja2.ext import extract_from_ast
 
 from deskhand.i18n.catalogs import LANGUAGES, PLACEHOLDER
+from deskhand.i18n.messages import DETAIL_CONTEXT, MESSAGE_CONTEXT
 from deskhand.i18n.scripts import marked_in_script
+from scripts.error_messages import messages_in, shape
 
 SOURCE = Path(__file__).parent.parent / "src/deskhand"
 # Each marker's leading arguments are this many texts.
@@ -59,6 +61,12 @@ def marked(root: Path) -> list[Message]:
     return found
 
 
+def unmarked(root: Path) -> Iterator[tuple[Message, bool]]:
+    """Yield each text that may be an error's message, and whether it must be translated."""
+    for path in sorted(root.rglob("*.py")):
+        yield from messages_in(path.relative_to(root).as_posix(), ast.parse(path.read_bytes()))
+
+
 def _entries(root: Path, language: str) -> Iterator[tuple[str, Message]]:
     """Read each entry by itself, since Babel would merge two that share a text."""
     for path in sorted((root / "i18n/locales" / language).glob("*.po")):
@@ -68,6 +76,8 @@ def _entries(root: Path, language: str) -> Iterator[tuple[str, Message]]:
 
 
 def _key(message: Message) -> tuple[object, ...]:
+    if message.context == MESSAGE_CONTEXT:
+        return message.context, shape(message.id)
     return (message.context, *_forms(message.id))
 
 
@@ -81,6 +91,10 @@ def _mistakes(message: Message, language: str) -> Iterator[str]:
     if message.fuzzy or len(forms) != needed or not all(form.strip() for form in forms):
         yield f"needs {needed} finished form(s)"
         return
+    if message.context == MESSAGE_CONTEXT and len(names := PLACEHOLDER.findall(english)) > len(
+        set(names)
+    ):
+        yield "needs another name for each placeholder"
     for form in forms:
         if set(PLACEHOLDER.findall(form)) != set(PLACEHOLDER.findall(english)):
             yield "has other placeholders than the English"
@@ -105,7 +119,8 @@ def faults(root: Path, used: list[Message], language: str) -> Iterator[str]:
     wanted, first = set(map(_key, used)), {}
     for part, message in _entries(root, language):
         found = list(dict.fromkeys(_mistakes(message, language)))
-        if _key(message) not in wanted:
+        # The source does not hold the details, so tests provoke them instead.
+        if _key(message) not in wanted and message.context != DETAIL_CONTEXT:
             found.append("is no longer used")
         # A plural is filed under its singular, so those two collide as well.
         other_part, other = first.setdefault(_key(message)[:2], (part, message))
@@ -116,12 +131,14 @@ def faults(root: Path, used: list[Message], language: str) -> Iterator[str]:
 
 def report(root: Path = SOURCE) -> str:
     """Return the missing entries and the faults of every language, or nothing if all is well."""
-    used, lines = marked(root), []
+    messages, lines = list(unmarked(root)), []
+    used = marked(root) + [message for message, required in messages if required]
+    allowed = used + [message for message, _ in messages]
     for language in LANGUAGES[1:]:
         if absent := missing(root, used, language):
             lines.append(f"# Missing from {language}:\n\n")
             lines += pofile.generate_po(absent, omit_header=True, width=0, include_lineno=False)
-        lines += (f"# {fault}\n" for fault in faults(root, used, language))
+        lines += (f"# {fault}\n" for fault in faults(root, allowed, language))
     return "".join(lines)
 
 

@@ -5,8 +5,13 @@ import io
 import re
 from functools import cache
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-LANGUAGES = ("en", "ru", "th")
+if TYPE_CHECKING:
+    from babel.messages import Catalog
+
+LANGUAGE_NAMES = {"en": "English", "ru": "Русский", "th": "ไทย"}
+LANGUAGES = tuple(LANGUAGE_NAMES)
 LOCALES = Path(__file__).parent / "locales"
 PLACEHOLDER = re.compile(r"\{(\w+)\}")
 
@@ -28,9 +33,9 @@ def translations(locale: str | None) -> gettext.NullTranslations:
 
 
 @cache
-def _compiled(language: str) -> gettext.NullTranslations:
-    """Compile the catalogues in memory, so that no generated file can be out of date."""
-    from babel.messages import Catalog, mofile, pofile
+def entries(language: str) -> "Catalog":
+    """Return the entries of all of a language's parts."""
+    from babel.messages import Catalog, pofile
 
     merged = Catalog(language, fuzzy=False)
     for path in sorted((LOCALES / language).glob("*.po")):
@@ -38,6 +43,14 @@ def _compiled(language: str) -> gettext.NullTranslations:
             for message in pofile.read_po(file, language):
                 if message.id:
                     merged[message.id] = message
+    return merged
+
+
+@cache
+def _compiled(language: str) -> gettext.NullTranslations:
+    """Compile the catalogues in memory, so that no generated file can be out of date."""
+    from babel.messages import mofile
+
     compiled = io.BytesIO()
-    mofile.write_mo(compiled, merged)
+    mofile.write_mo(compiled, entries(language))
     return gettext.GNUTranslations(io.BytesIO(compiled.getvalue()))

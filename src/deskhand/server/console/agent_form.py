@@ -10,14 +10,15 @@ from pydantic import TypeAdapter
 from deskhand.config.agent import AgentSettings
 from deskhand.config.rewriting import Changes
 from deskhand.errors import InvalidArguments
+from deskhand.i18n import N_
 from deskhand.server.console.request import ConsoleRequest
 
 TOOLS = {
-    "browse_url": "Read web pages",
-    "recall_web": "Look again at pages already read",
-    "web_search": "Search the web",
-    "read_file": "Read the project's files",
-    "browser_use": "Use a browser",
+    "browse_url": N_("Read web pages"),
+    "recall_web": N_("Look again at pages already read"),
+    "web_search": N_("Search the web"),
+    "read_file": N_("Read the project's files"),
+    "browser_use": N_("Use a browser"),
 }
 _TEXTS = ("instructions", "model", "fallback_reply")
 _CHOICES = ("tools", "functions", "processes", "mcp")

@@ -6,19 +6,20 @@ from typing import Any, NamedTuple
 from starlette.datastructures import QueryParams
 
 from deskhand.errors import DeskhandError, InvalidArguments
+from deskhand.i18n import N_
 from deskhand.records import Condition, parse_json
 
 OPERATORS = {
-    "eq": "is",
-    "ne": "is not",
-    "contains": "contains",
-    "starts_with": "starts with",
-    "gt": "is more than",
-    "gte": "is at least",
-    "lt": "is less than",
-    "lte": "is at most",
-    "exists": "is there",
-    "missing": "is missing",
+    "eq": N_("is"),
+    "ne": N_("is not"),
+    "contains": N_("contains"),
+    "starts_with": N_("starts with"),
+    "gt": N_("is more than"),
+    "gte": N_("is at least"),
+    "lt": N_("is less than"),
+    "lte": N_("is at most"),
+    "exists": N_("is there"),
+    "missing": N_("is missing"),
 }
 
 

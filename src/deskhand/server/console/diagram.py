@@ -10,10 +10,10 @@ from deskhand.config.definition import Definition
 from deskhand.config.nodes import Node
 from deskhand.config.process import ProcessSettings
 from deskhand.processes import Run
-from deskhand.server.console.formats import as_text
+from deskhand.server.console.formats import as_text, listed
+from deskhand.server.console.language import _, pgettext
 
 _PASS = re.compile(r"\[(\d+)\]")
-_TITLES = {"if": "If", "for_each": "For each", "http": "HTTP", "stop": "End"}
 
 
 @dataclass(frozen=True)
@@ -75,7 +75,7 @@ class Diagram:
         if node.process and any(each.startswith(f"{path}/") for each in self._steps):
             branches[node.process.name] = inner = self.of(node.process.name, f"{path}/")
             state = _state_within(inner)
-        title = _TITLES.get(node.kind, node.kind.capitalize())
+        title = _title(node.kind)
         summary = _summary(node.kind, node.written)
         return DiagramNode(
             path, node.kind, title, node.id, summary, node.written, branches, steps, state
@@ -109,6 +109,25 @@ def _step(entry: dict[str, Any]) -> NodeExecution:
     return NodeExecution(passes, *outcome, began, (ended - began).total_seconds())
 
 
+def _title(kind: str) -> str:
+    titles = {
+        "data": pgettext("node", "Data"),
+        "agent": pgettext("node", "Agent"),
+        "function": pgettext("node", "Function"),
+        "web": pgettext("node", "Web"),
+        "http": "HTTP",
+        "send": pgettext("node", "Send"),
+        "if": pgettext("node", "If"),
+        "for_each": pgettext("node", "For each"),
+        "wait": pgettext("node", "Wait"),
+        "approval": pgettext("node", "Approval"),
+        "process": pgettext("node", "Process"),
+        "stop": pgettext("node", "End"),
+        "fail": pgettext("node", "Fail"),
+    }
+    return titles.get(kind, kind.capitalize())
+
+
 def _summary(kind: str, written: Any) -> str:
     key_fields = {
         "data": ("op", "collection", "key"),
@@ -128,9 +147,24 @@ def _summary(kind: str, written: Any) -> str:
 def triggers(process: ProcessSettings) -> list[str]:
     found, trigger = [], process.trigger
     if trigger.webhook:
-        found.append("A webhook")
+        found.append(_("A webhook"))
     if trigger.schedule:
-        found.append(f"The schedule {trigger.schedule.cron} ({trigger.schedule.timezone})")
+        found.append(
+            _(
+                "The schedule {cron} ({zone})",
+                cron=trigger.schedule.cron,
+                zone=trigger.schedule.timezone,
+            )
+        )
     if trigger.record:
-        found.append(f"A record in {trigger.record.collection} is {' or '.join(trigger.record.on)}")
-    return found or ["A person or an agent"]
+        events = {
+            "created": pgettext("a record is", "created"),
+            "updated": pgettext("a record is", "updated"),
+            "deleted": pgettext("a record is", "deleted"),
+        }
+        changed = listed((events[each] for each in trigger.record.on), "or")
+        collection = trigger.record.collection
+        found.append(
+            _("A record in {collection} is {changed}", collection=collection, changed=changed)
+        )
+    return found or [_("A person or an agent")]

@@ -1,16 +1,17 @@
 """How templates show values. JSON becomes text here, since a browser would round long integers."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from datetime import UTC, date, datetime
 from decimal import Decimal
 from string import ascii_uppercase
-from typing import Any
+from typing import Any, Literal
 
 from markupsafe import Markup
 
 from deskhand.config.units import NEVER, format_duration, format_size
 from deskhand.i18n import N_
+from deskhand.server.console.error_texts import explained, translated
 from deskhand.server.console.language import _, ngettext, number, reader_language
 
 _UNITS = {"day": 86400, "hour": 3600, "minute": 60, "second": 1}
@@ -85,6 +86,12 @@ def percent(share: float) -> str:
     return format_percent(share, locale=reader_language.get())
 
 
+def listed(items: Iterable[str], style: Literal["standard", "or"] = "standard") -> str:
+    from babel.lists import format_list
+
+    return format_list(list(items), style, reader_language.get())
+
+
 def when(moment: datetime | float | str) -> Markup:
     """Show a time in UTC. The page's script puts it in the reader's own time and calendar."""
     if isinstance(moment, str):
@@ -112,4 +119,7 @@ FILTERS: dict[str, Callable[..., Any]] = {
     "duration": format_duration,
     "number": number,
     "percent": percent,
+    "listed": listed,
+    "explained": explained,
+    "translated": translated,
 }

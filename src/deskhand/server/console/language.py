@@ -5,11 +5,17 @@ from contextvars import ContextVar
 from decimal import Decimal
 
 from markupsafe import Markup, escape
+from starlette.requests import Request
 
 from deskhand.i18n.catalogs import LANGUAGES, PLACEHOLDER, language_of, translations
 
 # Each request has a task of its own, and the stream of its answer inherits the value.
 reader_language = ContextVar("reader_language", default="en")
+
+
+def follow_reader(http: Request, chosen: str | None = None) -> None:
+    """Answer this request in the language that its account chose, or else in its browser's."""
+    reader_language.set(chosen or browser_language(http.headers.get("accept-language", "")))
 
 
 def browser_language(accept_language: str) -> str:

@@ -1,5 +1,6 @@
 """Templates and static files. Everything that a template prints is escaped."""
 
+import math
 import mimetypes
 import secrets
 from collections.abc import Callable
@@ -48,6 +49,7 @@ def _templates() -> "Environment":
     # takes the context is called every time.
     for name, show in formats.FILTERS.items():
         templates.filters[name] = pass_context(partial(_without_context, show))
+    templates.tests["endless"] = math.isinf
     templates.globals |= {
         "address": address,
         "language": reader_language.get,

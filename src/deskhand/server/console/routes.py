@@ -15,7 +15,8 @@ from deskhand.http.responses import refusal
 from deskhand.project import Project
 from deskhand.server.console import rendering
 from deskhand.server.console.addresses import HOME, address
-from deskhand.server.console.language import browser_language, reader_language
+from deskhand.server.console.error_texts import for_script
+from deskhand.server.console.language import follow_reader
 from deskhand.server.console.request import Audience, ConsoleRequest, View, session_cookie
 from deskhand.server.console.views import ALL_PAGES
 from deskhand.server.turns import Turns
@@ -60,7 +61,7 @@ def _endpoint(
     async def endpoint(http: Request) -> Response:
         session = http.cookies.get(session_cookie(project)) or secrets.token_urlsafe(32)
         request = ConsoleRequest(http, project, turns, session)
-        reader_language.set(browser_language(http.headers.get("accept-language", "")))
+        follow_reader(http)
         try:
             response = await _guarded(request, audience, view)
         except errors.DeskhandError as error:
@@ -88,8 +89,8 @@ def _endpoint(
 async def _guarded(request: ConsoleRequest, audience: Audience, view: View) -> Response:
     http = request.http
     request.account = await request.project.accounts.signed_in(request.session)
-    if request.account and request.account.language:
-        reader_language.set(request.account.language)
+    if request.account:
+        follow_reader(http, request.account.language)
     if audience != "anyone" and request.account is None:
         if http.method == "GET" and _SCRIPT_HEADER not in http.headers:
             here = f"{http.url.path}?{http.url.query}".removesuffix("?")
@@ -124,5 +125,5 @@ async def _refused(request: ConsoleRequest, error: errors.DeskhandError) -> Resp
         log.warning("A page could not be served: %s", error.message)
         error = errors.StorageUnavailable("The database cannot be reached. Try again later.")
     if _SCRIPT_HEADER in request.http.headers:
-        return refusal(error, HOME)
+        return refusal(for_script(error), HOME)
     return await request.show("refused.html", error=error)

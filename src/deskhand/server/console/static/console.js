@@ -2,6 +2,7 @@
 
 import { setUpAgent, setUpChat } from "./agent.js";
 import { setUpImport } from "./import.js";
+import { _ } from "./language.js";
 import { complaint, renewToken, showLocalTimes } from "./server.js";
 
 const on = (type, selector, handle) =>
@@ -30,7 +31,7 @@ on("click", "[data-copy]", async (button) => {
   // Over plain HTTP there is no clipboard, and the text is left selected.
   if (!navigator.clipboard) return;
   await navigator.clipboard.writeText(field.value);
-  button.textContent = "Copied";
+  button.textContent = _("Copied");
 });
 
 // A whole row leads where its link does, unless the click was to select a phone number in it.

@@ -1,5 +1,6 @@
 // The import page: a preview at every change, and then progress.
 
+import { _, number } from "./language.js";
 import { complaint, events, post, rendered } from "./server.js";
 
 export function setUpImport(form) {
@@ -22,7 +23,7 @@ export function setUpImport(form) {
   async function checkFile() {
     if (file.size > picker.dataset.most) throw new Error(picker.dataset.tooLarge);
     await file.slice(0, 1).arrayBuffer().catch(() => {
-      throw new Error("The file has changed since you chose it. Choose it again.");
+      throw new Error(_("The file has changed since you chose it. Choose it again."));
     });
   }
 
@@ -56,7 +57,7 @@ export function setUpImport(form) {
 
   function showPreview() {
     isPreviewed = false;
-    return send(form.dataset.preview, "Reading the file…", async (response) => {
+    return send(form.dataset.preview, _("Reading the file…"), async (response) => {
       const latest = rendered(await response.text());
       const focused = document.activeElement.id;
       preview.replaceChildren(latest);
@@ -69,10 +70,10 @@ export function setUpImport(form) {
     const cards = [form.firstElementChild, preview];
     for (const card of cards) card.inert = true;
     form.toggleAttribute("data-importing");
-    await send(form.action, "Importing…", async (response) => {
+    await send(form.action, _("Importing…"), async (response) => {
       for await (const [name, { html, done, total }] of events(response)) {
         if (name === "done") form.replaceWith(rendered(html));
-        else if (total) showProgress(`Importing: ${done.toLocaleString()} of ${total.toLocaleString()}`, done, total);
+        else if (total) showProgress(_("Importing: {done} of {total}", { done: number(done), total: number(total) }), done, total);
       }
     });
     form.toggleAttribute("data-importing");

@@ -1,6 +1,6 @@
 // Talking to the server, and showing what it renders.
 
-import { locales } from "./language.js";
+import { _, locales } from "./language.js";
 
 const token = document.querySelector("meta[name=csrf]");
 
@@ -9,11 +9,11 @@ async function ask(address, options) {
   const headers = { "X-CSRF-Token": token.content };
   if (options.body instanceof File) headers["Content-Type"] = "application/octet-stream";
   const response = await fetch(address, { ...options, headers }).catch(() => {
-    throw new Error("The server cannot be reached. Check the connection, then try again.");
+    throw new Error(_("The server cannot be reached. Check the connection, then try again."));
   });
   if (response.ok) return response;
   const refusal = await response.json().catch(() => null);
-  const message = refusal?.error?.message ?? `The server answered ${response.status}. Try again.`;
+  const message = refusal?.error?.message ?? _("The server answered {status}. Try again.", { status: response.status });
   throw new Error(message, { cause: response.status });
 }
 
@@ -31,8 +31,9 @@ export async function post(address, body, signal) {
 export function complaint(error) {
   const banner = Object.assign(element("p", "banner bad", error.message), { role: "alert" });
   if (error.cause === 401) {
-    const link = Object.assign(element("a", "", "Sign in on a new tab"), { href: token.dataset.signIn, target: "_blank" });
-    banner.append(" ", link, ", then try again here.");
+    const [before, label, after] = _("<a>Sign in on a new tab</a>, then try again here.").split(/<\/?a>/);
+    const link = Object.assign(element("a", "", label), { href: token.dataset.signIn, target: "_blank" });
+    banner.append(" ", before, link, after);
   }
   return banner;
 }
@@ -43,7 +44,7 @@ export async function* events(response) {
   let unread = "";
   for (;;) {
     const { value } = await reader.read().catch(() => ({}));
-    if (value === undefined) throw new Error("The connection was lost. The work may have been done.");
+    if (value === undefined) throw new Error(_("The connection was lost. The work may have been done."));
     const blocks = (unread + value).split("\n\n");
     unread = blocks.pop();
     for (const block of blocks) {

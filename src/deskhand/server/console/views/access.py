@@ -7,13 +7,14 @@ from starlette.responses import Response
 
 from deskhand.accounts.accounts import folded_name
 from deskhand.errors import InvalidArguments
+from deskhand.i18n import N_
 from deskhand.server.console.addresses import address, welcome_address
-from deskhand.server.console.formats import counted
+from deskhand.server.console.language import _, ngettext
 from deskhand.server.console.request import ConsoleRequest, Pages, whole_number
 
 pages = Pages("admin")
 
-_REPEATED = "That form had been sent before, so nothing new was made."
+_REPEATED = N_("That form had been sent before, so nothing new was made.")
 
 
 async def _is_repeat(request: ConsoleRequest) -> bool:
@@ -42,7 +43,7 @@ async def _accounts_page(request: ConsoleRequest, link: str = "", **context: Any
 @pages.post("/accounts")
 async def invite(request: ConsoleRequest) -> Response:
     if await _is_repeat(request):
-        return request.go(address("accounts"), _REPEATED)
+        return request.go(address("accounts"), _(_REPEATED))
     name, role = request.sent("name"), request.sent("role")
     try:
         link = await request.project.accounts.invite(name, role, by=request.person)
@@ -61,7 +62,7 @@ def _other_account(request: ConsoleRequest) -> str:
 @pages.post("/accounts/link")
 async def new_link(request: ConsoleRequest) -> Response:
     if await _is_repeat(request):
-        return request.go(address("accounts"), _REPEATED)
+        return request.go(address("accounts"), _(_REPEATED))
     link = await request.project.accounts.link(_other_account(request), by=request.person)
     return await _accounts_page(request, link)
 
@@ -70,20 +71,20 @@ async def new_link(request: ConsoleRequest) -> Response:
 async def change_role(request: ConsoleRequest) -> Response:
     await request.project.accounts.set_role(_other_account(request), request.sent("role"))
     if request.sent("role") == "admin":
-        return request.go(address("accounts"), "Role changed.")
-    return await _go_to_tokens_left(request, "Role changed.")
+        return request.go(address("accounts"), _("Role changed."))
+    return await _go_to_tokens_left(request, _("Role changed."))
 
 
 @pages.post("/accounts/remove")
 async def remove(request: ConsoleRequest) -> Response:
     await request.project.accounts.remove(_other_account(request))
-    return await _go_to_tokens_left(request, "Account removed.")
+    return await _go_to_tokens_left(request, _("Account removed."))
 
 
 async def _go_to_tokens_left(request: ConsoleRequest, notice: str) -> Response:
     """Show the tokens that a former admin made, if any. Programs may depend on them."""
     if left := await request.project.tokens.created_by(request.sent("name")):
-        notice += " The tokens that it made still work."
+        notice += " " + _("The tokens that it made still work.")
         return request.go(address("tokens", by=left[0].created_by), notice)
     return request.go(address("accounts"), notice)
 
@@ -102,10 +103,10 @@ async def _tokens_page(request: ConsoleRequest, secret: str = "", **context: Any
 @pages.post("/tokens")
 async def create_token(request: ConsoleRequest) -> Response:
     if await _is_repeat(request):
-        return request.go(address("tokens"), _REPEATED)
+        return request.go(address("tokens"), _(_REPEATED))
     per_minute = request.sent("per_minute").strip()
     try:
-        secret, _ = await request.project.tokens.create(
+        secret, _token = await request.project.tokens.create(
             request.sent("role"),
             name=request.sent("name").strip() or None,
             customer=request.sent("customer").strip() or None,
@@ -121,10 +122,12 @@ async def create_token(request: ConsoleRequest) -> Response:
 @pages.post("/tokens/revoke")
 async def revoke_token(request: ConsoleRequest) -> Response:
     await request.project.tokens.revoke(request.sent("id"))
-    return request.go(address("tokens", by=request.asked("by")), "Token revoked.")
+    return request.go(address("tokens", by=request.asked("by")), _("Token revoked."))
 
 
 @pages.post("/tokens/revoke-all")
 async def revoke_tokens_of_account(request: ConsoleRequest) -> Response:
     revoked = await request.project.tokens.revoke_created_by(request.sent("by"))
-    return request.go(address("tokens"), f"{counted(revoked, 'token')} revoked.")
+    return request.go(
+        address("tokens"), ngettext("{count} token revoked.", "{count} tokens revoked.", revoked)
+    )

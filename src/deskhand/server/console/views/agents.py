@@ -10,6 +10,8 @@ from deskhand.models import Models
 from deskhand.project.review import warnings_about
 from deskhand.server.console.addresses import address
 from deskhand.server.console.agent_form import TOOLS, AgentForm
+from deskhand.server.console.error_texts import error_text
+from deskhand.server.console.language import _
 from deskhand.server.console.request import ConsoleRequest, Pages
 from deskhand.server.console.views.data import collection_counts
 
@@ -38,7 +40,7 @@ async def add(request: ConsoleRequest) -> Response:
         name = request.project.editor.add_agent(request.sent("name").strip())
     except InvalidArguments as error:
         return await _agents_page(request, error)
-    return request.go(address("agents", name), "Agent added to the draft.")
+    return request.go(address("agents", name), _("Agent added to the draft."))
 
 
 @pages.get("/agents/{agent}")
@@ -88,7 +90,7 @@ async def _consequences(request: ConsoleRequest, definition: Definition) -> dict
         )
     except DeskhandError as error:
         # The form must still open, since it is where a broken MCP server is switched off.
-        return {"toolbox": None, "warnings": [*warnings, error.message]}
+        return {"toolbox": None, "warnings": [*warnings, error_text(error)]}
     return {"toolbox": toolbox, "warnings": warnings}
 
 
@@ -118,4 +120,6 @@ async def save(request: ConsoleRequest) -> Response:
         return await _agent_page(request, error=error, form=both, meanwhile=meanwhile)
     except DeskhandError as error:
         return await _agent_page(request, error=error, form=form, opened=opened, version=version)
-    return request.go(address("agents", name), "Saved to the draft." if changes else "No changes.")
+    return request.go(
+        address("agents", name), _("Saved to the draft.") if changes else _("No changes.")
+    )

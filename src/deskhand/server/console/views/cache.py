@@ -3,6 +3,7 @@
 from starlette.responses import Response
 
 from deskhand.server.console.addresses import address
+from deskhand.server.console.language import _
 from deskhand.server.console.paging import PAGE_ROWS, pager
 from deskhand.server.console.request import ConsoleRequest, Pages, whole_number
 
@@ -38,4 +39,4 @@ async def cached_page(request: ConsoleRequest) -> Response:
 async def purge(request: ConsoleRequest) -> Response:
     key = request.asked("key") or None
     await (await request.project.web()).cache.purge(key)
-    return request.go(address("cache"), "Page purged." if key else "The cache is empty.")
+    return request.go(address("cache"), _("Page purged.") if key else _("The cache is empty."))

@@ -7,6 +7,7 @@ from starlette.responses import Response
 from deskhand.agents import Reply, TextDelta, ToolStarted
 from deskhand.agents.replies import OnEvent, ToolCall
 from deskhand.http.events import event, event_stream
+from deskhand.server.console.error_texts import error_text, for_script
 from deskhand.server.console.rendering import render
 from deskhand.server.console.request import ConsoleRequest, Pages
 from deskhand.server.turns import Happening
@@ -38,6 +39,6 @@ async def _events(happenings: AsyncIterator[Happening]) -> AsyncIterator[bytes]:
             yield event({"html": render("tool_call.html", call=call).decode()}, kind)
         elif isinstance(each, Reply):
             ending = {"text": each.text, "conversation": each.conversation}
-            yield event(ending | {"failure": each.error and each.error.message}, "done")
+            yield event(ending | {"failure": each.error and error_text(each.error)}, "done")
         else:
-            yield event(each.to_json(), "error")
+            yield event(for_script(each).to_json(), "error")

@@ -6,7 +6,7 @@ from deskhand.errors import InvalidArguments, NotFound
 from deskhand.ids import checked_id
 from deskhand.records import Author
 from deskhand.server.console.addresses import address
-from deskhand.server.console.formats import counted
+from deskhand.server.console.language import _, ngettext
 from deskhand.server.console.request import ConsoleRequest, Pages, whole_number
 from deskhand.server.console.views.conversations import listed
 
@@ -27,7 +27,7 @@ async def forget(request: ConsoleRequest) -> Response:
         checked_id("agent", request.sent("agent")),
     )
     await request.project.memory.forget(agent, id, whole_number("fact", request.sent("fact")))
-    return request.go(address("customer", id=id), "Fact forgotten.")
+    return request.go(address("customer", id=id), _("Fact forgotten."))
 
 
 @pages.post("/customer/erase")
@@ -38,5 +38,13 @@ async def erase(request: ConsoleRequest) -> Response:
     if (await request.project.customers.data(id)).is_empty:
         raise NotFound(f"The customer {id!r} is unknown, so nothing was erased. Check the id.")
     erased = await request.project.erase_customer(id, by=Author(person=request.person))
-    counts = ", ".join(counted(count, kind.removesuffix("s")) for kind, count in erased.items())
-    return request.go(address("conversations"), f"Erased {counts}.")
+    notice = _(
+        "Erased {runs}, {records}, {conversations}, {facts}.",
+        runs=ngettext("{count} run", "{count} runs", erased["runs"]),
+        records=ngettext("{count} record", "{count} records", erased["records"]),
+        conversations=ngettext(
+            "{count} conversation", "{count} conversations", erased["conversations"]
+        ),
+        facts=ngettext("{count} fact", "{count} facts", erased["facts"]),
+    )
+    return request.go(address("conversations"), notice)

@@ -10,6 +10,7 @@ from deskhand.errors import DeskhandError, InvalidArguments, InvalidKey
 from deskhand.records import Record, RecordPage
 from deskhand.server.console import conditions
 from deskhand.server.console.addresses import address
+from deskhand.server.console.language import _
 from deskhand.server.console.paging import PAGE_ROWS, changed_address, pager
 from deskhand.server.console.request import ConsoleRequest, Pages
 
@@ -57,7 +58,7 @@ async def change_settings(request: ConsoleRequest) -> Response:
         await request.project.editor.change_data(saving=saving, default_ttl=ttl)
     except DeskhandError as error:
         return await _overview(request, error)
-    return request.go(address("data"), "Settings saved. They are in force now.")
+    return request.go(address("data"), _("Settings saved. They are in force now."))
 
 
 @pages.get("/data/{collection}")
@@ -92,7 +93,7 @@ async def table(request: ConsoleRequest) -> Response:
         records=page.records,
         columns=columns_of(page.records),
         typed=typed,
-        operators=conditions.OPERATORS,
+        operators={op: _(label) for op, label in conditions.OPERATORS.items()},
         sorted_by=sorted_by,
         pager=pager(request, page.cursor),
         **await _state_of_store(request),

@@ -8,6 +8,7 @@ from deskhand.errors import DeskhandError, InvalidProject, NotFound, VersionConf
 from deskhand.project.review import warnings_about
 from deskhand.publications import FileChange
 from deskhand.server.console.addresses import address
+from deskhand.server.console.language import _
 from deskhand.server.console.request import ConsoleRequest, Pages, whole_number
 
 pages = Pages("admin")
@@ -56,7 +57,9 @@ async def publish(request: ConsoleRequest) -> Response:
         made = await request.project.publish(request.sent("note"), by=request.person)
     except DeskhandError as error:
         return await _publications_page(request, error)
-    return request.go(address("publications"), f"Publication {made.number} is live.")
+    return request.go(
+        address("publications"), _("Publication {number} is live.", number=made.number)
+    )
 
 
 @pages.get("/publications/{number}")
@@ -72,4 +75,6 @@ async def publication(request: ConsoleRequest) -> Response:
 @pages.post("/publications/{number}/rollback")
 async def roll_back(request: ConsoleRequest) -> Response:
     live = await request.project.rollback(whole_number("publication", request.asked("number")))
-    return request.go(address("publications"), f"Publication {live.number} is live.")
+    return request.go(
+        address("publications"), _("Publication {number} is live.", number=live.number)
+    )

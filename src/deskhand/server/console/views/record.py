@@ -8,6 +8,7 @@ from deskhand.errors import DeskhandError, NotFound, VersionConflict
 from deskhand.server.console.addresses import address
 from deskhand.server.console.conflicts import changed_fields, combined
 from deskhand.server.console.fields import FieldRow, Fields
+from deskhand.server.console.language import _
 from deskhand.server.console.request import ConsoleRequest, Pages, whole_number
 from deskhand.server.console.views.data import collection_counts, columns_of
 
@@ -56,7 +57,9 @@ async def create(request: ConsoleRequest) -> Response:
         return await _new_record_page(request, collection, fields, taken)
     except DeskhandError as error:
         return await _new_record_page(request, collection, fields, error)
-    return request.go(address("data", made.collection, "record", key=made.key), "Record created.")
+    return request.go(
+        address("data", made.collection, "record", key=made.key), _("Record created.")
+    )
 
 
 @pages.get("/data/{collection}/record")
@@ -110,7 +113,7 @@ async def save(request: ConsoleRequest) -> Response:
         return await _conflict(request, fields, version)
     except DeskhandError as error:
         return await _record_page(request, error=error, fields=fields, version=version)
-    return request.go(address("data", collection, "record", key=key), "Record saved.")
+    return request.go(address("data", collection, "record", key=key), _("Record saved."))
 
 
 async def _conflict(request: ConsoleRequest, fields: Fields, version: int) -> Response:
@@ -134,9 +137,9 @@ async def _conflict(request: ConsoleRequest, fields: Fields, version: int) -> Re
         opened, advice = mine, "The form holds your version, which would replace what is shown."
     if isinstance(opened, dict) and isinstance(current.value, dict):
         changed = changed_fields(opened, current.value)
-        meanwhile = {name: current.value.get(name, "(removed)") for name in changed}
+        meanwhile = {name: current.value.get(name, _("(removed)")) for name in changed}
     else:
-        meanwhile = {"Value": current.value}
+        meanwhile = {_("Value"): current.value}
     error = VersionConflict(
         f"This record changed while you were editing, so nothing was saved. {advice} "
         "Check it, then save again."
@@ -160,4 +163,4 @@ async def delete(request: ConsoleRequest) -> Response:
         if await request.records.get(collection, key):
             changed = "This record changed after you opened it, so it was not deleted. Look again."
             return await _record_page(request, error=VersionConflict(changed))
-    return request.go(address("data", collection), f"Deleted {key}.")
+    return request.go(address("data", collection), _("Deleted {key}.", key=key))

@@ -1,4 +1,4 @@
-"""Signing in and out, one-time links, and one's own password."""
+"""Signing in and out, one-time links, and one's own password and language."""
 
 import re
 import secrets
@@ -6,7 +6,9 @@ import secrets
 from starlette.responses import PlainTextResponse, Response
 
 from deskhand.errors import InvalidArguments, RateLimited, Unauthorized
+from deskhand.i18n.catalogs import LANGUAGE_NAMES
 from deskhand.server.console.addresses import HOME, address
+from deskhand.server.console.language import _, follow_reader
 from deskhand.server.console.request import ConsoleRequest, Pages
 
 pages = Pages("anyone")
@@ -47,7 +49,7 @@ async def form_token(request: ConsoleRequest) -> Response:
 async def sign_out(request: ConsoleRequest) -> Response:
     await request.project.accounts.sign_out(request.session)
     request.session = secrets.token_urlsafe(32)
-    return request.go(address("sign-in"), "You are signed out.")
+    return request.go(address("sign-in"), _("You are signed out."))
 
 
 @pages.get("/welcome")
@@ -70,7 +72,15 @@ async def welcome(request: ConsoleRequest) -> Response:
 
 @pages.get("/account", "staff")
 async def own_account(request: ConsoleRequest) -> Response:
-    return await request.show("account.html")
+    return await request.show("account.html", languages=LANGUAGE_NAMES)
+
+
+@pages.post("/account/language", "staff")
+async def change_language(request: ConsoleRequest) -> Response:
+    chosen = request.sent("language") or None
+    await request.project.accounts.set_language(request.person, chosen)
+    follow_reader(request.http, chosen)
+    return request.go(address("account"), _("Language changed."))
 
 
 @pages.post("/account", "staff")
@@ -79,5 +89,5 @@ async def change_password(request: ConsoleRequest) -> Response:
     try:
         request.session = await request.project.accounts.change_password(*given)
     except _REFUSALS as error:
-        return await request.show("account.html", error=error)
-    return request.go(address("account"), "Password changed. Your other devices are signed out.")
+        return await request.show("account.html", languages=LANGUAGE_NAMES, error=error)
+    return request.go(address("account"), _("Password changed. Your other devices are signed out."))

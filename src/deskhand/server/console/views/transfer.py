@@ -17,6 +17,7 @@ from starlette.responses import Response, StreamingResponse
 from deskhand import limits, transfer
 from deskhand.errors import DeskhandError, InvalidArguments, suggestion
 from deskhand.http.events import event, event_stream
+from deskhand.server.console.error_texts import for_script
 from deskhand.server.console.rendering import render
 from deskhand.server.console.request import ConsoleRequest, Pages
 from deskhand.server.console.views.data import collection_counts
@@ -109,7 +110,7 @@ async def _progress(
         page = render("import_done.html", request=request, outcome=importing.result())
         yield event({"html": page.decode()}, "done")
     except DeskhandError as error:
-        yield event(error.to_json(), "error")
+        yield event(for_script(error).to_json(), "error")
     finally:
         importing.cancel()
 
