@@ -17,6 +17,7 @@ COVERED = (
 )
 # These speak to customers and to the log.
 EXEMPT = ("conversations/budget.py", "conversations/dispatcher.py", "conversations/inbox.py")
+_FOR_THE_MODEL = re.compile("Tell the customer|This is not done yet")
 _SENTENCE = re.compile(r"""[A-Z{'].*[a-z}] [a-z].*(\.|\. \{\w*\})""", re.DOTALL)
 # What is given to these is marked already, is logged, or tells of a bug.
 _NOT_FOR_READERS = {
@@ -61,8 +62,8 @@ def messages_in(file: str, tree: ast.Module) -> Iterator[tuple[Message, bool]]:
     """Yield each text of a module that a catalogue may list, and whether it must."""
     covered = file.startswith(COVERED) and file not in EXEMPT
     for line, text in _texts(tree):
-        required = covered and bool(_SENTENCE.fullmatch(text))
-        yield Message(text, "", [(file, line)], context=MESSAGE_CONTEXT), required
+        required = covered and _SENTENCE.fullmatch(text) and not _FOR_THE_MODEL.search(text)
+        yield Message(text, "", [(file, line)], context=MESSAGE_CONTEXT), bool(required)
     for node in ast.walk(tree) if file == "errors.py" else ():
         match node:
             case ast.Assign(targets=[ast.Name("code")], value=ast.Constant(code)):

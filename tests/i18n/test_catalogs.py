@@ -64,3 +64,16 @@ def test_two_parts_may_share_a_text_only_if_they_agree(tmp_path):
     assert report_on(tmp_path, RUSSIAN, 'msgid "Copied"\nmsgstr "Скопировано"') == ""
     said = report_on(tmp_path, RUSSIAN, 'msgid "Copied"\nmsgstr "Готово"')
     assert "ru/two.po: 'Copied' is translated another way in ru/one.po" in said
+
+
+def test_an_error_that_a_manager_can_meet_needs_an_entry_until_it_is_reworded(tmp_path):
+    (tmp_path / "records").mkdir()
+    (tmp_path / "records/new.py").write_text('raise NotFound(f"There is no {thing.name!r}.")')
+    (tmp_path / "errors.py").write_text('class New(DeskhandError):\n    code = "new"')
+    said = report_on(tmp_path, RUSSIAN)
+    assert 'msgctxt "error"\nmsgid "There is no {name}."' in said
+    assert 'msgctxt "error code"\nmsgid "new"' in said
+    entry = 'msgctxt "error"\nmsgid "There is no {id}."\nmsgstr "Нет {id}."'
+    assert "There is no" not in report_on(tmp_path, RUSSIAN, entry).partition("from th")[0]
+    (tmp_path / "records/new.py").write_text('raise NotFound(f"Nothing is called {name}.")')
+    assert "'There is no {id}.' is no longer used" in report_on(tmp_path, RUSSIAN, entry)
