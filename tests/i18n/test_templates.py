@@ -40,7 +40,8 @@ def unmarked(source):
     # This block holds a section's address.
     source = re.sub(r"{% block section %}\w+", "{% block section %}", source)
     html = "".join(text for _, kind, text in environment.lex(source) if kind == "data")
-    page = LexborHTMLParser(re.sub(r"</?template>", "", html))
+    # The parser would hide a template's content, and a macro may write an attribute with no tag.
+    page = LexborHTMLParser(re.sub(r'</?template>|data-[a-z-]+=""', "", html))
     page.strip_tags(["code", "script"])
     shown = page.root.text(separator="\n").splitlines()
     shown += [tag.attrs.get(name) or "" for tag in page.css("*") for name in READ_ATTRIBUTES]
