@@ -3,14 +3,15 @@
 import json
 import socket
 from contextlib import asynccontextmanager
+from itertools import repeat
 
 import pytest
 
 from deskhand import Project
 from deskhand.agents import TextDelta, TextReset
-from deskhand.models import fallback
+from deskhand.models import display, fallback
 from tests.support.channels import said, working
-from tests.support.model_server import Busy, Call, Cut, ModelServer, Saying, Slow
+from tests.support.model_server import Busy, Call, Cut, Dripping, ModelServer, Saying, Slow
 from tests.support.serving import serving
 from tests.support.waiting import eventually
 
@@ -20,7 +21,7 @@ WHOLE = "Your refund of 150 is on its way."
 
 @pytest.fixture(autouse=True)
 def nothing_learned(monkeypatch):
-    monkeypatch.setattr(fallback, "_thinks_aloud", set())
+    monkeypatch.setattr(display, "_thinks_aloud", {})
     monkeypatch.setattr(fallback, "_BACKOFF", lambda attempt: 0.01)
 
 
@@ -57,6 +58,8 @@ def shown(events):
         Cut("Your refund of 1", "length"),
         Cut("Your refund of 1", "content_filter"),
         Slow(60, "Late."),
+        Dripping(repeat(None), 0.1),
+        Dripping(repeat("and "), 0.1),
         Busy(20),
         "",
         500,
@@ -66,7 +69,9 @@ def shown(events):
 async def test_the_next_model_answers_and_no_call_is_made_twice(open_shop, model, second, fault):
     model.will(CLAIM, fault)
     events = []
-    async with open_shop(limits={"time": "6s" if isinstance(fault, Slow) else "5m"}) as shop:
+    async with open_shop(
+        limits={"time": "6s" if isinstance(fault, Slow | Dripping) else "5m"}
+    ) as shop:
         reply = await shop.chat("clerk", "Refund?", customer="c", on_event=events.append)
         assert (await said(shop, reply.conversation))[-1] == ("agent", WHOLE)
     assert (reply.text, shown(events), reply.error) == (WHOLE, WHOLE, None)
@@ -119,15 +124,49 @@ async def test_empty_answers_cost_few_requests_and_all_are_counted(
     assert (len(model.requests), reply.input_tokens, reply.output_tokens) == (3, 30, 15)
 
 
-async def test_reasoning_with_no_opening_tag_is_not_the_answer(open_shop, model):
+async def test_reasoning_with_no_opening_tag_is_not_the_answer(open_shop, model, monkeypatch):
+    monkeypatch.setattr(display, "_FIRST_TEXT_SECONDS", 60)
     model.otherwise = "Our margin is 40%, so…</think>\n\nIt has shipped."
     first, later = [], []
     async with open_shop(alone=True) as shop:
         for on_event in (first.append, later.append, None):
             reply = await shop.chat("clerk", "Well?", conversation="c", on_event=on_event)
             assert reply.text == "It has shipped."
-    assert shown(first) == "It has shipped." and later == [TextDelta("It has shipped.")]
+    assert first == later == [TextDelta("It has shipped.")]
     assert "margin" not in json.dumps(model.requests)
+
+
+@pytest.mark.parametrize(("name", "start"), [("Qwen/Qwen3.5-9B", "So"), ("scripted", "<thi")])
+async def test_long_reasoning_is_not_shown_where_a_name_or_a_tag_foretells_it(
+    open_shop, model, monkeypatch, name, start
+):
+    monkeypatch.setattr(display, "_FIRST_TEXT_SECONDS", 0)
+    model.setting["name"], events = name, []
+    model.will(Dripping([start, "nk>Our margin", "</th", "ink>It has", " shipped."], 0.02))
+    async with open_shop(alone=True) as shop:
+        await shop.chat("clerk", "Well?", on_event=events.append)
+    assert "".join(each.text for each in events) == "It has shipped."
+
+
+async def test_reasoning_beside_a_call_is_not_a_part_of_the_reply(open_shop, model):
+    model.will(Saying("Our margin…</think>", [CLAIM]), "Our margin…</think>Done.")
+    events = []
+    async with open_shop(alone=True) as shop:
+        reply = await shop.chat("clerk", "Well?", customer="c", on_event=events.append)
+    assert (reply.text, shown(events), len(reply.tool_calls)) == ("Done.", "Done.", 1)
+
+
+async def test_a_channel_and_an_agent_node_get_past_silence_and_a_429(lay_out, model, second, bot):
+    node = {"id": "asked", "agent": {"name": "clerk", "message": "Refund?"}}
+    files = {"processes/ask.yaml": {"nodes": [node], "output": "{{ nodes.asked.text }}"}}
+    clerk = {"model": [model.setting, second.setting], "limits": {"time": "5s"}}
+    model.will(Busy(20), Slow(60, "Late."), Busy(20), Slow(60, "Late."))
+    async with Project.open(lay_out(files, clerk=clerk)) as shop, working(shop):
+        assert [(await shop.run("ask")).output for _ in range(2)] == [WHOLE] * 2
+        for count in (1, 2):
+            bot.write()
+            await eventually(lambda count=count: bot.texts() == [WHOLE] * count)
+    assert len(model.requests) == 4
 
 
 @pytest.mark.parametrize(("last", "rest"), [("Anything else?", "\n\nAnything else?"), ("", "")])
@@ -147,8 +186,9 @@ async def test_text_beside_a_call_reaches_the_customer(open_shop, model, bot, la
 async def test_clients_of_the_api_can_drop_a_fragment_and_those_of_v1_never_get_it(
     open_shop, model
 ):
-    model.otherwise = Cut("Your refund of 1")
+    model.otherwise, model.steps = Cut("Your refund of 1"), ["This model does not think aloud."]
     async with open_shop() as shop, serving(shop) as http:
+        await shop.chat("clerk", "Hello")
         asked = {"text": "Refund?", "stream": True}
         ours = (await http.post("/api/projects/shop/agents/clerk/messages", json=asked)).text
         asked = {"model": "clerk", "stream": True, "messages": [{"role": "user", "content": "?"}]}

@@ -88,6 +88,19 @@ async def test_without_the_settings_it_is_told_what_arrived(open_shop, model):
 
 
 @on_sqlite
+@pytest.mark.parametrize("most", [0, 1])
+async def test_a_photo_that_a_model_refuses_fails_no_turn(open_shop, model, most):
+    model.otherwise = lambda request: 400 if len(images_in(request)) > most else "OK."
+    async with open_shop(clerk={"images": True}) as shop:
+        for width in (10, 20, None):
+            files = [attachment("slip.png", photo((width, 5)))] if width else []
+            reply = await shop.chat("clerk", "I paid", attachments=files, conversation="c")
+            assert reply.text == "OK."
+    assert images_in(model.requests[-1]) == [(20, 5)] * most
+    assert "could not be shown" in model.texts("user")[0]
+
+
+@on_sqlite
 async def test_only_a_real_photo_is_served_as_one(open_shop):
     files = [
         attachment("../slip\r\n\u202e.png", photo(), "text/html"),

@@ -9,7 +9,7 @@ from pydantic import ValidationError
 
 from deskhand.config.handoff import HandoffSettings
 from tests.support.channels import accept, on_sqlite, reply_to, said, working
-from tests.support.model_server import Call, Saying, Slow
+from tests.support.model_server import Busy, Call, Saying, Slow
 from tests.support.serving import serving
 from tests.support.waiting import eventually
 
@@ -119,6 +119,22 @@ async def test_a_reply_under_way_is_not_sent(open_shop, model, through, late):
         assert (turn["reply"], turn["tool_calls"][0]["result"]) == ("", '{"saved": true}')
         await one.chat("clerk", "Well?", customer="anna", conversation="widget:anna")
     assert "Too late" not in json.dumps(model.requests[-1]) and len(model.texts("tool")) == 1
+
+
+async def test_a_takeover_on_another_replica_lets_out_no_text_and_no_request(open_shop, model):
+    async with open_shop() as one, open_shop() as two:
+        loop, events = asyncio.get_running_loop(), []
+        await one.chat("clerk", "Hello")
+        for id, late in enumerate(["Too late.", Busy(0.01)]):
+
+            def take_over(request, id=str(id), late=late):
+                asyncio.run_coroutine_threadsafe(two.handoffs.take(id, "olga"), loop).result()
+                return late
+
+            model.will(take_over)
+            reply = await one.chat("clerk", "Hi", conversation=str(id), on_event=events.append)
+            assert (reply.text, reply.error, reply.state) == ("", None, "person")
+    assert events == [] and len(model.requests) == 3
 
 
 @on_sqlite

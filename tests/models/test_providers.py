@@ -1,12 +1,16 @@
 """Whole turns against each provider's strict stand-in."""
 
+import asyncio
 import json
+from functools import partial
 
 import pytest
 from pydantic_ai import Agent
 
 from deskhand.agents import TextDelta
 from deskhand.config.models import ModelServer
+from deskhand.conversations.attachments import Upload
+from tests.support.files import attachment, photo
 from tests.support.model_server import Call
 from tests.support.providers import Anthropic, Gemini, OpenAIChat, OpenAIResponses, Vllm, only
 from tests.support.providers.base import THOUGHT
@@ -214,3 +218,42 @@ async def test_two_streamed_calls_stay_two(open_shop, provider, shape):
         reply = await shop.chat("support", "1 and 2?", on_event=lambda event: None)
     calls = [(call.name, call.arguments["key"]) for call in reply.tool_calls]
     assert (calls, reply.text) == ([(NAME, "1"), (NAME, "2")], "Neither.")
+
+
+@pytest.mark.parametrize("streamed", [False, True])
+async def test_the_history_holds_after_takeovers_replies_and_photos(open_shop, provider, streamed):
+    save = Call("datastore_set", {"collection": "notes", "key": "k", "value_json": "1"})
+    slip, loop = [attachment("slip.png", photo())], asyncio.get_running_loop()
+    async with open_shop({"handoff": True, "images": True, "data": {"write": ["notes"]}}) as shop:
+        chat = partial(shop.chat, "support", conversation="c", on_event=id if streamed else None)
+        respond, people = provider.respond, shop.handoffs
+
+        def taking_over(*request):
+            if len(provider.requests) in (0, 2):
+                asyncio.run_coroutine_threadsafe(people.take("c", "olga"), loop).result()
+            return respond(*request)
+
+        provider.respond = taking_over
+        provider.will("Too late.", save, "Too late.", Call("hand_off", {"reason": "x"}), "Wait.")
+        for _ in range(2):
+            assert (await chat("Hello")).text == ""
+            await people.release("c", "olga")
+        assert (await chat("", attachments=slip)).text == "Wait."
+        await people.reply("c", "olga", "", [Upload("label.png", "", photo())])
+        await people.reply("c", "olga", "Here is the label.")
+        await chat("", attachments=slip)
+        await people.release("c", "olga")
+        assert [(await chat("Thanks")).text for _ in range(2)] == ["OK."] * 2
+    sent = json.dumps(provider.requests[-1])
+    assert provider.refusals == [] and "the label" in sent and "Too late" not in sent
+
+
+@only(Anthropic, OpenAIResponses, Gemini)
+async def test_the_transcript_has_a_priced_models_cost_and_cached_tokens(open_shop, provider):
+    async with open_shop() as shop:
+        for on_event in (None, id):
+            await shop.chat("support", "Hello", conversation="c", on_event=on_event)
+        first, second = (await shop.transcripts.get("c"))["turns"]
+    assert first["cost"] > 0 and second["cost"] > 0
+    assert (first["cached_tokens"], second["cached_tokens"]) == (0, provider.cached[-1])
+    assert second["cached_tokens"] > 0

@@ -6,6 +6,7 @@ import struct
 import threading
 import time
 import uuid
+from collections.abc import Iterable
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -40,6 +41,14 @@ class Cut:
     text: str
     finish: str | None = None
     reset: bool = False
+
+
+@dataclass
+class Dripping:
+    """A stream that pauses after each piece of its text. A piece that is None is a keep-alive."""
+
+    pieces: Iterable
+    seconds: float
 
 
 @dataclass
@@ -134,7 +143,28 @@ class _Handler(BaseHTTPRequestHandler):
             return self._send(step, "application/json", json.dumps({"error": {"message": message}}))
         if isinstance(step, Busy):
             return self._send(429, "application/json", "{}", {"Retry-After": str(step.seconds)})
+        if isinstance(step, Dripping):
+            return self._drip(step)
         return self._answer(step, request.get("stream"))
+
+    def _drip(self, step):
+        def write(**choice):
+            chunk = {
+                "id": "reply",
+                "created": 1,
+                "model": "scripted",
+                "choices": [{"index": 0, **choice}],
+            }
+            self.wfile.write(f"data: {json.dumps(chunk)}\n\n".encode())
+
+        self.wfile.write(b"HTTP/1.0 200 OK\r\nContent-Type: text/event-stream\r\n\r\n")
+        for piece in step.pieces:
+            if piece is None:
+                self.wfile.write(b": keep-alive\n\n")
+            else:
+                write(delta={"content": piece})
+            time.sleep(step.seconds)
+        write(delta={}, finish_reason="stop")
 
     def _answer(self, step, stream):
         text = step if isinstance(step, str) else getattr(step, "text", None)

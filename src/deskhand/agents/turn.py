@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, cast
@@ -29,7 +29,6 @@ from deskhand.agents.repairs import Repairs
 from deskhand.agents.replay import ReplaySafeToolbox
 from deskhand.agents.replies import Reply
 from deskhand.agents.structured import Structured
-from deskhand.agents.takeover import UntilTakenOver
 from deskhand.agents.toolset import ToolboxToolset
 from deskhand.agents.tracing import Tracing
 from deskhand.config.agent import AgentSettings
@@ -79,14 +78,13 @@ class Turn:
         prompt, reporter = None, Reporter(request.on_event) if request.on_event else None
         with capture_run_messages() as captured:
             try:
-                model = await self._model(meter, reporter)
+                model = await self._model(meter, reporter, request.is_taken_over)
                 caller = replace(self.caller, seen=seen, note_customers=note_customers)
                 toolbox = await self._toolbox(caller, before)
                 if request.replay_key:
                     toolbox = ReplaySafeToolbox(toolbox, request.replay_key)
                 prompt = self._prompt(before, toolbox)
-                until = UntilTakenOver(request.is_taken_over)
-                result = await self._ask(model, toolbox, prompt, reporter, until=until)
+                result = await self._ask(model, toolbox, prompt, reporter)
                 messages = result.new_messages()[1:]
                 answer = storable(traces.reply_in(messages))
             except (Exception, asyncio.CancelledError) as error:
@@ -146,10 +144,15 @@ class Turn:
             "tool_calls": [vars(call) for call in calls if call.name in toolbox.tools],
         }
 
-    async def _model(self, meter: Meter, reporter: Reporter | None = None) -> Model:
+    async def _model(
+        self,
+        meter: Meter,
+        reporter: Reporter | None = None,
+        is_taken_over: Callable[[], Awaitable[bool]] | None = None,
+    ) -> Model:
         """Get the model outside the turn's time limit, since its first use may download it."""
         model = await self.models.get(self._agent.model or self.tools.definition.settings.model)
-        return FallbackChain(model, meter, self._agent.limits.time, reporter)
+        return FallbackChain(model, meter, self._agent.limits.time, reporter, is_taken_over)
 
     def _settings(self) -> dict[str, Any]:
         of_project = self.tools.definition.settings.model_settings
@@ -186,7 +189,6 @@ class Turn:
         prompt: Prompt,
         reporter: Reporter | None,
         structured: Structured | None = None,
-        until: UntilTakenOver | None = None,
     ) -> AgentRunResult[Any]:
         limits = self._agent.limits
         agent: Agent[None, Any] = Agent(
@@ -195,7 +197,7 @@ class Turn:
             instructions=self._instructions,
             output_type=structured.output_type if structured else str,
             toolsets=[ToolboxToolset(toolbox, limits.tool_calls, has_notes=True)],
-            capabilities=[Repairs(), *([until] if until else []), *self.tracing.capabilities],
+            capabilities=[Repairs(), *self.tracing.capabilities],
             # A call to an unknown tool counts as a retry, and only the limits may end a turn.
             retries=limits.requests,
         )
