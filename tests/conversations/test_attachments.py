@@ -18,9 +18,11 @@ from deskhand.conversations.conversation import Thread
 from deskhand.conversations.inbox import Incoming
 from tests.support.channels import on_sqlite, said
 from tests.support.files import HTML, SVG, VOICE, attachment, photo
+from tests.support.model_server import Call
 from tests.support.projects import refused
 from tests.support.serving import serving
 from tests.support.tables import cells_with
+from tests.support.waiting import eventually
 
 API = "/api/projects/shop"
 
@@ -211,3 +213,43 @@ async def test_an_openai_client_can_send_them(open_shop, model):
     text = json.dumps(model.requests[0])
     assert images_in(model.requests[0]) == [(40, 30)]
     assert "Sencha" in text and "An image was attached here" in text
+
+
+@on_sqlite
+@pytest.mark.parametrize("route", [f"{API}/agents/clerk/messages", "/v1/chat/completions"])
+async def test_large_bodies_hold_bounded_room_until_their_turns_end(
+    open_shop, model, monkeypatch, route
+):
+    monkeypatch.setattr(limits, "MESSAGE_REQUEST_BYTES", 3 * 2**20)
+    monkeypatch.setattr(limits, "MESSAGE_BYTES_IN_FLIGHT", 5 * 2**20)
+    file, may_answer = attachment("a.ogg", VOICE + bytes(1_600_000)), threading.Event()
+    content = [{"type": "input_audio", "input_audio": {"format": "ogg", "data": file["data"]}}]
+    body = {"model": "clerk", "messages": [{"role": "user", "content": content}]}
+    body = {"stream": True, **(body if "v1" in route else {"attachments": [file]})}
+
+    def call_then_wait(request):
+        if request["messages"][-1]["role"] == "user":
+            return Call("datastore_get", {"collection": "notes", "key": "k"})
+        return may_answer.wait(60) and "OK."
+
+    async def in_chunks():
+        yield json.dumps(body).encode()
+
+    model.otherwise = call_then_wait
+    async with open_shop() as shop, serving(shop) as http:
+        first, second, third = [(await shop.tokens.create("chat"))[0] for _ in range(3)]
+
+        async def status(token, **options):
+            headers = {"Authorization": f"Bearer {token}"}
+            async with http.stream("POST", route, headers=headers, **options) as response:
+                return response.status_code
+
+        async def has_room():
+            return await status(first, json=body) == 200
+
+        found = [await status(token, json=body) for token in (first, first, second, third)]
+        assert found == [200, 429, 200, 429] and await status(first, content=in_chunks()) == 429
+        may_answer.set()
+        await eventually(has_room)
+        monkeypatch.undo()
+        assert (await http.post(route, json=[[]] * 300_000 + ["x" * 2**19])).status_code == 413

@@ -60,7 +60,7 @@ def uploads_from(given: Sequence[Mapping[str, Any]]) -> list[Upload]:
             if len(data) > limits.ATTACHMENT_BYTES * 1.4:
                 raise too_large(name)
             try:
-                data = base64.b64decode("".join(data.split()), validate=True)
+                data = base64.b64decode(data.encode().translate(None, b" \t\r\n"), validate=True)
             except (binascii.Error, ValueError):
                 raise InvalidArguments(f"The data of {name!r:.80} is not base64.") from None
         if not isinstance(data, bytes) or not data:

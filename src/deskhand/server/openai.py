@@ -17,6 +17,7 @@ from deskhand.http.responses import Json, error_body, refusal
 from deskhand.project import Project
 from deskhand.server import open_webui
 from deskhand.server.callers import EVERYONE, customer_for, token_of, told_to
+from deskhand.server.large_bodies import body_of
 from deskhand.server.routing import api_router
 from deskhand.server.turns import Happening, Turns, without_void_text
 
@@ -188,14 +189,15 @@ def router(project: Project, turns: Turns) -> APIRouter:
         parts = [(part, part.attachment) for part in said[-1].parts]
 
         async def chat(on_event: OnEvent | None) -> Reply:
-            return await project.chat(
-                body.model,
-                _joined([part for part, attachment in parts if not attachment]),
-                attachments=[attachment for _, attachment in parts if attachment],
-                customer=customer,
-                history=history,
-                on_event=on_event,
-            )
+            with body_of(request):
+                return await project.chat(
+                    body.model,
+                    _joined([part for part, attachment in parts if not attachment]),
+                    attachments=[attachment for _, attachment in parts if attachment],
+                    customer=customer,
+                    history=history,
+                    on_event=on_event,
+                )
 
         if body.stream:
             definition = await project.definition()

@@ -18,8 +18,10 @@ from deskhand.errors import (
 from deskhand.http.bodies import ERRORS
 from deskhand.http.rates import Rates
 from deskhand.project import Project
+from deskhand.server.large_bodies import HeldBody, LargeBodies
 
 FORM = "application/x-www-form-urlencoded"
+_TAKE_FILES = ("/messages", "/chat/completions")
 
 IdempotencyKey = Annotated[
     str | None, Header(description="A repeat with the same key gives the first result.")
@@ -28,6 +30,7 @@ IdempotencyKey = Annotated[
 FindToken = Callable[[str], Awaitable[Token | None]]
 
 _rates: WeakKeyDictionary[Project, Rates] = WeakKeyDictionary()
+_large_bodies: WeakKeyDictionary[Project, LargeBodies] = WeakKeyDictionary()
 
 
 class _Rest(PathConvertor):
@@ -103,7 +106,13 @@ def api_router(
 
             async def guarded(request: Request) -> Response:
                 await _authorize(project, request, find, roles, for_customers=for_customers)
-                return await handle(_with_form_as_json(request))
+                request = _with_form_as_json(request)
+                if request.method != "POST" or not self.path.endswith(_TAKE_FILES):
+                    return await handle(request)
+                bodies = _large_bodies.setdefault(project, LargeBodies())
+                held = HeldBody(bodies, request.scope["token"].id)
+                with held:
+                    return await handle(await held.read(request))
 
             return guarded
 

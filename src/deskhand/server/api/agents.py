@@ -13,6 +13,7 @@ from deskhand.http.events import event, event_stream
 from deskhand.http.responses import Json
 from deskhand.project import Project
 from deskhand.server.callers import EVERYONE, customer_for, token_of, told_to
+from deskhand.server.large_bodies import body_of
 from deskhand.server.routing import IdempotencyKey, api_router
 from deskhand.server.turns import Happening, Turns
 
@@ -81,15 +82,16 @@ def message_router(project: Project, turns: Turns) -> APIRouter:
             raise Forbidden("A customer's token cannot name a channel's conversation.")
 
         async def chat(on_event: OnEvent | None) -> Reply:
-            return await project.chat(
-                agent,
-                body.text,
-                customer=customer,
-                conversation=body.conversation,
-                idempotency_key=idempotency_key,
-                on_event=on_event,
-                attachments=[dict(each) for each in body.attachments],
-            )
+            with body_of(request):
+                return await project.chat(
+                    agent,
+                    body.text,
+                    customer=customer,
+                    conversation=body.conversation,
+                    idempotency_key=idempotency_key,
+                    on_event=on_event,
+                    attachments=[dict(each) for each in body.attachments],
+                )
 
         whose = customer or body.conversation
         if body.stream or "text/event-stream" in request.headers.get("accept", ""):
