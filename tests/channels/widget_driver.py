@@ -1,3 +1,4 @@
+import base64
 from urllib.parse import quote
 
 from tests.channels.drivers import MARKDOWN, ORIGIN, Driver
@@ -17,10 +18,31 @@ class WidgetDriver(Driver):
     def headers(self, customer, secret=SECRET):
         return {"Origin": ORIGIN, "Authorization": f"Identity {quote(identity(customer, secret))}"}
 
-    def write(self, http, id, text, user=5, forged=False):
+    def write(self, http, id, text, user=5, forged=False, **more):
         headers = self.headers(self.customer(user), "wrong" if forged else SECRET)
-        return http.post("/widget/messages", json={"id": str(id), "text": text}, headers=headers)
+        body = {"id": str(id), "text": text, **more}
+        return http.post("/widget/messages", json=body, headers=headers)
+
+    def write_photo(self, http, id, data, caption, user=5):
+        photo = {"name": "photo.jpg", "type": "image/jpeg", "data": base64.b64encode(data).decode()}
+        return self.write(http, id, caption, user, attachments=[photo])
+
+    async def press(self, http, id, index, user=5):
+        buttons = [entry["buttons"] for entry in await self.thread(http, user) if entry["buttons"]]
+        return await self.write(http, id, buttons[-1][index], user)
+
+    async def thread(self, http, user):
+        answer = await http.get("/widget/messages", headers=self.headers(self.customer(user)))
+        return answer.raise_for_status().json()["messages"]
 
     async def received(self, http, user=5):
-        answer = await http.get("/widget/messages", headers=self.headers(self.customer(user)))
-        return [entry["reply"] for entry in answer.json()["messages"] if entry["reply"]]
+        return [entry["reply"] for entry in await self.thread(http, user) if entry["reply"]]
+
+    async def received_files(self, http, user=5):
+        headers = self.headers(self.customer(user))
+        return [
+            (await http.get(f"/widget/attachments/{file['id']}", headers=headers)).content
+            for entry in await self.thread(http, user)
+            if entry["author"] != "customer"
+            for file in entry["attachments"]
+        ]

@@ -3,12 +3,14 @@
 import html
 import os
 import re
+import secrets
 import threading
 from contextlib import contextmanager
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from unittest.mock import patch
+from urllib.parse import quote
 
 from playwright.async_api import expect
 
@@ -65,7 +67,7 @@ class _Page(BaseHTTPRequestHandler):
         self.send_header("Content-Security-Policy", self.server.policy)
         self.end_headers()
         self.wfile.write(
-            '<!doctype html><html lang="en"><title>Shop</title>'
+            f'<!doctype html><html lang="{self.server.language}"><title>Shop</title>'
             '<meta name="viewport" content="width=device-width, initial-scale=1">'
             f"{self.server.tag}<h1>Shop</h1>".encode()
         )
@@ -75,6 +77,7 @@ class _Page(BaseHTTPRequestHandler):
 def serve_page():
     """Set its `tag` and `policy` before a visit."""
     with ThreadingHTTPServer(("127.0.0.1", 0), _Page) as site:
+        site.language = "en"
         site.url = f"http://127.0.0.1:{site.server_port}"
         threading.Thread(target=site.serve_forever, args=(0.01,), daemon=True).start()
         try:
@@ -97,6 +100,7 @@ class Shop:
             widget |= {"title": "Tea & <b>Co</b>", "greeting": "Hello!"}
             channels = {"widget": widget, "messages_per_minute": PER_MINUTE}
             send = {"channel": "widget", "to": "{{ input.to }}", "text": "{{ input.text }}"}
+            offer = {"text": "Tomorrow?", "buttons": ["<b>Yes</b>", "No"]}
             files = {
                 "deskhand.yaml": {
                     "name": "shop",
@@ -107,8 +111,10 @@ class Shop:
                 "agents/support.yaml": {
                     "instructions": "Help.",
                     "data": {"read": ["orders"], "own_only": ["orders"]},
+                    "handoff": True,
                     "fallback_reply": "Sorry, not now.",
                 },
+                "processes/offer.yaml": {"nodes": [{"send": send | offer}]},
                 "processes/tell.yaml": {"nodes": [{"send": send}]},
             }
             write_project(folder, files)
@@ -138,3 +144,34 @@ class Chat:
     async def settles_on(self, *texts):
         await self.shows(*texts)
         await expect(self.page.locator(".writing, .unsent")).to_have_count(0)
+
+
+class Caller:
+    """The server believes X-Forwarded-For from loopback, so each has an address of its own."""
+
+    def __init__(self, shop, authorization=None, address=None):
+        self.http = shop.server.client()
+        self.headers = {
+            "Origin": shop.site.url,
+            "Authorization": authorization or f"Visitor {secrets.token_hex(32)}",
+            "X-Forwarded-For": address or f"2001:db8:{secrets.token_hex(2)}:1::1",
+        }
+
+    @classmethod
+    def signed(cls, shop, customer, **options):
+        return cls(shop, f"Identity {quote(identity(customer))}", **options)
+
+    def get(self, path):
+        return self.http.get(f"/widget/{path}", headers=self.headers)
+
+    def post(self, text, id=None, **more):
+        body = {"id": id or secrets.token_hex(8), "text": text, **more}
+        return self.http.post("/widget/messages", json=body, headers=self.headers)
+
+    def thread(self):
+        return self.get("messages").raise_for_status().json()["messages"]
+
+    def ask(self, text):
+        id = self.post(text).raise_for_status().json()["id"]
+        self.streamed = self.get(f"messages/{id}/reply").raise_for_status().text
+        return self.thread()[-1]["reply"]

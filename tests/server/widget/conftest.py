@@ -33,8 +33,8 @@ async def browser():
 
 @pytest_asyncio.fixture(loop_scope="module")
 async def visit(browser, shop):
-    async def visit(attributes="", *, tag=None, site=shop.site, before="", **device):
-        server = shop.server.url
+    async def visit(attributes="", *, tag=None, site=shop.site, before="", language="en", **device):
+        server, site.language = shop.server.url, language
         site.tag = tag or f'<script src="{server}/widget.js" {attributes}></script>'
         site.policy = (
             f"default-src 'none'; script-src {server}; connect-src {server};"

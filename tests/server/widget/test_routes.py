@@ -1,8 +1,6 @@
 import json
-import secrets
 import time
 from unittest.mock import patch
-from urllib.parse import quote
 
 import pytest
 from hypothesis import given
@@ -14,38 +12,7 @@ from deskhand.errors import Unauthorized
 from tests.support.model_server import Call, echo_result
 from tests.support.projects import deskhand, refused
 from tests.support.waiting import until
-from tests.support.widget import PER_MINUTE, SECRET, identity
-
-
-class Caller:
-    """The server believes X-Forwarded-For from loopback, so each has an address of its own."""
-
-    def __init__(self, shop, authorization=None, address=None):
-        self.http = shop.server.client()
-        self.headers = {
-            "Origin": shop.site.url,
-            "Authorization": authorization or f"Visitor {secrets.token_hex(32)}",
-            "X-Forwarded-For": address or f"2001:db8:{secrets.token_hex(2)}:1::1",
-        }
-
-    @classmethod
-    def signed(cls, shop, customer, **options):
-        return cls(shop, f"Identity {quote(identity(customer))}", **options)
-
-    def get(self, path):
-        return self.http.get(f"/widget/{path}", headers=self.headers)
-
-    def post(self, text, id=None):
-        body = {"id": id or secrets.token_hex(8), "text": text}
-        return self.http.post("/widget/messages", json=body, headers=self.headers)
-
-    def thread(self):
-        return self.get("messages").raise_for_status().json()["messages"]
-
-    def ask(self, text):
-        id = self.post(text).raise_for_status().json()["id"]
-        self.streamed = self.get(f"messages/{id}/reply").raise_for_status().text
-        return self.thread()[-1]["reply"]
+from tests.support.widget import PER_MINUTE, SECRET, Caller, identity
 
 
 def test_a_repeated_message_is_answered_once_and_threads_are_apart(shop):

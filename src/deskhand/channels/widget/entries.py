@@ -1,9 +1,11 @@
 """The log as the widget's routes show it: each of the visitor's messages with its reply."""
 
+import asyncio
 import re
 from typing import Any
 
 from deskhand import limits
+from deskhand.channels.widget.blocks import blocks
 from deskhand.channels.widget.visitors import Visitor
 from deskhand.conversations import attachments
 from deskhand.conversations.log import Log
@@ -15,6 +17,8 @@ _THEIRS = (
     "conversation IN"
     " (SELECT id FROM conversations WHERE project = ? AND customer = ? AND channel = 'widget')"
 )
+# Parsing more Markdown than this would hold up other requests.
+_PARSED_IN_PLACE_CHARS = 2000
 
 
 async def entries(log: Log, visitor: Visitor, after: int) -> list[dict[str, Any]]:
@@ -32,10 +36,15 @@ async def entries(log: Log, visitor: Visitor, after: int) -> list[dict[str, Any]
         if (message.answers is None or message.number in late)
         and message.status not in ("returned", "asked")
     ]
-    return [
-        _entry(message, visitor, replies.get(message.number, ""))
-        for message in shown[-limits.WIDGET_SHOWN_MESSAGES :]
-    ]
+
+    def build() -> list[dict[str, Any]]:
+        return [
+            _entry(message, visitor, replies.get(message.number, ""))
+            for message in shown[-limits.WIDGET_SHOWN_MESSAGES :]
+        ]
+
+    is_long = sum(len(message.text) for message in latest) > _PARSED_IN_PLACE_CHARS
+    return await asyncio.to_thread(build) if is_long else build()
 
 
 async def _late_replies(log: Log, visitor: Visitor, messages: list[Message]) -> set[int]:
@@ -88,9 +97,15 @@ def _entry(message: Message, visitor: Visitor, reply: str) -> dict[str, Any]:
         "buttons": message.buttons,
     }
     if message.author != "customer":
-        return entry | {"id": None, "text": None, "reply": message.text}
+        return entry | {
+            "id": None,
+            "text": None,
+            "reply": message.text,
+            "blocks": blocks(message.text),
+        }
     return entry | {
         "id": message.id.removeprefix(visitor.id_prefix),
         "text": message.text,
         "reply": None if message.status in ("waiting", "answering") else reply,
+        "blocks": blocks(reply) if reply else [],
     }

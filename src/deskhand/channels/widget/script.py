@@ -7,7 +7,7 @@ from importlib.resources import files
 
 from fastapi import Request, Response
 
-_PARTS = ("storage", "thread", "elements", "files", "composer", "back", "view", "start")
+_PARTS = ("storage", "thread", "elements", "markdown", "files", "composer", "back", "view", "start")
 
 
 @cache

@@ -3,26 +3,17 @@
 class HistoryEntry {
   #wanted = false;
   #leaving = false;
-  /** It is the page's address while the chat's entry is the current one. */
-  #address = null;
 
   /** `onMove` is told whether Back or Forward has arrived at the chat's entry, or left it. */
   constructor(onMove) {
-    if (this.isCurrent) this.#address = location.href;
-    const moved = (event) => {
-      const left = !this.isCurrent && this.#address === location.href;
-      // The page has not changed, so its own router should not draw it again.
-      if (left) event.stopImmediatePropagation();
-      const concernsUs = this.isCurrent || this.#address !== null;
-      this.#address = this.isCurrent ? location.href : null;
+    window.addEventListener("popstate", () => {
       if (this.#leaving) {
         this.#leaving = false;
         this.set(this.#wanted);
-      } else if (concernsUs) {
+      } else if (this.isCurrent !== this.#wanted) {
         onMove(this.isCurrent);
       }
-    };
-    window.addEventListener("popstate", moved, { capture: true });
+    });
   }
 
   /** The mark is the address, since a router may copy the state into its own next entry. */
@@ -36,7 +27,6 @@ class HistoryEntry {
     if (wanted) {
       const theirs = typeof history.state === "object" ? history.state : null;
       history.pushState({ ...theirs, deskhandChat: location.href }, "");
-      this.#address = location.href;
     } else {
       this.#leaving = true;
       history.back();

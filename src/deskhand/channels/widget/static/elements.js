@@ -27,31 +27,3 @@ function icon(name) {
 function button(name, label, ...children) {
   return element("button", { class: name, type: "button", "aria-label": label }, ...children);
 }
-
-function withoutTrailingPunctuation(address) {
-  let unopened = address.split(")").length - address.split("(").length;
-  let end = address.length;
-  while (".,;:!?'*…".includes(address[end - 1]) || (address[end - 1] === ")" && unopened-- > 0)) {
-    end -= 1;
-  }
-  return address.slice(0, end);
-}
-
-/** A link always shows its own address. */
-function withLinks(text) {
-  const pattern = /(https?:\/\/[\p{L}\d][^\s<>"`[\]«»“”。、，（）！？\p{Cf}]*)/iu;
-  return text.split(pattern).flatMap((part, index) => {
-    if (index % 2 === 0) return [part];
-    const href = withoutTrailingPunctuation(part);
-    const link = element("a", { href, target: "_blank", rel: "noopener noreferrer nofollow" }, href);
-    return [link, part.slice(href.length)];
-  });
-}
-
-function formatted(entry) {
-  return withLinks(entry.reply.trim());
-}
-
-function previewed(text) {
-  return [text];
-}

@@ -22,11 +22,12 @@ async function settingsOf(server) {
 class Texts {
   constructor(tag, { texts, title, greeting, language }) {
     Object.assign(this, { tag, language, all: { ...texts, title, greeting } });
+    this.plurals = new Intl.PluralRules(language);
   }
 
   get(name, values = {}) {
     let text = this.tag.dataset[`text${name[0].toUpperCase()}${name.slice(1)}`] ?? this.all[name];
-    if (typeof text !== "string") text = text[new Intl.PluralRules(this.language).select(values.count)];
+    if (typeof text !== "string") text = text[this.plurals.select(values.count)];
     return text.replace(/\{(count|name|size)\}/g, (whole, key) => values[key] ?? whole);
   }
 
@@ -70,7 +71,8 @@ async function start(tag) {
   view = new View(new Texts(tag, settings), tag.dataset, settings);
   unsentFiles.removeOld();
   connect();
-  if (wantedOpen) view.open();
+  // The entry is current if the page was reloaded while the chat filled the screen.
+  if (wantedOpen || view.history.isCurrent) view.open();
   window.addEventListener("online", () => view.thread.syncNow());
   document.addEventListener("visibilitychange", () => view.thread.syncNow());
 }

@@ -137,8 +137,6 @@ class View {
     this.composer.load(thread.tab);
     thread.setOpen(this.panel.open);
     this.render();
-    // The page was reloaded while the chat filled the screen.
-    if (!this.panel.open && this.history.isCurrent) this.open();
   }
 
   open() {
@@ -174,8 +172,9 @@ class View {
     this.badge.textContent = unread > 9 ? "9+" : unread || "";
     this.#stayingAtTheEnd(() => {
       const handoff = { waiting: "waiting", person: "joined" }[thread.state];
+      const notices = [thread.trouble && texts.get(thread.trouble), this.#refusal];
       for (const [node, text] of [
-        [this.notice, thread.trouble ? texts.get(thread.trouble) : (this.#refusal ?? "")],
+        [this.notice, notices.filter(Boolean).join(" ")],
         [this.handoff, handoff ? texts.get(handoff) : ""],
       ]) {
         if (node.textContent !== text) node.textContent = text;
@@ -239,8 +238,8 @@ class View {
         else if (state === "agent") bubbles.push({ key, kind: "theirs typing", text: "" });
       }
     });
-    const unsent = outbox.map(({ id, text, files }) => ({ key: id, kind: "mine unsent", text, files }));
-    return [...bubbles, ...unsent];
+    const kind = "mine unsent";
+    return [...bubbles, ...outbox.map(({ id, text, files }) => ({ key: id, kind, text, files }))];
   }
 
   /** Rows that have not changed are left alone, and with them the selection and the focus. */
@@ -315,7 +314,8 @@ class View {
     if (!answered.length) this.announcer.replaceChildren();
     if (!fresh.length || !this.panel.open) return;
     const lines = fresh.map(({ number, author }) => {
-      const parts = this.#rows.get(`reply ${number}`).node.querySelectorAll(".name, .bubble, .choice");
+      const { node } = this.#rows.get(`reply ${number}`);
+      const parts = node.querySelectorAll(".name, .bubble, .choice");
       const said = Array.from(parts, (part) => part.innerText).join(" ");
       const speaker = this.texts.get(author === "person" ? "person" : "assistant");
       return element("p", {}, `${speaker}: ${said}`);
