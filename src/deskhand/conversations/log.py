@@ -124,11 +124,15 @@ class Log:
                 return max(here, key=lambda each: each.last_number)
             # The API may have begun a conversation with this customer under the channel's id.
             new = Conversation(id, agent, thread.customer, now, now, thread.channel, thread.address)
-            if not await transaction.execute(
+            stored = await transaction.execute(
                 f"{_INSERT} DO UPDATE SET channel = excluded.channel, address = excluded.address"
-                " WHERE conversations.customer = excluded.customer RETURNING 1",
+                " WHERE conversations.customer = excluded.customer RETURNING messages",
                 *(self.project, *new.to_row()),
-            ):
+            )
+            if stored and stored[0][0]:
+                sql = "UPDATE activity SET channel = ? WHERE project = ? AND conversation = ?"
+                await transaction.execute(sql, thread.channel, self.project, id)
+            if not stored:
                 # The id is another customer's, such as the same user's before they were linked.
                 id = f"{thread.channel}:{stable_id(id, thread.customer)}"
 

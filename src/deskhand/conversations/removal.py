@@ -4,7 +4,7 @@ import contextlib
 import math
 import time
 
-from deskhand.conversations import search
+from deskhand.conversations import activity, search
 from deskhand.conversations.log import Log, NoConversation
 from deskhand.conversations.writer import Writer
 
@@ -53,7 +53,7 @@ async def _delete(writer: Writer) -> None:
     execute, project, id = writer.transaction.execute, writer.project, writer.conversation.id
     its = "WHERE project = ? AND conversation = ?"
     deleted = await execute(f"DELETE FROM messages {its} RETURNING source", project, id)
-    for table in ("message_words", "turns", "attachments", "attachment_readings"):
+    for table in (*search.TABLES, *activity.TABLES, "turns", "attachments", "attachment_readings"):
         await execute(f"DELETE FROM {table} {its}", project, id)
     await execute("DELETE FROM conversations WHERE project = ? AND id = ?", project, id)
     for source in sorted({row[0] for row in deleted if row[0]}):

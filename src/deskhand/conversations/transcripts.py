@@ -6,8 +6,9 @@ from typing import Any
 
 from deskhand import limits
 from deskhand.agents.messages import SEPARATOR
-from deskhand.conversations import search, turns
-from deskhand.conversations.conversation import COLUMNS, Conversation
+from deskhand.conversations import matching, search, turns
+from deskhand.conversations.conditions import Condition, Match
+from deskhand.conversations.conversation import Conversation
 from deskhand.conversations.log import Log
 from deskhand.conversations.messages import IS_PUBLIC, Message
 from deskhand.conversations.turns import StoredTurn
@@ -67,7 +68,14 @@ class Transcripts:
         return (await self.page(limit, before, q, order, **wanted))[0]
 
     async def page(
-        self, limit: int, cursor: str | None, q: str | None, order: str, **wanted: object
+        self,
+        limit: int,
+        cursor: str | None,
+        q: str | None,
+        order: str,
+        among: Match | None = None,
+        /,
+        **wanted: object,
     ) -> tuple[list[dict[str, Any]], str | None]:
         """Return a page of the conversations with these values, and the next page's cursor."""
         _check_limit(limit)
@@ -75,23 +83,21 @@ class Transcripts:
             raise InvalidArguments(f"{order!r:.80} is no order. {suggestion(order, _ORDERS)}")
         if (state := wanted.get("state")) not in (None, *_STATES):
             raise InvalidArguments(f"{state!r:.80} is no state. {suggestion(str(state), _STATES)}")
-        column, project = _ORDERS[order], self._log.project
-        conditions = search.conditions(project, q) if q and q.strip() else []
-        # The sum lets an index on the customer or the words, and not this order, find the rows.
-        sort = f"{column} + 0" if conditions or wanted.get("customer") else column
+        column = _ORDERS[order]
+        matches = [search.match(self._log.project, q)] if q and q.strip() else []
+        matches += [among] if among else []
+        # The sum lets the index on the customer, and not this order, find the rows.
+        sort = f"{column} + 0" if wanted.get("customer") else column
+        conditions = []
         for name, value in wanted.items():
             if value is not None:
                 checked = value if isinstance(value, bool) else checked_id(name, value)
-                conditions.append((f"{name} = ?", [checked]))
+                conditions.append(Condition(f"{name} = ?", [checked]))
         if cursor:
-            conditions.append((f"({sort}, id) < (?, ?)", await self._place(cursor, column)))
-        rows = await self._log.database.scan(
-            f"SELECT {COLUMNS} FROM conversations WHERE project = ?"
-            + "".join(f" AND {sql}" for sql, _ in conditions)
-            + f" ORDER BY {sort} DESC, id DESC LIMIT ?",
-            *(project, *(value for _, values in conditions for value in values), limit + 1),
-        )
-        found = [Conversation.from_row(row) for row in rows[:limit]]
+            place = await self._place(cursor, column)
+            conditions.append(Condition(f"({sort}, id) < (?, ?)", place))
+        rows = await matching.find(self._log, conditions, matches, sort, limit + 1)
+        found = rows[:limit]
         onward = f"~{getattr(found[-1], column)!r}~{found[-1].id}" if len(rows) > limit else None
         return list(map(_summary, found)), onward
 

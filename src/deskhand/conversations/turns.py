@@ -8,6 +8,7 @@ from typing import Any
 
 from deskhand.agents.exchanges import Responder, TurnResult, fallback_reply
 from deskhand.agents.replies import Reply, ToolCall
+from deskhand.conversations.activity import Usage
 from deskhand.conversations.log import Log
 from deskhand.conversations.messages import Message
 from deskhand.conversations.writer import Writer
@@ -93,6 +94,9 @@ async def save(
             "agent", responder.name, reply.text, deliver_within=deliver_within, **details
         )
     conversation.turns, conversation.failed = number, conversation.failed or reply.failed
+    writer.usage = Usage.of_turn(
+        reply.input_tokens, reply.output_tokens, reply.cost, failed=reply.failed
+    )
     turn = StoredTurn(
         number=number,
         agent=responder.name,

@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from deskhand import limits
-from deskhand.conversations import search
+from deskhand.conversations import activity, search
 from deskhand.conversations.conversation import COLUMN_NAMES, Conversation
 from deskhand.conversations.messages import COLUMNS, IS_OPEN, IS_THIS, Author, Message, Status
 from deskhand.db import Bulk, Row, Transaction
@@ -52,6 +52,9 @@ class Writer:
         self.project = project
         self.conversation = conversation
         self.now = now
+        self.usage = activity.Usage()
+        """A turn that is stored here sets this, for the overview."""
+        self._waiting_since = conversation.waiting_since
         self._as_stored = conversation.to_row()
         self._indexed_name = conversation.name if conversation.messages else None
         self._added: list[Message] = []
@@ -173,7 +176,8 @@ class Writer:
         await self.transaction.execute_together(
             (_ADD_MESSAGE, [(project, *vars(message).values()) for message in self._added]),
             (_ADD_MENTION, self._mentions),
-            search.added(project, conversation.id, conversation.messages, texts),
+            *search.added(project, conversation.id, conversation.messages, texts),
+            *activity.added(project, conversation, self._added, self.usage, self._waiting_since),
         )
         if (row := conversation.to_row()) != self._as_stored:
             sql = f"{_SAVE} WHERE project = ? AND id = ?"

@@ -21,6 +21,7 @@ from deskhand.config.definition import Definition
 from deskhand.config.environment import Environment
 from deskhand.conversations import removal
 from deskhand.conversations.log import Log
+from deskhand.conversations.overview import Overview
 from deskhand.conversations.transcripts import Transcripts
 from deskhand.db import open_database
 from deskhand.errors import DeskhandError, InvalidProject
@@ -67,6 +68,7 @@ class Project:
         self.records = Records(store)
         self._log = Log(store.database, store.project, store.clock)
         self.transcripts = Transcripts(self._log)
+        self.overview = Overview(self._log)
         self.tokens = Tokens(store.database, store.project)
         self._folder = folder
         self.environment = environment

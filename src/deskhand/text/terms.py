@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from hashlib import sha256
 
 from deskhand.text.passages import without_link_targets
 
@@ -63,3 +64,8 @@ def query_terms(query: str) -> dict[str, float]:
 
 def _grams(text: str, size: int) -> list[str]:
     return [text[start : start + size] for start in range(max(1, len(text) - size + 1))]
+
+
+def phrase_key(text: str) -> str:
+    """Return a short hash that is the same for texts that differ only in case and punctuation."""
+    return sha256(_folded(text).strip().encode()).hexdigest()[:12]

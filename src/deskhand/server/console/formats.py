@@ -92,6 +92,14 @@ def listed(items: Iterable[str], style: Literal["standard", "or"] = "standard") 
     return format_list(list(items), style, reader_language.get())
 
 
+def dollars(amount: float) -> str:
+    """Show cents, and two more places for less than a dollar."""
+    from babel.numbers import format_currency
+
+    rounded = Decimal(f"{amount:.{4 if amount < 1 else 2}f}")
+    return format_currency(rounded, "USD", locale=reader_language.get(), decimal_quantization=False)
+
+
 def when(moment: datetime | float | str) -> Markup:
     """Show a time in UTC. The page's script puts it in the reader's own time and calendar."""
     if isinstance(moment, str):
@@ -122,4 +130,5 @@ FILTERS: dict[str, Callable[..., Any]] = {
     "listed": listed,
     "explained": explained,
     "translated": translated,
+    "dollars": dollars,
 }

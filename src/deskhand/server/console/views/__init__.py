@@ -8,6 +8,7 @@ from deskhand.server.console.views import (
     conversations,
     customers,
     data,
+    overview,
     processes,
     publications,
     record,
@@ -19,6 +20,6 @@ ALL_PAGES = [
     part.pages
     for part in (
         *(signing_in, data, record, transfer, conversations, customers, processes),
-        *(agents, chat, publications, cache, access),
+        *(overview, agents, chat, publications, cache, access),
     )
 ]

@@ -6,6 +6,7 @@ from starlette.responses import Response
 
 from deskhand.server.console.paging import pager
 from deskhand.server.console.request import ConsoleRequest, Pages, whole_number
+from deskhand.server.console.selections import selected
 
 pages = Pages("staff")
 
@@ -15,15 +16,16 @@ _MESSAGES = 100
 
 async def listed(request: ConsoleRequest, customer: str) -> dict[str, Any]:
     """Return a page of conversations by their last activity, each with its last message."""
-    transcripts = request.project.transcripts
+    transcripts, chosen = request.project.transcripts, await selected(request)
     found, cursor = await transcripts.page(
         *(_CONVERSATIONS, request.asked("cursor") or None, request.asked("q"), "activity"),
+        chosen.pop("match"),
         agent=request.asked("agent") or None,
         customer=customer or None,
         failed=True if request.asked("failed") else None,
     )
     shown = [each | {"last": await transcripts.last_message(each["id"])} for each in found]
-    return {"conversations": shown, "pager": pager(request, cursor)}
+    return {"conversations": shown, "pager": pager(request, cursor), **chosen}
 
 
 @pages.get("/conversations")

@@ -1,0 +1,35 @@
+"""What is timed: each page's address, and a text that it must show."""
+
+import re
+from html import unescape
+
+from benchmarks.desk.filling import RARE_NAME, RARE_THAI, RARE_WORD
+from deskhand.server.console.addresses import address
+
+_FOUND, _NONE = 'class="covers"', "No conversation matches"
+_SEARCHES = {
+    "a common word": ("order", _FOUND),
+    "a rare word": (RARE_WORD, RARE_NAME),
+    "no match": ("zeppelin", _NONE),
+    "two words": ("refund courier", _FOUND),
+    "two common words that never meet": ("order заказ", _NONE),
+    "a common Thai fragment": ("จัดส่ง", _FOUND),
+    "a rare Thai fragment": (RARE_THAI[3:9], RARE_NAME),
+    "a name": (RARE_NAME, RARE_NAME),
+}
+
+
+def pages(owner):
+    timed = {"Conversations": (address("conversations"), _FOUND)}
+    for name, (words, expected) in _SEARCHES.items():
+        timed[f"Search: {name}"] = address("conversations", q=words), expected
+    for days in (7, 30, 365):
+        timed[f"Overview: {days} days"] = address("overview", days=days), "<rect"
+    year = owner.get(address("overview", days=365)).text
+    links = [unescape(link) for link in re.findall(r'href="([^"]*figure=[^"]*)"', year)]
+    for figure in ("no_person", "failed", "slow", "other_reasons"):
+        link = next(link for link in links if f"figure={figure}&" in link)
+        timed[f"A year's conversations behind `{figure}`"] = link, _FOUND
+    oldest = [link for link in links if "channel=widget" in link][-1]
+    timed["The widget's conversations of a day long ago"] = oldest, _FOUND
+    return timed
