@@ -4,7 +4,10 @@ from tests.support import telegram
 
 class TelegramDriver(Driver):
     name = "telegram"
-    marked_up = "Puer is dark: see prices (https://shop.example/a_b?x=1&y=2) or TEA10."
+    marked_up = (
+        '<b>Puer</b> is <i>dark</i>: see <a href="https://shop.example/a_b?x=1&amp;y=2">prices</a>'
+        " or <code>TEA10</code>."
+    )
 
     def __init__(self, stack):
         self.bot = stack.enter_context(telegram.BotApi())
@@ -17,10 +20,23 @@ class TelegramDriver(Driver):
     def customer(self, user):
         return f"telegram:{user}"
 
+    def _post(self, http, update, secret="s3cret"):
+        headers = {"X-Telegram-Bot-Api-Secret-Token": secret}
+        return http.post("/channels/shop/telegram", json=update, headers=headers)
+
     def write(self, http, id, text, user=5, forged=False):
-        secret = {"X-Telegram-Bot-Api-Secret-Token": "wrong" if forged else "s3cret"}
-        update = telegram.update(id, text, user)
-        return http.post("/channels/shop/telegram", json=update, headers=secret)
+        return self._post(http, telegram.update(id, text, user), "wrong" if forged else "s3cret")
+
+    def write_photo(self, http, id, data, caption, user=5):
+        photo = self.bot.photo(data)
+        return self._post(http, telegram.update(id, None, user, photo=photo, caption=caption))
+
+    def press(self, http, id, index, user=5):
+        *_, message = (each for each in self.bot.messages if "reply_markup" in each)
+        return self._post(http, telegram.press(id, message, index, user))
+
+    async def received_files(self, http, user=5):
+        return [data for chat, _, _, data in self.bot.uploads if chat == user]
 
     async def received(self, http, user=5):
         return self.bot.texts(user)

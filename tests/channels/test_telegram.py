@@ -52,15 +52,16 @@ async def test_what_is_not_a_private_text(open_shop, bot, model):
         bot.write("Where is my order?", chat=-100)
         bot.write("/id@tea_bot", chat=-100)
         bot.unconfirmed += [{"update_id": 2, "edited_message": {}}, {"update_id": 2, "message": 1}]
-        for _ in range(3):
-            bot.write(None, photo=[], media_group_id="77")
-        bot.write(None, pinned_message={})
-        bot.write(None, sticker={})
+        for service in ("pinned_message", "forum_topic_created", "a_kind_not_yet_invented"):
+            bot.write(None, **{service: {}})
         bot.write("half a pair: \ud83d")
         await eventually(lambda: "OK." in bot.texts() and bot.texts(-100))
+        assert await said(shop, "telegram:5") == [
+            ("customer", "half a pair: \ufffd"),
+            ("agent", "OK."),
+        ]
     assert bot.texts(-100) == ["This chat's id is -100."]
-    assert ["only read text" in text for text in bot.texts()] == [True, True, False]
-    assert len(model.requests) == 1
+    assert bot.texts() == ["OK."] and len(model.requests) == 1
 
 
 @on_sqlite

@@ -1,5 +1,6 @@
 """Takes a channel's message into the log, before the channel acknowledges it."""
 
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -32,6 +33,8 @@ class Incoming:
     reply: str | None = None
     """If it is given, it is the answer, and no turn is taken."""
     uploads: Sequence[Upload] = ()
+    turn_delay: float = 0
+    """More is on its way, as in an album, so the turn waits for this many seconds."""
 
 
 class Inbox:
@@ -64,6 +67,8 @@ class Inbox:
                 await self._return(writer, incoming, refusal, settings)
             else:
                 await self._store(writer, incoming, refusal, settings, can_refuse)
+            if incoming.turn_delay and conversation.turn.due and not conversation.turn.holder:
+                conversation.turn.due = time.time() + incoming.turn_delay
         if refusal and can_refuse:
             raise refusal
         return True

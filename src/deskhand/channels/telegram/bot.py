@@ -1,10 +1,18 @@
 """Calls to the Bot API. The token is part of every address, so no address may be shown."""
 
+import asyncio
+import contextlib
 import hashlib
 import logging
 import re
 from typing import TYPE_CHECKING, Any
+from urllib.parse import quote
 
+from tenacity import AsyncRetrying, retry_if_exception, stop_after_attempt, wait_fixed
+
+from deskhand import limits
+from deskhand.channels import downloads
+from deskhand.conversations.attachments import Upload
 from deskhand.errors import DeliveryFailed, InvalidProject
 
 if TYPE_CHECKING:
@@ -13,8 +21,9 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 _ANSWER_SECONDS = 20
+_COURTESY_SECONDS = 3
 _TOKEN = re.compile(r"[\w:-]+", re.ASCII)
-_TOKEN_IN_PATH = re.compile(r"/bot[\w:-]+(?=/\w+ )")
+_TOKEN_IN_PATH = re.compile(r"/bot[\w:-]+(?=/\w+ )|(?<=/file)/bot[\w:-]+")
 _ADVICE = {
     400: "Check the chat's id, and that its user has started the bot.",
     401: "Check channels.telegram.token.",
@@ -43,6 +52,7 @@ class BotFault(DeliveryFailed):
         super().__init__(message, final=status in (400, 403), retry_after=wait)
         self.status = status
         self.moved_to: int | None = given.get("migrate_to_chat_id")
+        self.is_about_topic = status == 400 and bool(re.search("thread|topic", message, re.I))
 
 
 class Bot:
@@ -58,14 +68,21 @@ class Bot:
         self.id = hashlib.sha256(token.partition(":")[0].encode()).hexdigest()[:12]
         """It stays the same when the bot is given a new token."""
 
-    async def call(self, method: str, **parameters: Any) -> Any:
+    async def call(
+        self, method: str, files: dict[str, tuple[str, bytes, str]] | None = None, **given: Any
+    ) -> Any:
+        """Each file is its name, its bytes and its type. Parameters that are None are left out."""
         import httpx2
 
+        parameters = {name: value for name, value in given.items() if value is not None}
+        body: dict[str, Any] = (
+            {"data": parameters, "files": files} if files else {"json": parameters}
+        )
         try:
             response = await self._client.post(
                 f"{self._api_url}/bot{self._token}/{method}",
-                json=parameters,
                 timeout=_ANSWER_SECONDS + parameters.get("timeout", 0),
+                **body,
             )
         except (httpx2.HTTPError, httpx2.InvalidURL) as error:
             raise BotFault(
@@ -87,19 +104,28 @@ class Bot:
             f"Telegram refused {method}: {said:.300}. {advice}", status, answer.get("parameters")
         )
 
-    async def send(self, chat: str, text: str) -> None:
-        """Send plain text, so that no sign in it can be taken for markup."""
+    async def try_call(self, method: str, **parameters: Any) -> None:
+        """Make a call that only changes how the chat looks, and may therefore fail."""
+        with contextlib.suppress(BotFault, TimeoutError):
+            async with asyncio.timeout(_COURTESY_SECONDS):
+                await self.call(method, **parameters)
+
+    async def download(self, id: str, name: str, media_type: str, size: int | None) -> Upload:
+        if downloads.is_too_large(size):
+            return Upload(name, media_type, error="too_large")
+        retrying = AsyncRetrying(
+            retry=retry_if_exception(lambda error: isinstance(error, BotFault) and not error.final),
+            stop=stop_after_attempt(3),
+            wait=wait_fixed(0.3),
+            reraise=True,
+        )
         try:
-            await self.call("sendMessage", chat_id=_chat_id(chat), text=text)
-        except BotFault as fault:
-            if not fault.moved_to:
-                raise
-            log.warning("The Telegram group %s now has the id %s.", chat, fault.moved_to)
-            await self.call("sendMessage", chat_id=fault.moved_to, text=text)
-
-    async def show_typing(self, chat: str) -> None:
-        await self.call("sendChatAction", chat_id=_chat_id(chat), action="typing")
-
-
-def _chat_id(chat: str) -> int | str:
-    return chat if chat.startswith("@") else int(chat)
+            async with asyncio.timeout(limits.CHANNEL_DOWNLOAD_SECONDS):
+                file: dict[str, Any] = await retrying(self.call, "getFile", file_id=id)
+                url = f"{self._api_url}/file/bot{self._token}/{quote(file.get('file_path', ''))}"
+                size = file.get("file_size")
+                return await downloads.download(self._client, url, name, media_type, size=size)
+        except (BotFault, TimeoutError) as error:
+            log.warning("A customer's file could not be fetched from Telegram. %s", error)
+            cause = "too_large" if "too big" in str(error) else "unavailable"
+            return Upload(name, media_type, error=cause)

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import asyncio
 import hmac
 import re
 from typing import TYPE_CHECKING, Any
 
 from deskhand import limits
+from deskhand.channels import markdown
 from deskhand.channels.channel import Channel
 from deskhand.channels.telegram.bot import Bot
+from deskhand.channels.telegram.sending import Sender
 from deskhand.channels.telegram.settings import TelegramSettings
 from deskhand.conversations.conversation import Conversation, Thread
 from deskhand.conversations.delivery import Delivery
@@ -28,7 +31,8 @@ class Telegram(Channel[TelegramSettings]):
     customer_prefix = "telegram:"
     settings_type = TelegramSettings
     part_units = limits.TELEGRAM_PART_UNITS
-    features = frozenset({"typing", "links"})
+    features = frozenset({"typing", "buttons", "links"})
+    markup = markdown.TELEGRAM
 
     async def settings(self) -> TelegramSettings | None:
         """A token that is set to nothing turns the channel off."""
@@ -43,6 +47,7 @@ class Telegram(Channel[TelegramSettings]):
         return Bot(self.context.http_client(), api_url, token)
 
     async def receive(self, request: Request, settings: TelegramSettings) -> list[Incoming]:
+        from deskhand.channels.telegram.updates import Reader, parse
         from deskhand.channels.webhooks import json_body
 
         if not settings.webhook:
@@ -52,21 +57,35 @@ class Telegram(Channel[TelegramSettings]):
             request.headers.get(_SECRET_HEADER, "").encode(), secret.encode()
         ):
             raise Unauthorized(f"Send the webhook's secret as {_SECRET_HEADER}.")
-        return await self._read(await json_body(request), settings)
-
-    async def _read(self, update: Any, settings: TelegramSettings) -> list[Incoming]:
-        from deskhand.channels.telegram.updates import read_update
-
-        return await read_update(update, self.bot(settings).id, self.links)
+        update = parse(await json_body(request))
+        incoming = update and await Reader(self, self.bot(settings)).read(update)
+        return [incoming] if incoming else []
 
     async def listen(self) -> None:
         from deskhand.channels.telegram.listening import Listener
 
-        async def take(update: Any, settings: TelegramSettings) -> None:
-            for incoming in await self._read(update, settings):
-                await self.accept(incoming, settings)
+        listener = Listener(self.context, self.webhook_path, self.settings, self.bot, self._take)
+        await listener.work()
 
-        await Listener(self.context, self.webhook_path, self.settings, self.bot, take).work()
+    async def _take(self, updates: list[Any], settings: TelegramSettings) -> None:
+        """Store each chat's updates in order. One chat's downloads do not hold up another's."""
+        from deskhand.channels.telegram.updates import Reader, Update, parse
+
+        reader = Reader(self, self.bot(settings))
+        slots = asyncio.Semaphore(limits.TELEGRAM_CHATS_AT_ONCE)
+        by_chat: dict[int | None, list[Update]] = {}
+        for update in filter(None, map(parse, updates)):
+            by_chat.setdefault(update.chat, []).append(update)
+
+        async def take(of_a_chat: list[Update]) -> None:
+            async with slots:
+                for update in of_a_chat:
+                    if incoming := await reader.read(update):
+                        await self.accept(incoming, settings)
+
+        for failure in await asyncio.gather(*map(take, by_chat.values()), return_exceptions=True):
+            if failure:
+                raise failure
 
     async def thread_of(self, to: str, *, is_customer: bool) -> Thread:
         # A bad token is the sender's to hear of at once, and not after a minute of tries.
@@ -83,12 +102,11 @@ class Telegram(Channel[TelegramSettings]):
         return Thread(self.name, await self.links.customer_of(chat), chat)
 
     async def deliver(self, delivery: Delivery) -> None:
-        await self.bot(await self.required_settings()).send(
-            delivery.conversation.address, delivery.part.text
-        )
+        bot, is_reply = self.bot(await self.required_settings()), bool(delivery.message.answers)
+        await Sender.to(bot, delivery.conversation, is_reply).deliver(delivery)
 
     async def show_typing(self, conversation: Conversation) -> None:
-        await self.bot(await self.required_settings()).show_typing(conversation.address)
+        await Sender.to(self.bot(await self.required_settings()), conversation).show_typing()
 
     async def link_url(self, code: str, settings: TelegramSettings) -> str:
         me = await self.bot(settings).call("getMe")

@@ -18,7 +18,7 @@ from deskhand.processes.heartbeat import Heartbeat
 log = logging.getLogger(__name__)
 
 _POLL_SECONDS = 25
-_WANTED = ["message"]
+_WANTED = ["message", "callback_query"]
 
 
 @dataclass(frozen=True)
@@ -27,8 +27,8 @@ class Listener:
     webhook_path: str
     settings: Callable[[], Awaitable[TelegramSettings | None]]
     bot: Callable[[TelegramSettings], Bot]
-    take: Callable[[Any, TelegramSettings], Awaitable[None]]
-    """Stores an update, which may be acknowledged on return."""
+    take: Callable[[list[Any], TelegramSettings], Awaitable[None]]
+    """Stores updates, which may be acknowledged on return."""
 
     async def work(self) -> None:
         """Follow the live settings until cancelled."""
@@ -94,7 +94,7 @@ class Listener:
         await asyncio.Event().wait()
 
     async def _poll(self, settings: TelegramSettings) -> None:
-        may_have_webhook, confirming = True, dict[str, int]()
+        may_have_webhook, confirming = True, dict[str, Any]()
 
         async def poll_once() -> None:
             nonlocal may_have_webhook, confirming
@@ -112,9 +112,9 @@ class Listener:
                 raise
             # An offset is used once, since ids may start anew after a quiet week.
             confirming = {}
-            for update in updates:
-                await self.take(update, settings)
-                confirming = {"offset": update["update_id"] + 1}
+            if updates:
+                await self.take(updates, settings)
+                confirming = {"offset": updates[-1]["update_id"] + 1}
             # Whatever stands in for the API may not hold a poll open.
             await asyncio.sleep(0 if updates else 0.1)
 

@@ -2,109 +2,115 @@
 
 import logging
 import time
-from typing import Annotated, Any
+from dataclasses import dataclass
+from typing import Any
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, Field, ValidationError
 
 from deskhand import limits
-from deskhand.agents.messages import storable
-from deskhand.channels.links import CODE_PREFIX, Links
+from deskhand.channels import contents
+from deskhand.channels.channel import Channel
+from deskhand.channels.links import CODE_PREFIX
+from deskhand.channels.telegram import buttons
+from deskhand.channels.telegram.bot import Bot
+from deskhand.channels.telegram.messages import Id, Message, User
 from deskhand.conversations.conversation import Thread
 from deskhand.conversations.inbox import Incoming
+from deskhand.ids import stable_id
 
 log = logging.getLogger(__name__)
 
-_TEXT_ONLY = "Sorry, I can only read text. Please type your message."
-_TOO_LONG = "That message is too long. Please send a shorter one."
-_LINKED = "Your account is now linked. How can I help?"
-_BAD_LINK = "This link has expired or was already used. Please ask for a new one."
-# Telegram writes these into a private chat itself.
-_SERVICE_FIELDS = {
-    *("pinned_message", "message_auto_delete_timer_changed", "write_access_allowed"),
-    *("connected_website", "chat_background_set", "successful_payment", "refunded_payment"),
-}
 
-_Id = Annotated[int, Field(gt=-(10**18), lt=10**18)]
+class _Press(BaseModel):
+    id: str
+    sender: User = Field(alias="from")
+    message: Message | None = None
+    data: str = ""
 
 
-class _User(BaseModel):
-    id: _Id
-    is_bot: bool = False
-    first_name: str = ""
-    last_name: str = ""
-
-
-class _Chat(BaseModel):
-    id: _Id
-    type: str
-    title: str = ""
-
-
-class _Message(BaseModel):
-    model_config = ConfigDict(extra="allow")
-
-    chat: _Chat
-    sender: _User | None = Field(default=None, alias="from")
-    text: str = ""
-    media_group_id: Annotated[str, Field(pattern=r"^[\w-]{1,40}$")] | None = None
+class Update(BaseModel):
+    update_id: Id
+    message: Message | None = None
+    callback_query: _Press | None = None
 
     @property
-    def name(self) -> str | None:
-        sender = self.sender if self.chat.type == "private" else None
-        name = f"{sender.first_name} {sender.last_name}" if sender else self.chat.title
-        return storable(name).strip()[:256] or None
-
-    @property
-    def command(self) -> tuple[str, str]:
-        """Return the first word without the bot's name, and the rest."""
-        first, _, rest = storable(self.text).strip().partition(" ")
-        return first.partition("@")[0], rest.strip()
-
-    @property
-    def wants_an_answer(self) -> bool:
-        if self.chat.type != "private":
-            # Everyone in a group reads the reply, so no customer is served there.
-            return self.command == ("/id", "")
-        by_a_bot = self.sender and self.sender.is_bot
-        return not by_a_bot and _SERVICE_FIELDS.isdisjoint(self.model_extra or ())
+    def chat(self) -> int | None:
+        message = self.callback_query.message if self.callback_query else self.message
+        return message.chat.id if message else None
 
 
-class _Update(BaseModel):
-    update_id: _Id
-    message: _Message | None = None
-
-
-async def read_update(given: Any, bot: str, links: Links) -> list[Incoming]:
-    """Return the update's message, if it is one that wants an answer."""
+def parse(given: Any) -> Update | None:
     try:
-        update = _Update.model_validate(given)
+        return Update.model_validate(given)
     except ValidationError:
         # Telegram would deliver it again and again if it were refused.
         log.warning("An update from Telegram was not understood, and is skipped.")
-        return []
-    if not (message := update.message) or not message.wants_an_answer:
-        return []
-    received_at, chat = time.time(), message.chat.id
-    text, reply = await _text_and_reply(message, links)
-    # An album comes as an update for each picture, and needs one answer.
-    album = message.media_group_id and f"{chat}:{message.media_group_id}"
-    # A private chat has its user's id. A group is a customer of its own.
-    thread = Thread("telegram", await links.customer_of(str(chat)), str(chat), message.name)
-    return [
-        Incoming(f"telegram:{bot}:{album or update.update_id}", thread, text, received_at, reply)
-    ]
+        return None
 
 
-async def _text_and_reply(message: _Message, links: Links) -> tuple[str, str | None]:
-    """Return the text to store, and the reply if it needs no agent."""
-    command, argument = message.command
-    if not command:
-        return "(not text)", _TEXT_ONLY
-    if (command, argument) == ("/id", ""):
-        return command, f"This chat's id is {message.chat.id}."
-    if command == "/start" and argument.startswith(CODE_PREFIX):
-        linked = await links.redeem(argument, str(message.chat.id))
-        return command, _LINKED if linked else _BAD_LINK
-    if len(message.text) > limits.MESSAGE_CHARS:
-        return message.text[: limits.MESSAGE_CHARS], _TOO_LONG
-    return message.text, None
+@dataclass(frozen=True)
+class Reader:
+    channel: Channel[Any]
+    bot: Bot
+
+    async def read(self, update: Update) -> Incoming | None:
+        """Return the update's message, if it is one that wants an answer."""
+        if update.callback_query:
+            return await self._press(update.callback_query)
+        if (message := update.message) and _wants_an_answer(message):
+            return await self._message(f"telegram:{self.bot.id}:{update.update_id}", message)
+        return None
+
+    async def _message(self, id: str, message: Message) -> Incoming | None:
+        received_at, (command, argument) = time.time(), message.command
+        text, reply, uploads = message.whole_text, None, []
+        if (command, argument) == ("/id", ""):
+            text, reply = command, await self.channel.notice("chat_id", id=message.chat.id)
+        elif command == "/start" and argument.startswith(CODE_PREFIX):
+            text, reply = command, await self.channel.redeem(argument, str(message.chat.id))
+        thread = await self._thread(message, message.sender)
+        if file := message.file:
+            if await self.channel.context.log.message(id):
+                return None
+            uploads.append(
+                await self.bot.download(
+                    file.file_id, file.file_name, file.mime_type, file.file_size
+                )
+            )
+        # An album comes as an update for each picture, and needs one answer.
+        delay = limits.TELEGRAM_ALBUM_SECONDS if message.media_group_id else 0
+        return Incoming(id, thread, text, received_at, reply, uploads, turn_delay=delay)
+
+    async def _press(self, press: _Press) -> Incoming | None:
+        received_at, message = time.time(), press.message
+        await self.bot.try_call("answerCallbackQuery", callback_query_id=press.id)
+        if not message or not message.is_private:
+            return None
+        # Each tap is an update of its own, and a double tap is one choice.
+        choice = stable_id(message.chat.id, message.message_id, press.data)
+        id = f"telegram:{self.bot.id}:{choice}"
+        if await self.channel.context.log.message(id):
+            return None
+        if label := message.label_of(press.data) or buttons.label_in(press.data):
+            await self.bot.try_call(
+                "editMessageReplyMarkup",
+                chat_id=message.chat.id,
+                message_id=message.message_id,
+                reply_markup=buttons.chosen(label, press.data),
+            )
+        text = label or contents.described("Pressed a button of a message that is gone")
+        return Incoming(id, await self._thread(message, press.sender), text, received_at)
+
+    async def _thread(self, message: Message, sender: User | None) -> Thread:
+        """A private chat has its user's id. A group is a customer of its own."""
+        chat = str(message.chat.id)
+        name = (sender if sender and message.is_private else message.chat).name or None
+        customer = await self.channel.links.customer_of(chat)
+        return Thread("telegram", customer, chat, name, reply_context=message.topic)
+
+
+def _wants_an_answer(message: Message) -> bool:
+    if not message.is_private:
+        # Everyone in a group reads the reply, so no customer is served there.
+        return message.command == ("/id", "")
+    return bool(message.summary) and not (message.sender and message.sender.is_bot)
