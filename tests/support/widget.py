@@ -1,16 +1,17 @@
 """A served shop with the widget, a site that carries it, and a model that can stop mid-reply."""
 
 import html
+import http.client
 import os
 import re
 import secrets
 import threading
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from unittest.mock import patch
-from urllib.parse import quote
+from urllib.parse import quote, urlsplit
 
 from playwright.async_api import expect
 
@@ -175,3 +176,12 @@ class Caller:
         id = self.post(text).raise_for_status().json()["id"]
         self.streamed = self.get(f"messages/{id}/reply").raise_for_status().text
         return self.thread()[-1]["reply"]
+
+
+def announce(shop, visitor, size):
+    """Send the head of a request, and none of its body."""
+    connection = http.client.HTTPConnection(urlsplit(shop.server.url).netloc, timeout=60)
+    connection.request(
+        "POST", "/widget/messages", None, {**visitor.headers, "Content-Length": size}
+    )
+    return closing(connection)

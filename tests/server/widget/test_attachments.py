@@ -1,10 +1,8 @@
 import asyncio
 import base64
-import http.client
 import json
 import secrets
-from contextlib import ExitStack, closing
-from urllib.parse import urlsplit
+from contextlib import ExitStack
 
 import pytest
 from starlette.requests import Request
@@ -13,7 +11,7 @@ from deskhand import limits
 from deskhand.channels.widget.bodies import BodyReader
 from deskhand.errors import InvalidArguments, RateLimited
 from tests.support.waiting import until
-from tests.support.widget import PER_MINUTE, Caller
+from tests.support.widget import PER_MINUTE, Caller, announce
 
 PAGE = b"<!doctype html><script>alert(1)</script>"
 LARGE = limits.REQUEST_BYTES + 1
@@ -21,15 +19,6 @@ LARGE = limits.REQUEST_BYTES + 1
 
 def attachment(name, data, type=""):
     return {"name": name, "type": type, "data": base64.b64encode(data).decode()}
-
-
-def announce(shop, visitor, size):
-    """Send the head of a request, and none of its body."""
-    connection = http.client.HTTPConnection(urlsplit(shop.server.url).netloc, timeout=60)
-    connection.request(
-        "POST", "/widget/messages", None, {**visitor.headers, "Content-Length": size}
-    )
-    return closing(connection)
 
 
 def status_unread(shop, visitor, size):

@@ -9,7 +9,7 @@ from PIL import Image
 from playwright.async_api import expect
 
 from deskhand import limits
-from tests.support.widget import signed_tag
+from tests.support.widget import Caller, announce, signed_tag
 
 pytestmark = pytest.mark.asyncio(loop_scope="module")
 
@@ -118,3 +118,14 @@ async def test_a_file_that_a_reload_has_lost_is_asked_for_again(visit):
     await chat.say("See the note")
     await expect(chat.notice).to_contain_text("note.txt is empty or cannot be read")
     await expect(chat.box).to_have_value("See the note")
+
+
+async def test_the_page_hears_a_refusal_that_comes_before_the_upload_ends(visit, shop):
+    chat = await visit(tag=signed_tag(secrets.token_hex(4), shop.server.url))
+    neighbour, size = Caller(shop, address="127.0.0.1"), limits.MESSAGE_REQUEST_BYTES
+    with announce(shop, neighbour, size), announce(shop, neighbour, size):
+        await attach(chat, file("scan.bin", bytes(6 * 2**20)))
+        await chat.say("My scan")
+        await expect(chat.notice).to_contain_text("Wait a minute")
+    await expect(chat.box).to_have_value("My scan")
+    await expect(chat.page.locator(".chips .name")).to_have_text(["scan.bin"])
