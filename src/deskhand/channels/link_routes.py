@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from fastapi import APIRouter
 from pydantic import BaseModel
 
-from deskhand.channels.links import Links
+from deskhand.channels.links import Links, make_code
 from deskhand.errors import InvalidArguments
 from deskhand.http.bodies import Body
 
@@ -36,9 +36,10 @@ def add_link_routes(
                 f"Only channels give out ids that begin {' or '.join(reserved_prefixes)} "
                 "Link the user to one of your own customers."
             )
-        code, expires_at = await links.new_code(body.customer)
-        expiry = datetime.fromtimestamp(expires_at, UTC)
-        return Link(url=await url_of(code), code=code, expires_at=expiry)
+        # The address comes first, so that a channel that is off or away stores no code.
+        url = await url_of(code := make_code())
+        _, expires_at = await links.new_code(body.customer, code)
+        return Link(url=url, code=code, expires_at=datetime.fromtimestamp(expires_at, UTC))
 
     @routes.delete(f"/{channel}/links", name=f"remove_{channel}_links")
     async def remove(customer: str) -> dict[str, int]:

@@ -14,6 +14,10 @@ _CODE = re.compile(rf"(?<![\w-]){CODE_PREFIX}[\w-]{{32}}(?![\w-])", re.ASCII)
 _HERE = "project = ? AND channel = ?"
 
 
+def make_code() -> str:
+    return CODE_PREFIX + secrets.token_urlsafe(24)
+
+
 def code_in(text: str) -> str | None:
     """Return the code that a message holds, if it has one."""
     return found[0] if (found := _CODE.search(text)) else None
@@ -32,10 +36,10 @@ class Links:
         """Return the user in an id such as `line:U1`."""
         return customer.removeprefix(self._prefix) if customer.startswith(self._prefix) else None
 
-    async def new_code(self, customer: str) -> tuple[str, float]:
-        """Return a new code, and the time at which it expires."""
+    async def new_code(self, customer: str, code: str | None = None) -> tuple[str, float]:
+        """Store a new code. Return it, and the time at which it expires."""
         checked_id("customer", customer)
-        code, now = CODE_PREFIX + secrets.token_urlsafe(24), self._log.clock()
+        code, now = code or make_code(), self._log.clock()
         expires_at = now + limits.LINK_CODE_SECONDS
         began = time.time()
         async with self._database.transaction() as transaction:

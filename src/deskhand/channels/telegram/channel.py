@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 import hmac
 import re
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from deskhand import limits
@@ -33,6 +34,10 @@ class Telegram(Channel[TelegramSettings]):
     part_units = limits.TELEGRAM_PART_UNITS
     features = frozenset({"typing", "buttons", "links"})
     markup = markdown.TELEGRAM
+
+    @cached_property
+    def _usernames(self) -> dict[str, str]:
+        return {}
 
     async def settings(self) -> TelegramSettings | None:
         """A token that is set to nothing turns the channel off."""
@@ -109,5 +114,6 @@ class Telegram(Channel[TelegramSettings]):
         await Sender.to(self.bot(await self.required_settings()), conversation).show_typing()
 
     async def link_url(self, code: str, settings: TelegramSettings) -> str:
-        me = await self.bot(settings).call("getMe")
-        return f"https://t.me/{me['username']}?start={code}"
+        if (bot := self.bot(settings)).id not in self._usernames:
+            self._usernames[bot.id] = (await bot.call("getMe"))["username"]
+        return f"https://t.me/{self._usernames[bot.id]}?start={code}"
