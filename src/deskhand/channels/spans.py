@@ -38,13 +38,14 @@ _QUOTE_SIGN = re.compile(r">(?: |(?=[\r\n]))")
 _BULLET = re.compile(r"^([ \t]*)\*(?= +[^\s*]| +\*+[^\s*])")
 _LANGUAGE = re.compile(r"([a-z][a-z0-9+#-]{0,19})?")
 _ADDRESS = re.compile(r"(https?://|mailto:|tel:)\S", re.IGNORECASE)
+_TIGHT_BOLD = re.compile(r"(?<=[^\s*])\*\*(?=[^\s*])")
 _OPERAND = "0-9A-Za-zÀ-ӿ"
 _LITERAL = re.compile(
     r"\\[\\*_~`\[\]]"
     # The rest of an address may hold any sign, but those at its end may close a mark.
     r"|://[^\s`\[\]]*[^\s`\[\]*_~.,;:!?)]"
     # These are sums, masked digits and Python's names.
-    rf"|(?<=[{_OPERAND}])\*+(?=[{_OPERAND}])|(?<=[0-9)])\*(?=[0-9(])|(?<=-)\*+(?=-)|__[a-z]+__"
+    rf"|(?<=[{_OPERAND}])\*+(?=[{_OPERAND}])|(?<=[0-9)])\*\*?(?=[0-9(])|(?<=-)\*+(?=-)|__[a-z]+__"
 )
 
 
@@ -62,6 +63,17 @@ def _keep_literal(state: "StateInline", silent: bool) -> bool:
     return True
 
 
+def _tight_bold(state: "StateInline", silent: bool) -> bool:
+    """Let `**` work between a sign and a letter, which Thai with its few spaces needs."""
+    from markdown_it.rules_inline import emphasis
+
+    if not (_TIGHT_BOLD.match(state.src, state.pos) and emphasis.tokenize(state, silent)):
+        return False
+    for delimiter in state.delimiters[-2:]:
+        delimiter.open = delimiter.close = True
+    return True
+
+
 @cache
 def _parsers() -> tuple["MarkdownIt", "MarkdownIt"]:
     """Return one parser for blocks, and one for what is inside them."""
@@ -76,6 +88,7 @@ def _parsers() -> tuple["MarkdownIt", "MarkdownIt"]:
 
     inline = Inline("zero").enable(["emphasis", "strikethrough", "backticks", "link", "image"])
     inline.disable("normalize").inline.ruler.after("text", "literal", _keep_literal)
+    inline.inline.ruler.after("literal", "tight_bold", _tight_bold)
     return MarkdownIt("zero").enable(["fence", "heading", "table"]).disable("inline"), inline
 
 
