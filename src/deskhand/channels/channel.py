@@ -95,8 +95,11 @@ class Channel(Protocol[Settings]):
         """Return the conversation that a `send` node's `to` means, or raise `SendFailed`."""
 
     @abstractmethod
-    async def deliver(self, delivery: Delivery) -> None:
-        """Send one part of a message, or raise `DeliveryFailed`."""
+    async def deliver(self, delivery: Delivery) -> str | None:
+        """Send one part of a message, or raise `DeliveryFailed`.
+
+        Return the messenger's id for the part, if customers' quotes name it by that alone.
+        """
 
     def split(self, message: Message) -> list[Part]:
         """Cut a message into what the channel takes at once. It must cut alike each time."""

@@ -35,6 +35,8 @@ class Incoming:
     uploads: Sequence[Upload] = ()
     turn_delay: float = 0
     """More is on its way, as in an album, so the turn waits for this many seconds."""
+    channel_id: str | None = None
+    """A later message quotes this one by this id."""
 
 
 class Inbox:
@@ -86,7 +88,7 @@ class Inbox:
         status: Status = (
             "refused" if refusal else "waiting" if incoming.reply is None else "answered"
         )
-        asked = writer.receive(incoming.text, status, incoming.id, files)
+        asked = writer.receive(incoming.text, status, incoming.id, files, incoming.channel_id)
         for lost in (each for each in asked.attachments if each.error and not refusal):
             writer.send(
                 "system", None, settings.notices.get("file_not_kept", locale, name=lost.name)

@@ -1,6 +1,7 @@
 """The stored conversations of a project: reading them, and locking one in order to change it."""
 
 import asyncio
+import contextlib
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 
@@ -57,6 +58,30 @@ class Log:
     async def reread(self, message: Message) -> Message | None:
         """Return a message as it is now, or None if it was erased."""
         return next(iter(await self.messages(messages.IS_THIS, *message.identity)), None)
+
+    async def of_thread(self, thread: Thread) -> Conversation | None:
+        found = await self.conversations(
+            "customer = ? AND channel = ? AND address = ?",
+            *(thread.customer, thread.channel, thread.address),
+        )
+        return max(found, key=lambda each: each.last_number, default=None)
+
+    async def with_channel_id(self, conversation: str, id: str) -> Message | None:
+        """Return the message that a messenger knows by this id."""
+        # LIKE would ignore case on SQLite, and take a `_` in the id for any character.
+        spaced = "' ' || channel_ids || ' '"
+        condition = f"conversation = ? AND replace({spaced}, ?, '') != {spaced} LIMIT 1"
+        return next(iter(await self.messages(condition, conversation, f" {id} ")), None)
+
+    async def mark_failed(self, message: Message, error: str) -> None:
+        """Record that a message which its channel had accepted did not reach the customer."""
+        with contextlib.suppress(NoConversation):
+            async with self.lock(message.conversation) as writer:
+                # The channel's word may come before the outbox has noted the message as sent.
+                now = await writer.find(message.id)
+                if now and now.identity == message.identity and now.status in ("pending", "sent"):
+                    await writer.change([now], status="failed", error=error)
+                    writer.conversation.failed = True
 
     @asynccontextmanager
     async def lock(self, id: str) -> AsyncIterator[Writer]:

@@ -73,6 +73,8 @@ class Message:
     attachments_json: str | None = None
     buttons_json: str | None = None
     event: Event | None = None
+    channel_ids: str | None = None
+    """The messenger knows the message's parts by these ids, which spaces separate."""
 
     @property
     def attachments(self) -> list[Attachment]:

@@ -144,26 +144,28 @@ class Outbox:
     async def _deliver(
         self, conversation: Conversation, message: Message, hold: Hold, transport_of: TransportOf
     ) -> None:
-        sent = message.parts_sent
+        sent, ids = message.parts_sent, message.channel_ids
 
         async def send_next_part() -> bool:
             """Say whether there is nothing more to send."""
-            nonlocal sent
+            nonlocal sent, ids
             try:
                 transport = await retry_on_outage(partial(transport_of, conversation.channel or ""))
                 parts = transport.split(message)
                 if not await retry_on_outage(partial(self._is_mine, message, hold)):
                     return True
                 if sent < len(parts):
-                    await transport.deliver(
-                        await self._delivery(conversation, message, parts, sent)
-                    )
+                    delivery = await self._delivery(conversation, message, parts, sent)
+                    if id := await transport.deliver(delivery):
+                        ids = f"{ids} {id}" if ids else id
                     sent += 1
             except InvalidProject as error:
                 # A new setting or publication may yet let the message through.
                 raise DeliveryFailed(error.message) from None
             status = "sent" if sent >= len(parts) else "pending"
-            await retry_on_outage(partial(self._note, message, parts_sent=sent, status=status))
+            await retry_on_outage(
+                partial(self._note, message, parts_sent=sent, status=status, channel_ids=ids)
+            )
             return status == "sent"
 
         try:

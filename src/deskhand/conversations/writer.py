@@ -32,6 +32,7 @@ _ADD_MESSAGE = Bulk(
     attachments_json="text",
     buttons_json="text",
     event="text",
+    channel_ids="text",
 )
 _ADD_MENTION = Bulk(
     "INSERT INTO mentions (project, customer, source) SELECT * FROM {rows} WHERE true"
@@ -62,7 +63,12 @@ class Writer:
         self._unread_before, self._has_changes = conversation.unread, False
 
     def receive(
-        self, text: str, status: Status, id: str | None = None, attachments_json: str | None = None
+        self,
+        text: str,
+        status: Status,
+        id: str | None = None,
+        attachments_json: str | None = None,
+        channel_id: str | None = None,
     ) -> Message:
         """Append a message from the customer. One that wants a turn is held outside `agent`."""
         conversation = self.conversation
@@ -72,8 +78,8 @@ class Writer:
             conversation.unread += 1
         if status == "waiting":
             conversation.turn.schedule()
-        name = conversation.customer
-        return self._append(id, "customer", name, text, status, attachments_json=attachments_json)
+        more = {"attachments_json": attachments_json, "channel_ids": channel_id}
+        return self._append(id, "customer", conversation.customer, text, status, **more)
 
     async def hold(self, messages: Sequence[Message]) -> list[Message]:
         """Leave to a person those messages that had been meant for the agent."""
