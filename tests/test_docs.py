@@ -126,7 +126,9 @@ def sections_in(kind, found):
 
 def pages_of(section):
     package, _, module = section.__module__.rpartition(".")
-    if package.startswith("deskhand.channels") or section.__name__ == "ChannelSettings":
+    if package.endswith((".line", ".whatsapp")):
+        module = package.rpartition(".")[2]
+    elif package.startswith("deskhand.channels") or section.__name__ == "ChannelSettings":
         module = "channels"
     return PAGES_OF_MODULE.get(module, [f"{module}.md"])
 

@@ -29,6 +29,9 @@ MARKDOWN = "**Puer** is *dark*: see [prices](https://shop.example/a_b?x=1&y=2) o
 
 
 class Driver:
+    customer_writes_first = False
+    """The messenger takes no message for a user who has not written."""
+
     def __init__(self, stack=None):
         """Start the stand-in with `stack.enter_context`, which stops it after the test."""
 

@@ -119,15 +119,20 @@ async def test_messages_that_wait_together_get_one_turn(desk, model):
 @on_sqlite
 async def test_a_process_joins_the_conversation_and_the_model_sees_it(desk, driver, model):
     question = "Your refund is approved. To your card?"
+    if driver.customer_writes_first:
+        await desk.write(9, "Hi")
+        await desk.gets(1)
+    earlier = await driver.received(desk.http)
     run = await desk.shop.run("tell", {"to": driver.customer(5), "text": question})
-    assert run.output == 1 and await desk.gets(1) == [question]
+    assert run.output == 1 and await desk.gets(len(earlier) + 1) == [*earlier, question]
     await desk.write(1, "Yes please")
-    await desk.gets(2)
-    assert model.texts("assistant") == [question]
-    roles = [message["role"] for message in model.requests[0]["messages"]]
+    await desk.gets(len(earlier) + 2)
+    assert model.texts("assistant") == ["\n\n".join([*earlier, question])]
+    roles = [message["role"] for message in model.requests[-1]["messages"]]
     assert [role for role in roles if role != "system"] == ["user", "assistant", "user"]
     authors = [(message["author"], message["by"]) for message in await desk.messages()]
-    assert authors == [("process", "tell"), ("customer", driver.customer(5)), ("agent", "clerk")]
+    exchange = [("customer", driver.customer(5)), ("agent", "clerk")]
+    assert authors == [*exchange * len(earlier), ("process", "tell"), *exchange]
 
 
 @on_sqlite

@@ -1,0 +1,172 @@
+"""The parts of WhatsApp's webhook that Deskhand reads, and their wording."""
+
+import mimetypes
+import re
+from collections.abc import Iterator
+from typing import Annotated, Any
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from deskhand.channels import contents
+from deskhand.channels.signed import display_name, listed
+from deskhand.channels.whatsapp.outgoing import label_in
+
+USER_ID = re.compile(r"[0-9]{1,20}|[A-Z]{2}\.[0-9A-Za-z]{1,128}")
+# A customer did not write these, or expects no answer to them.
+_NOT_MESSAGES = ("reaction", "system", "request_welcome", "edit", "revoke")
+
+_User = Annotated[str, Field(pattern=f"^({USER_ID.pattern})$")]
+_MessageId = Annotated[str, Field(pattern=r"^[!-~]{1,512}$")]
+
+
+def values_for(body: Any, phone_id: str) -> Iterator[dict[str, Any]]:
+    """Yield what concerns this number. One app's webhook also hears of its other numbers."""
+    for change in (each for entry in listed(body, "entry") for each in listed(entry, "changes")):
+        match change:
+            case {"field": "messages", "value": {"metadata": {"phone_number_id": id}}}:
+                if str(id) == phone_id:
+                    yield change["value"]
+
+
+def name_in(value: dict[str, Any], user: str) -> str | None:
+    for contact in listed(value, "contacts"):
+        match contact:
+            case {"profile": dict(profile)} if user in map(contact.get, ("wa_id", "user_id")):
+                return display_name(profile.get("name") or profile.get("username"))
+    return None
+
+
+class _Model(BaseModel):
+    model_config = ConfigDict(coerce_numbers_to_str=True, defer_build=True)
+
+
+class Status(_Model):
+    id: _MessageId
+    status: str
+    recipient_id: _User | None = None
+    recipient_user_id: _User | None = None
+    biz_opaque_callback_data: str = ""
+    errors: list[dict[str, Any]] = []
+
+
+class Envelope(_Model):
+    id: _MessageId
+    type: str = "unknown"
+    phone: _User | None = Field(default=None, alias="from")
+    from_user_id: _User | None = None
+    group_id: str | None = None
+
+    @property
+    def is_for_us(self) -> bool:
+        return not self.group_id and self.type not in _NOT_MESSAGES
+
+
+class _Text(_Model):
+    body: str
+
+
+class _Media(_Model):
+    # The id becomes part of an address.
+    id: Annotated[str, Field(pattern=r"^[0-9A-Za-z_-]{1,100}$")]
+    mime_type: str = ""
+    caption: str = ""
+    filename: str = ""
+
+
+class _Location(_Model):
+    latitude: float
+    longitude: float
+    name: str = ""
+    address: str = ""
+    url: str = ""
+
+    @property
+    def words(self) -> str:
+        return contents.location(self.latitude, self.longitude, self.name, self.address, self.url)
+
+
+class _Contact(_Model):
+    name: dict[str, str] = {}
+    phones: list[dict[str, str]] = []
+    emails: list[dict[str, str]] = []
+
+    @property
+    def words(self) -> str:
+        phones = [each.get("phone") for each in self.phones]
+        emails = [each.get("email") for each in self.emails]
+        return contents.contact(self.name.get("formatted_name"), *phones, *emails)
+
+
+class _Choice(_Model):
+    id: str = ""
+    title: str
+
+
+class _Interactive(_Model):
+    button_reply: _Choice | None = None
+    list_reply: _Choice | None = None
+
+
+class _TemplateButton(_Model):
+    text: str
+
+
+class _Context(_Model):
+    id: _MessageId | None = None
+    forwarded: bool = False
+    frequently_forwarded: bool = False
+
+
+class Content(_Model):
+    type: str = "unknown"
+    context: _Context | None = None
+    text: _Text | None = None
+    image: _Media | None = None
+    audio: _Media | None = None
+    video: _Media | None = None
+    document: _Media | None = None
+    location: _Location | None = None
+    contacts: list[_Contact] = []
+    interactive: _Interactive | None = None
+    button: _TemplateButton | None = None
+
+    @property
+    def media(self) -> _Media | None:
+        return self.image or self.audio or self.video or self.document
+
+    def file_name(self, media: _Media) -> str:
+        media_type = media.mime_type.partition(";")[0]
+        ending = ".ogg" if media_type == "audio/ogg" else mimetypes.guess_extension(media_type)
+        stem = {"image": "photo", "audio": "voice", "video": "video"}.get(self.type, "file")
+        return media.filename or stem + (ending or "")
+
+    @property
+    def _pressed(self) -> str | None:
+        if self.interactive and (
+            it := self.interactive.button_reply or self.interactive.list_reply
+        ):
+            return label_in(it.id) or it.title
+        return self.button.text if self.button else None
+
+    @property
+    def quoted_id(self) -> str | None:
+        """A pressed button also names its message, but is only its label."""
+        return self.context.id if self.context and not self._pressed else None
+
+    @property
+    def words(self) -> str:
+        context = self.context
+        own = contents.joined(
+            [
+                self._pressed,
+                self.text.body if self.text else None,
+                self.media.caption if self.media else None,
+                self.location.words if self.location else None,
+                *(contact.words for contact in self.contacts),
+                contents.described("Sticker") if self.type == "sticker" else None,
+            ]
+        )
+        if not own and not self.media:
+            own = contents.unsupported(self.type)
+        is_forwarded = context and (context.forwarded or context.frequently_forwarded)
+        return contents.joined([contents.forwarded() if is_forwarded else None, own])
