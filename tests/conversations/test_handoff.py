@@ -172,6 +172,29 @@ async def test_the_agent_goes_on_when_nobody_comes(open_shop, model, clock):
 
 
 @on_sqlite
+async def test_what_nobody_has_seen_stays_unread_after_a_release(open_shop):
+    async with open_shop() as shop:
+        await shop.chat("clerk", "Hello", conversation="c")
+        await shop.handoffs.reply("c", "olga", "Is that all?")
+        await shop.chat("clerk", "One more thing", conversation="c")
+        await shop.handoffs.release("c", "olga")
+        assert (await shop.transcripts.summary("c"))["unread"] == 1
+
+
+@on_sqlite
+async def test_the_returning_agent_is_not_given_more_than_may_wait(open_shop, model, clock):
+    async with open_shop(clerk={"handoff": {"return_after": "1m"}}) as shop:
+        await accept(shop, "first")
+        await shop.handoffs.take("widget:anna", "olga")
+        for letter in "abcd":
+            await accept(shop, letter, letter * 30_000)
+        clock.advance(seconds=61)
+        await shop.handoffs.return_overdue()
+        statuses = [(await shop.messaging.log.message(letter)).status for letter in "abcd"]
+    assert statuses == ["held", "held", "waiting", "waiting"]
+
+
+@on_sqlite
 async def test_outside_the_hours_the_tool_says_when_people_are_back(open_shop, model, clock):
     clock.now = datetime(2027, 3, 5, 16, 0, tzinfo=UTC).timestamp()
     clerk = {"handoff": {"hours": "mon-fri 09:00-18:00", "return_after": "1h"}}

@@ -116,8 +116,8 @@ class Handoffs:
         """Give a conversation back to the agent, which goes on at the customer's next message."""
         async with self._log.lock(checked_id("conversation", id)) as writer:
             if writer.conversation.state != "agent":
+                # It stays unread if it is: the customer may have written a moment ago.
                 give_back(writer)
-                writer.conversation.unread = 0
                 writer.note("system", person, "", event="released")
         return writer.conversation.state
 

@@ -19,11 +19,14 @@ async def return_if_overdue(writer: Writer) -> None:
     writer.note("system", None, "", event="returned")
     if not conversation.channel:
         return
-    unanswered = []
+    unanswered, room = [], limits.WAITING_CHARS
     for message in await writer.latest_messages(limits.WAITING_MESSAGES):
         if message.status == "answered" or (message.author == "person" and message.is_public):
             break
         if message.status == "held":
+            # Earlier ones reach the model as history, which is cut to fit.
+            if (room := room - len(message.text)) < 0:
+                break
             unanswered.append(message)
     if await writer.change(unanswered, status="waiting"):
         conversation.turn.schedule()
