@@ -146,6 +146,13 @@ class Chat:
         await self.shows(*texts)
         await expect(self.page.locator(".writing, .unsent")).to_have_count(0)
 
+    async def is_answered(self, *said, reply="OK."):
+        """Messages sent in a burst may share one turn, so only the last is sure of a reply."""
+        bubbles = self.page.locator(".bubble")
+        await expect(bubbles.filter(has_not_text=reply)).to_have_text(["Hello!", *said])
+        await expect(self.page.locator(".writing, .unsent")).to_have_count(0)
+        await expect(bubbles.last).to_have_text(reply)
+
 
 class Caller:
     """The server believes X-Forwarded-For from loopback, so each has an address of its own."""

@@ -1,6 +1,8 @@
 import json
 import re
 
+from deskhand.config.process import ProcessSettings
+from deskhand.server.console.diagram import triggers
 from tests.support.waiting import until
 
 
@@ -38,3 +40,12 @@ def test_a_pass_that_failed_shows_though_the_last_one_went_well(manager):
     manager.post("/console/customer/erase?id=eve", confirm="eve")
     page = manager.get(address).text
     assert "A customer was erased" in page and "Not reached" not in page
+
+
+def test_a_process_says_what_starts_it_in_the_projects_time_zone():
+    trigger = {"schedule": {"cron": "0 9 * * *"}, "conversation": {"on": "waiting"}}
+    process = ProcessSettings.model_validate({"trigger": trigger, "nodes": [{"stop": "done"}]})
+    assert triggers(process, "Asia/Bangkok") == [
+        "The schedule 0 9 * * * (Asia/Bangkok)",
+        "A conversation waits for a person",
+    ]

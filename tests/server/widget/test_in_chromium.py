@@ -76,7 +76,7 @@ async def test_messages_written_offline_go_in_order_even_with_no_storage(visit, 
     await chat.say("Two")
     await expect(chat.notice).to_contain_text("No connection")
     await chat.page.context.set_offline(False)
-    await chat.settles_on("One", "OK.", "Two", "OK.")
+    await chat.is_answered("One", "Two")
     await expect(chat.notice).to_be_empty()
 
 
@@ -117,7 +117,7 @@ async def test_a_refused_message_goes_back_into_the_box(visit, shop):
     await chat.say("One more")
     await expect(chat.notice).to_have_text("Langsam!")
     await expect(chat.box).to_have_value("One more")
-    await chat.settles_on(*["Hi", "OK."] * PER_MINUTE)
+    await chat.is_answered(*["Hi"] * PER_MINUTE)
 
 
 async def test_by_keyboard_alone(visit):

@@ -117,6 +117,7 @@ def _title(kind: str) -> str:
         "web": pgettext("node", "Web"),
         "http": "HTTP",
         "send": pgettext("node", "Send"),
+        "hand_off": pgettext("node", "Hand off"),
         "if": pgettext("node", "If"),
         "for_each": pgettext("node", "For each"),
         "wait": pgettext("node", "Wait"),
@@ -133,6 +134,7 @@ def _summary(kind: str, written: Any) -> str:
         "data": ("op", "collection", "key"),
         "http": ("method", "url"),
         "send": ("channel", "text"),
+        "hand_off": ("reason",),
         "approval": ("question",),
         "web": ("tool",),
         **dict.fromkeys(("agent", "function", "process"), ("name",)),
@@ -144,7 +146,7 @@ def _summary(kind: str, written: Any) -> str:
     return " · ".join(as_text(written[key]) for key in key_fields[kind] if written.get(key))
 
 
-def triggers(process: ProcessSettings) -> list[str]:
+def triggers(process: ProcessSettings, timezone: str) -> list[str]:
     found, trigger = [], process.trigger
     if trigger.webhook:
         found.append(_("A webhook"))
@@ -153,7 +155,7 @@ def triggers(process: ProcessSettings) -> list[str]:
             _(
                 "The schedule {cron} ({zone})",
                 cron=trigger.schedule.cron,
-                zone=trigger.schedule.timezone,
+                zone=trigger.schedule.timezone or timezone,
             )
         )
     if trigger.record:
@@ -167,4 +169,6 @@ def triggers(process: ProcessSettings) -> list[str]:
         found.append(
             _("A record in {collection} is {changed}", collection=collection, changed=changed)
         )
+    if trigger.conversation:
+        found.append(_("A conversation waits for a person"))
     return found or [_("A person or an agent")]

@@ -1,5 +1,6 @@
 """Processes, their runs, and approvals."""
 
+from functools import partial
 from typing import Any
 
 from starlette.responses import Response
@@ -31,10 +32,11 @@ async def _listed(request: ConsoleRequest) -> dict[str, Any]:
 
 @pages.get("/processes")
 async def processes(request: ConsoleRequest) -> Response:
+    definition = await request.project.definition()
     return await request.show(
         "processes.html",
-        processes=(await request.project.definition()).processes,
-        triggers=triggers,
+        processes=definition.processes,
+        triggers=partial(triggers, timezone=definition.settings.timezone),
         asking=await request.project.runs.approvals(_RUNS),
         **await _listed(request),
     )
@@ -55,7 +57,7 @@ async def _process_page(
         error=error,
         name=name,
         process=settings,
-        starts=triggers(settings),
+        starts=triggers(settings, definition.settings.timezone),
         boxes=Diagram(definition, None, []).of(name),
         fields=fields or Fields.for_schema(settings.input),
         **await _listed(request),
