@@ -204,6 +204,16 @@ async def test_files_come_only_from_line_and_a_lost_one_shows(desk):
 
 
 @on_sqlite
+async def test_photos_that_are_sent_together_get_one_answer(desk, model):
+    events = [desk.api.photo(id, photo()) for id in (1, 2, 3)]
+    for index, event in enumerate(events, 1):
+        event["message"]["imageSet"] = {"id": "E005", "index": index, "total": 3}
+    await desk.post(*events)
+    await desk.settled()
+    assert len(await desk.heard()) == 3 and len(model.requests) == 1
+
+
+@on_sqlite
 async def test_a_files_address_is_signed_and_ends(desk, clock):
     await desk.ask(1)
     noise = Image.frombytes("RGB", (900, 900), random.Random(1).randbytes(900 * 900 * 3))

@@ -208,6 +208,7 @@ async def test_a_file_that_cannot_be_had_shows_and_the_token_stays(desk, caplog)
     api = desk.api
     with Site() as elsewhere:
         api.routes["/lookaside/2"] = Reply(status=302, headers={"Location": elsewhere.url("/")})
+        api.routes["/v23.0/1"] = whatsapp.OUTAGE
         api.routes["/v23.0/3"] = refusal(190, f"Bad token {whatsapp.TOKEN}", 401)
         await desk.post(
             api.file(1, "audio", "audio/ogg; codecs=opus", VOICE, url=elsewhere.url("/")),

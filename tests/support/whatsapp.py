@@ -134,7 +134,7 @@ def choices(message):
 
 
 class CloudApi(Site):
-    """`refusals` answer the next messages. `routes` go before any other answer."""
+    """`refusals` answer the next messages. `routes` go first, and an `OUTAGE` there passes."""
 
     def __init__(self, clock=time.time):
         super().__init__()
@@ -188,7 +188,7 @@ class CloudApi(Site):
 
     def answer(self, request):
         if (path := urlsplit(request.path).path) in self.routes:
-            return self.routes[path]
+            return self.routes.pop(path) if self.routes[path] is OUTAGE else self.routes[path]
         if (given := request.headers["Authorization"]) != f"Bearer {TOKEN}":
             return refusal(190, f"Malformed access token {given}", 401)
         match request.method, *path.split("/")[1:]:

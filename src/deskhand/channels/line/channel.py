@@ -33,6 +33,7 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 _TITLE_UNITS = 20
+_ALBUM_SECONDS = 2
 _NAME_SECONDS = 24 * 3600
 _NO_NAME_SECONDS = 600
 _BLOCKED = N_("The customer has blocked this account on LINE.")
@@ -71,7 +72,7 @@ class Line(SignedChannel[LineSettings]):
             await self.accept(await self._read(id, event, user, settings), settings)
 
     async def _read(self, id: str, event: Event, user: str, settings: LineSettings) -> Incoming:
-        received_at, now, api = time.time(), self.context.log.clock(), self.api(settings)
+        received_at, api = time.time(), self.api(settings)
         try:
             content = Content.model_validate(event.message)
         except ValidationError:
@@ -83,13 +84,14 @@ class Line(SignedChannel[LineSettings]):
         if (file := content.stored_file) and content.id:
             data_url = self.filled(settings.data_url)
             uploads.append(await api.content(data_url, content.id, file, content.file_size))
-        known = await self.context.log.of_thread(thread)
-        thread = replace(
-            thread,
-            name=await _name(api, user) if _needs_name(known, now) else None,
-            reply_context=replies.with_token(known, event.reply_token, now),
+        known, clock = await self.context.log.of_thread(thread), self.context.log.clock
+        name = await _name(api, user) if _needs_name(known, clock()) else None
+        tokens = replies.with_token(known, event.reply_token, clock())
+        thread = replace(thread, name=name, reply_context=tokens)
+        delay = _ALBUM_SECONDS if content.image_set else 0
+        return Incoming(
+            id, thread, text, received_at, reply, uploads, turn_delay=delay, channel_id=content.id
         )
-        return Incoming(id, thread, text, received_at, reply, uploads, channel_id=content.id)
 
     async def deliver(self, delivery: Delivery) -> str | None:
         settings, log = await self.required_settings(), self.context.log

@@ -50,6 +50,7 @@ class Content(_Model):
     text: str = ""
     quoted_message_id: _Id | None = None
     content_provider: _Provider | None = None
+    image_set: dict[str, Any] | None = None
     file_name: str = ""
     file_size: int | None = None
     title: str | None = None
