@@ -12,7 +12,9 @@ from scripts.translations import MARKERS, SOURCE
 TEMPLATES = SOURCE / "server/console/templates"
 UNTRANSLATED = {"conversation.html", "conversations.html", "conversation_list.html"}
 READ_ATTRIBUTES = ("title", "placeholder", "alt", "aria-label", "data-label", "data-confirm")
-SAME_IN_EVERY_LANGUAGE = re.compile(r"Deskhand|Excel|JSON Lines|dh_|\b[A-Z]{2,}\b")
+SAME_IN_EVERY_LANGUAGE = re.compile(
+    r"Deskhand|Telegram|WhatsApp|Excel|JSON Lines|dh_|\b[A-Z]{2,}\b"
+)
 CSS_CLASSES = set(
     re.findall(
         r"[a-z-]+",
