@@ -12,9 +12,10 @@ _SEARCHES = {
     "a rare word": (RARE_WORD, RARE_NAME),
     "no match": ("zeppelin", _NONE),
     "two words": ("refund courier", _FOUND),
-    "two common words that never meet": ("order заказ", _NONE),
+    "two common words that never meet": ("warehouse заказ", _NONE),
     "a common Thai fragment": ("จัดส่ง", _FOUND),
     "a rare Thai fragment": (RARE_THAI[3:9], RARE_NAME),
+    "two Thai letters with no match": ("ฮฮ", _NONE),
     "a name": (RARE_NAME, RARE_NAME),
 }
 

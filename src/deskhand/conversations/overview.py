@@ -77,16 +77,21 @@ class Waits:
 
 
 @dataclass(frozen=True)
+class HandoffFigures:
+    conversations: int
+    reasons: list[Reason]
+    other_reasons: int
+    waits: Waits
+
+
+@dataclass(frozen=True)
 class Figures:
     channels: dict[str, ChannelFigures]
     conversations: int
     no_person: int
     usage: Usage
     failed: int
-    handed_off: int
-    reasons: list[Reason]
-    other_reasons: int
-    waits: Waits
+    handoffs: HandoffFigures
 
 
 class Overview:
@@ -94,41 +99,48 @@ class Overview:
         self._log = log
 
     async def figures(self, period: Period) -> Figures:
-        scan, project = self._log.database.scan, self._log.project
         names = await self._channels()
-        found = await asyncio.gather(*(self._of_channel(name, period) for name in names))
-        channels = {
-            name or API: its
-            for name, its in zip(names, found, strict=True)
-            if its.conversations or its.usage.turns
-        }
-        [(failed,)] = await scan(
-            "SELECT count(DISTINCT conversation) FROM activity"
-            f" WHERE project = ? AND {_IN_SLOTS} AND failed_turns > 0",
-            *(project, *period.slots),
+        handoffs, [(failed,)], found = await asyncio.gather(
+            self._handoffs(period),
+            self._log.database.scan(
+                "SELECT count(DISTINCT conversation) FROM activity"
+                f" WHERE project = ? AND {_IN_SLOTS} AND failed_turns > 0",
+                *(self._log.project, *period.slots),
+            ),
+            asyncio.gather(*(self._of_channel(name, period) for name in names)),
         )
-        handoffs = await scan(
-            "SELECT conversation, reason, in_hours, waited FROM handoffs"
-            f" WHERE project = ? AND {_IN_NUMBERS}",
-            *(project, *period.numbers),
-        )
-        by_reason: dict[str, set[str]] = defaultdict(set)
-        for conversation, reason, _, _ in handoffs:
-            by_reason[reason].add(conversation)
-        keys = sorted(by_reason, key=lambda key: (-len(by_reason[key]), key))
+        usage = Usage._make(map(sum, zip(*(its.usage for its in found), strict=True)))
         return Figures(
-            channels=channels,
+            channels={
+                name or API: its
+                for name, its in zip(names, found, strict=True)
+                if its.conversations or its.usage.turns
+            },
             conversations=sum(its.conversations for its in found),
             no_person=sum(its.conversations - its.with_person for its in found),
-            usage=Usage(*map(sum, zip(*(its.usage for its in found), strict=True))),
+            usage=usage,
             failed=failed,
-            handed_off=len({row[0] for row in handoffs}),
+            handoffs=handoffs,
+        )
+
+    async def _handoffs(self, period: Period) -> HandoffFigures:
+        found = await self._log.database.scan(
+            "SELECT conversation, reason, in_hours, waited FROM handoffs"
+            f" WHERE project = ? AND {_IN_NUMBERS}",
+            *(self._log.project, *period.numbers),
+        )
+        by_reason: dict[str, set[str]] = defaultdict(set)
+        for conversation, reason, _, _ in found:
+            by_reason[reason].add(conversation)
+        keys = sorted(by_reason, key=lambda key: (-len(by_reason[key]), key))
+        return HandoffFigures(
+            conversations=len({row[0] for row in found}),
             reasons=[
                 Reason(key, await self.reason_text(key, period), len(by_reason[key]))
                 for key in keys[:REASONS_SHOWN]
             ],
             other_reasons=len({id for key in keys[REASONS_SHOWN:] for id in by_reason[key]}),
-            waits=_waits(handoffs),
+            waits=_waits(found),
         )
 
     async def _channels(self) -> list[str]:

@@ -248,9 +248,9 @@ async def test_real_turns_count_and_follow_a_conversation_to_its_channel(open_sh
         first = date(2030, 3, 17)
         found = await shop.overview.figures(Period(first, first + timedelta(2), ZoneInfo("UTC")))
     assert {name: its.by_day for name, its in found.channels.items()} == {"widget": [1, 1, 0]}
-    assert (found.conversations, found.no_person, found.waits.unanswered) == (1, 0, 1)
+    assert (found.conversations, found.no_person, found.handoffs.waits.unanswered) == (1, 0, 1)
     assert found.usage.turns == 2 and found.usage.input_tokens + found.usage.output_tokens == 45
-    assert [reason.text for reason in found.reasons] == ["A torn bag"]
+    assert [reason.text for reason in found.handoffs.reasons] == ["A torn bag"]
 
 
 @pytest.mark.parametrize(

@@ -41,7 +41,6 @@ def upgrade() -> None:
         sa.Column("in_hours", sa.Boolean, nullable=False),
         sa.Column("waited", sa.Double),
         sa.PrimaryKeyConstraint("project", "number", "conversation"),
-        sqlite_with_rowid=False,
     )
     op.create_index("handoffs_by_conversation", "handoffs", ["conversation", "project", "number"])
     op.create_table(
