@@ -12,7 +12,10 @@ from deskhand.server.console.views import ALL_PAGES
 ROUTES = [(method, path) for pages in ALL_PAGES for method, path, _, _ in pages.views]
 WIDE, NARROW = 1280, 400
 
-_CONTROLS = "a[href], button, summary, select, [type=checkbox], [type=radio], [type=file]"
+# The links in a chart are also in the table beside it.
+_CONTROLS = (
+    "a[href]:not(svg *), button, summary, select, [type=checkbox], [type=radio], [type=file]"
+)
 _DESCRIBE = """all => all.map((each) => {
   const submits = each.type === "submit" && each.form;
   const marks = each.getAttributeNames().filter((name) => name.startsWith("data-"));
