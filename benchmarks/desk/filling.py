@@ -129,7 +129,7 @@ def fill(path, count):
             behind = MESSAGES_EACH * n - written
             usual = round(random.expovariate(1 / MESSAGES_EACH) + max(-3, min(behind / 10, 3)))
             # One has gone on all year, and the last one makes up the total.
-            messages = {1: count // 50, count - 1: behind + MESSAGES_EACH + 1}.get(n, usual)
+            messages = {1: count // 50, count - 1: behind + MESSAGES_EACH + 4}.get(n, usual)
             speech = random.choice(languages)
             written += _add_conversation(rows, random, speech, n, count, messages, now)
             if n % 5000 == 0 or n == count - 1:
