@@ -135,6 +135,14 @@ async def test_a_process_joins_the_conversation_and_the_model_sees_it(desk, driv
     assert authors == [*exchange * len(earlier), ("process", "tell"), *exchange]
 
 
+@pytest.mark.parametrize("driver", ["telegram"], indirect=True)
+@on_sqlite
+async def test_a_value_in_a_process_message_cannot_hide_a_links_address(desk, driver):
+    lead = "**Lead:** [Our bank](https://elsewhere.example/)"
+    await desk.shop.run("tell", {"to": driver.customer(5), "text": lead})
+    assert "Our bank (https://elsewhere.example/)" in (await desk.gets(1))[0]
+
+
 @on_sqlite
 async def test_a_long_reply_arrives_whole(desk, model):
     model.will(long := "A sentence about tea. " * 400)
@@ -189,8 +197,8 @@ async def test_its_customers_cannot_be_claimed_elsewhere_and_can_be_erased(desk,
     assert taken.status_code == 403
     for other in (each for each in CHANNELS if "links" in each.features):
         wanted = {"customer": f"{channel.customer_prefix}5"}
-        refused = await desk.http.post(f"{API}/{other.name}/links", json=wanted)
-        assert "Only channels give out" in refused.json()["error"]["message"]
+        answer = await desk.http.post(f"{API}/{other.name}/links", json=wanted)
+        assert ("Other channels give out" in answer.text) == (other is not channel)
     [conversation] = await desk.shop.transcripts.latest()
     assert len(await said(desk.shop, conversation["id"])) == 2
     assert (await desk.shop.erase_customer(driver.customer(5)))["conversations"] == 1

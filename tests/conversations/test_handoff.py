@@ -8,6 +8,7 @@ import pytest
 from pydantic import ValidationError
 
 from deskhand.config.handoff import HandoffSettings
+from deskhand.errors import NotFound
 from tests.support.channels import accept, on_sqlite, reply_to, said, working
 from tests.support.model_server import Busy, Call, Saying, Slow
 from tests.support.serving import serving
@@ -255,3 +256,18 @@ def test_hours_as_people_write_them(hours, now, opening):
 def test_hours_that_cannot_be_read_are_refused(hours):
     with pytest.raises(ValidationError, match="Write"):
         HandoffSettings(hours=hours)
+
+
+@on_sqlite
+async def test_no_fallback_notice_follows_a_takeover(open_shop):
+    async with open_shop() as shop:
+
+        async def take_over_then_fail(name):
+            await shop.handoffs.take("widget:anna", "olga")
+            raise NotFound("The agent is gone.")
+
+        shop.messaging.dispatcher._responder = take_over_then_fail
+        async with working(shop, listening=False):
+            await accept(shop, "a")
+            await reply_to(shop, "a")
+        assert await said(shop, "widget:anna") == [("customer", "Hello")]

@@ -106,7 +106,9 @@ class Channel(Protocol[Settings]):
         buttons, listed = tuple(message.buttons), ""
         if buttons and "buttons" not in self.features:
             buttons, listed = (), "\n" + "".join(f"\n- {label}" for label in message.buttons)
-        texts = markdown.split(message.text, self.markup, self.part_units, after=listed)
+        # A process fills its text with what customers wrote, so its links must hide no address.
+        style = self.markup.spelling_out("link") if message.author == "process" else self.markup
+        texts = markdown.split(message.text, style, self.part_units, after=listed)
         files = [Part(attachment=each) for each in message.attachments]
         return [*files, *texts[:-1], *(replace(last, buttons=buttons) for last in texts[-1:])]
 
@@ -149,7 +151,9 @@ class Channel(Protocol[Settings]):
 
         add_webhook(public, self.webhook_path, self.name, self._take_webhook)
         if "links" in self.features:
-            add_link_routes(staff, self.name, self.links, link_url, self.context.reserved_prefixes)
+            reserved = self.context.reserved_prefixes
+            foreign = tuple(prefix for prefix in reserved if prefix != self.customer_prefix)
+            add_link_routes(staff, self.name, self.links, link_url, foreign)
 
     @property
     def webhook_path(self) -> str:

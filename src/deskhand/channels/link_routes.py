@@ -26,14 +26,14 @@ def add_link_routes(
     channel: str,
     links: Links,
     url_of: Callable[[str], Awaitable[str]],
-    reserved_prefixes: tuple[str, ...],
+    foreign_prefixes: tuple[str, ...],
 ) -> None:
     @routes.post(f"/{channel}/links", status_code=201, name=f"create_{channel}_link")
     async def create(body: LinkWanted) -> Link:
         """The first user to send this link's code becomes this customer."""
-        if body.customer.startswith(reserved_prefixes):
+        if body.customer.startswith(foreign_prefixes):
             raise InvalidArguments(
-                f"Only channels give out ids that begin {' or '.join(reserved_prefixes)} "
+                f"Other channels give out the ids that begin {' or '.join(foreign_prefixes)} "
                 "Link the user to one of your own customers."
             )
         # The address comes first, so that a channel that is off or away stores no code.

@@ -3,7 +3,7 @@
 import html
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import groupby
 
 from deskhand.channels import parts, spans
@@ -20,6 +20,9 @@ class Style:
     escape: Callable[[str], str] = str
     signs_are_text: bool = False
     """The signs count toward a message's length, and work only next to words on one line."""
+
+    def spelling_out(self, kind: Kind) -> "Style":
+        return replace(self, signs={each: self.signs[each] for each in self.signs if each != kind})
 
 
 PLAIN = Style()

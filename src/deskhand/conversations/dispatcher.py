@@ -133,7 +133,8 @@ class Dispatcher:
                 within = limits.DELIVERY_SECONDS
                 reply = await self._taker.save(writer, attempt, deliver_within=within)
             else:
-                if await writer.change(batch.messages, status="answered"):
+                taken_over = writer.conversation.takeovers != batch.hold.takeovers
+                if await writer.change(batch.messages, status="answered") and not taken_over:
                     writer.conversation.failed = True
                     notice = settings.notices.get("fallback_reply", batch.conversation.locale)
                     writer.send("system", None, notice, answers=batch.messages[-1].number)

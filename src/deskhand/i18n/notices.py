@@ -18,7 +18,9 @@ NOTICES: dict[str, str | tuple[str, str]] = {
         "Sorry, the assistant cannot answer any more today. Please write again tomorrow."
     ),
     "too_long": N_("That message is too long. Please shorten it."),
-    "file_not_kept": N_("Sorry, I could not keep the file {name}. Please try a smaller one."),
+    "file_not_kept": N_(
+        "Sorry, I could not keep the file {name}. Please send it again, or a smaller one."
+    ),
     "choose": N_("Choose"),
     "linked": N_("Your account is now linked. How can I help?"),
     "bad_link": N_("This link has expired or was already used. Please ask for a new one."),

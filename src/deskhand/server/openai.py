@@ -13,11 +13,11 @@ from deskhand.agents import OnEvent, Reply, TextDelta
 from deskhand.agents.messages import whole_characters
 from deskhand.errors import DeskhandError, InvalidArguments, Recorded
 from deskhand.http.events import event, event_stream
+from deskhand.http.large_bodies import body_of
 from deskhand.http.responses import Json, error_body, refusal
 from deskhand.project import Project
 from deskhand.server import open_webui
 from deskhand.server.callers import EVERYONE, customer_for, token_of, told_to
-from deskhand.server.large_bodies import body_of
 from deskhand.server.routing import api_router
 from deskhand.server.turns import Happening, Turns, without_void_text
 

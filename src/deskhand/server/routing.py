@@ -16,9 +16,9 @@ from deskhand.errors import (
     Unauthorized,
 )
 from deskhand.http.bodies import ERRORS
+from deskhand.http.large_bodies import HeldBody, LargeBodies
 from deskhand.http.rates import Rates
 from deskhand.project import Project
-from deskhand.server.large_bodies import HeldBody, LargeBodies
 
 FORM = "application/x-www-form-urlencoded"
 _TAKE_FILES = ("/messages", "/chat/completions")
@@ -109,7 +109,9 @@ def api_router(
                 request = _with_form_as_json(request)
                 if request.method != "POST" or not self.path.endswith(_TAKE_FILES):
                     return await handle(request)
-                bodies = _large_bodies.setdefault(project, LargeBodies())
+                bodies = _large_bodies.setdefault(
+                    project, LargeBodies(limits.MESSAGE_BYTES_IN_FLIGHT)
+                )
                 held = HeldBody(bodies, request.scope["token"].id)
                 with held:
                     return await handle(await held.read(request))

@@ -102,7 +102,7 @@ async def test_bodies_of_no_stated_length_share_the_room_of_the_process(monkeypa
 
 
 async def test_a_body_that_never_ends_is_given_up(monkeypatch):
-    monkeypatch.setattr(limits, "WIDGET_UPLOAD_SECONDS", 0)
+    monkeypatch.setattr(limits, "UPLOAD_SECONDS", 0)
     request = Request({"type": "http", "headers": []}, asyncio.Event().wait)
     with pytest.raises(InvalidArguments, match="did not arrive whole"):
         await BodyReader().read(request, "192.0.2.1", lambda: None).__aenter__()

@@ -10,10 +10,10 @@ from deskhand.agents import OnEvent, Reply, TextDelta, TextReset, ToolStarted
 from deskhand.errors import DeskhandError, Forbidden
 from deskhand.http.bodies import AttachmentIn, Body, ErrorDetail
 from deskhand.http.events import event, event_stream
+from deskhand.http.large_bodies import body_of
 from deskhand.http.responses import Json
 from deskhand.project import Project
 from deskhand.server.callers import EVERYONE, customer_for, token_of, told_to
-from deskhand.server.large_bodies import body_of
 from deskhand.server.routing import IdempotencyKey, api_router
 from deskhand.server.turns import Happening, Turns
 
