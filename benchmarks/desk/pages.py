@@ -3,7 +3,7 @@
 import re
 from html import unescape
 
-from benchmarks.desk.filling import RARE_NAME, RARE_THAI, RARE_WORD
+from benchmarks.desk.filling import LONGEST, RARE_NAME, RARE_THAI, RARE_WORD
 from deskhand.server.console.addresses import address
 
 _FOUND, _NONE = 'class="covers"', "No conversation matches"
@@ -22,6 +22,10 @@ _SEARCHES = {
 
 def pages(owner):
     timed = {"Conversations": (address("conversations"), _FOUND)}
+    for tab in ("waiting", "mine", "all", "unread"):
+        timed[f"Inbox: {tab}"] = address("inbox", tab=tab), 'class="item '
+    timed["Inbox: the longest conversation"] = address("inbox", id=LONGEST), "Earlier messages"
+    timed["Inbox: a search"] = address("inbox", q=RARE_WORD), RARE_NAME
     for name, (words, expected) in _SEARCHES.items():
         timed[f"Search: {name}"] = address("conversations", q=words), expected
     for days in (7, 30, 365):

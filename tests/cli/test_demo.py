@@ -1,8 +1,11 @@
+import asyncio
 import os
 import re
 
+import httpx2
 import pytest
 
+from deskhand import Project
 from tests.support.forking import run_forked
 from tests.support.model_server import Call, ModelServer, echo_result
 
@@ -40,6 +43,15 @@ def test_the_demo_plays_again_keeps_edits_and_then_chats(demo, tmp_path):
     assert_played(first)
     assert "Goodbye." not in first.stdout
     assert first.stdout.index("/console/welcome?link=") < first.stdout.index("Where is my order")
+    link = httpx2.URL(re.search(r"http://\S+/console/welcome\S+", first.stdout)[0])
+    page = httpx2.URL(link.params["next"])
+    assert page.path == "/console/inbox"
+
+    async def played():
+        async with Project.open(tmp_path / "deskhand-demo") as shop:
+            return await shop.transcripts.summary(page.params["id"])
+
+    assert asyncio.run(played())["turn_count"] == 4
     agent = tmp_path / "deskhand-demo/agents/support.yaml"
     agent.write_text(edited := agent.read_text().replace("Kettle", "Teapot"))
     second = demo("demo", typed="Bye\n")

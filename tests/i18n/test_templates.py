@@ -10,10 +10,9 @@ from selectolax.lexbor import LexborHTMLParser
 from scripts.translations import MARKERS, SOURCE
 
 TEMPLATES = SOURCE / "server/console/templates"
-UNTRANSLATED = {"conversation.html", "conversations.html", "conversation_list.html"}
 READ_ATTRIBUTES = ("title", "placeholder", "alt", "aria-label", "data-label", "data-confirm")
 SAME_IN_EVERY_LANGUAGE = re.compile(
-    r"Deskhand|Telegram|WhatsApp|Excel|JSON Lines|dh_|\b[A-Z]{2,}\b"
+    r"Deskhand|Telegram|WhatsApp|Excel|JSON Lines|dh_|^(Enter|Esc)$|\b[A-Z]{2,}\b"
 )
 CSS_CLASSES = set(
     re.findall(
@@ -59,7 +58,7 @@ def test_every_text_of_every_template_is_marked():
     found = {
         path.name: texts
         for path in TEMPLATES.rglob("*.html")
-        if path.name not in UNTRANSLATED and (texts := unmarked(path.read_text()))
+        if (texts := unmarked(path.read_text()))
     }
     assert found == {}
 

@@ -47,7 +47,8 @@ class Person:
         return self.http.post(address, data={"csrf": self.csrf, **form})
 
     def accept(self, link, name=""):
-        assert self.post(link, name=name, password=PASSWORD).url.path == "/console/data"
+        landed = self.post(link, name=name, password=PASSWORD).url.path
+        assert landed in ("/console/data", "/console/inbox")
         return self
 
     def publish(self, note=""):

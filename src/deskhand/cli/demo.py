@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import secrets
 import shlex
 import socket
 import sys
@@ -54,10 +55,11 @@ async def _open_shop(folder: Path, once: bool) -> None:
             await stock(shop.records)
             # An earlier run has used the code up.
             await shop.records.delete("promo_used", CODE)
-            async with _serving(shop) as console:
-                conversation = await _play(shop)
+            conversation = f"demo-{secrets.token_hex(3)}"
+            async with _serving(shop, conversation) as console:
+                is_played = await _play(shop, conversation)
                 # At a terminal, the console is worth staying for even with no model.
-                if conversation is None and (once or not sys.stdin.isatty()):
+                if not is_played and (once or not sys.stdin.isatty()):
                     raise typer.Exit(1)
                 command = f"deskhand -C {shlex.quote(str(folder))}"
                 typer.echo(
@@ -72,19 +74,17 @@ async def _open_shop(folder: Path, once: bool) -> None:
                     await converse(shop, AGENT, CUSTOMER, conversation)
 
 
-async def _play(shop: "Project") -> str | None:
-    """The conversation, or None if the model failed."""
+async def _play(shop: "Project", conversation: str) -> bool:
+    """Play the scenes. Return False if the model failed."""
     from deskhand.cli.chat import show_turn
 
-    conversation = None
     for title, message in SCENES.items():
         typer.secho(f"\n{title}", bold=True)
         typer.echo(f"{typer.style(CUSTOMER, fg='cyan', bold=True)}: {message}")
         reply = await show_turn(shop, AGENT, message, CUSTOMER, conversation)
         if reply.error:
-            return None
-        conversation = reply.conversation
-    return conversation
+            return False
+    return True
 
 
 def _listener() -> socket.socket:
@@ -98,15 +98,17 @@ def _listener() -> socket.socket:
 
 
 @asynccontextmanager
-async def _serving(shop: "Project") -> AsyncIterator[str]:
-    """Yields the console's link, having printed it."""
+async def _serving(shop: "Project", conversation: str) -> AsyncIterator[str]:
+    """Print and yield the link that opens this conversation in the console."""
+    from deskhand.server.console import conversation_address
     from deskhand.server.serve import console_link, serve
 
     # The server's notes would land in the middle of the chat.
     for name in ("requests", "server", "project"):
         logging.getLogger(f"deskhand.{name}").setLevel(logging.WARNING)
     with _listener() as listener:
-        link, ready = await console_link(shop, listener), asyncio.Event()
+        link = await console_link(shop, listener, conversation_address(conversation))
+        ready = asyncio.Event()
         typer.echo(f"Its console is at {typer.style(link, bold=True)}")
         if await shop.publications():
             await shop.warn_of_unpublished_changes()

@@ -147,10 +147,16 @@ class Handoffs:
         await self._stop_turns()
         return message
 
-    async def note(self, id: str, person: str, text: str) -> Message:
+    async def note(
+        self, id: str, person: str, text: str, idempotency_key: str | None = None
+    ) -> Message:
         """Add a note for the staff. Neither the customer nor the model ever sees it."""
+        key = optional_id("idempotency key", idempotency_key)
+        note_id = key and f"note:{stable_id(id, key)}"
         async with self._log.lock(checked_id("conversation", id)) as writer:
-            return writer.note("person", person, checked_message(text))
+            if note_id and (known := await writer.find(note_id)):
+                return known
+            return writer.note("person", person, checked_message(text), id=note_id)
 
     async def mark_read(self, id: str) -> None:
         if (await self._log.get(id)).unread:

@@ -107,7 +107,9 @@ def true_media_type(body: bytes, stated: str, name: str) -> str:
         matches = puremagic.magic_string(body[:_SIGNATURE_BYTES])
     except (puremagic.PureError, ValueError):
         matches = []
-    if image := next((each.mime_type for each in matches if each.mime_type in IMAGE_TYPES), None):
+    # Only the best match counts, since WAV and AVI files begin as WebP images do.
+    best = matches[:1]
+    if image := next((each.mime_type for each in best if each.mime_type in IMAGE_TYPES), None):
         return str(image)
     claimed = media_type_of(stated)
     if not _MEDIA_TYPE.fullmatch(claimed) or claimed == _UNKNOWN_TYPE:

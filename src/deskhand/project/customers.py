@@ -3,6 +3,7 @@
 import logging
 import time
 from dataclasses import dataclass
+from typing import Any
 
 from deskhand import limits
 from deskhand.accounts.tokens import Tokens
@@ -12,7 +13,7 @@ from deskhand.errors import NotFound
 from deskhand.ids import checked_id
 from deskhand.processes import Run, erasure
 from deskhand.project.runtimes import Runtimes
-from deskhand.records import Author, Store, customers
+from deskhand.records import Author, Records, Store, customers
 from deskhand.records.erasures import Erasures
 from deskhand.records.rows import Address
 from deskhand.tools.memory import Fact
@@ -38,6 +39,15 @@ class CustomerData:
         return not any(vars(self).values())
 
 
+@dataclass(frozen=True)
+class Profile:
+    """This is what the staff see beside a customer's conversation."""
+
+    records: list[tuple[Address, Any]]
+    runs: list[Run]
+    facts: list[tuple[str, Fact]]
+
+
 class Customers:
     def __init__(self, store: Store, runtimes: Runtimes, tokens: Tokens) -> None:
         self._store = store
@@ -48,20 +58,35 @@ class Customers:
     async def data(self, customer: str) -> CustomerData:
         """Return what an erasure would remove now."""
         checked_id("customer", customer)
-        memory, messaging = self._runtimes.memory, self._runtimes.messaging
+        messaging = self._runtimes.messaging
         runs = await erasure.runs_of(self._runtimes.run_table, await self._definition(), customer)
         return CustomerData(
             await customers.addresses_of(self._store, customer),
             len(await messaging.log.conversations("customer = ?", customer)),
             sorted((run for run, _ in runs), key=lambda run: -run.created_at),
-            [
-                (agent, fact)
-                for agent in await memory.agents_that_remember(customer)
-                for fact in await memory.facts(agent, customer)
-            ],
+            await self._facts(customer),
             len(await self._token_ids(customer)),
             [name for name, each in messaging.channels.items() if await each.is_known(customer)],
         )
+
+    async def profile(self, customer: str, most: int) -> Profile:
+        """Return up to `most` of their records and latest runs. It scans no table."""
+        records = []
+        if self._store.on:
+            for address in (await customers.addresses_of(self._store, customer))[:most]:
+                if record := await Records(self._store).get(*address):
+                    records.append((address, record.value))
+        runs = await self._runtimes.run_table.holding(customer)
+        runs.sort(key=lambda run: -run.created_at)
+        return Profile(records, runs[:most], await self._facts(customer))
+
+    async def _facts(self, customer: str) -> list[tuple[str, Fact]]:
+        memory = self._runtimes.memory
+        return [
+            (agent, fact)
+            for agent in await memory.agents_that_remember(customer)
+            for fact in await memory.facts(agent, customer)
+        ]
 
     async def erase(self, customer: str, by: Author) -> dict[str, int]:
         checked_id("customer", customer)

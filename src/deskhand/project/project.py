@@ -20,6 +20,7 @@ from deskhand.background import repeat, stop
 from deskhand.config.definition import Definition
 from deskhand.config.environment import Environment
 from deskhand.conversations import removal
+from deskhand.conversations.desk import Desk
 from deskhand.conversations.log import Log
 from deskhand.conversations.overview import Overview
 from deskhand.conversations.transcripts import Transcripts
@@ -69,6 +70,7 @@ class Project:
         self._log = Log(store.database, store.project, store.clock)
         self.transcripts = Transcripts(self._log)
         self.overview = Overview(self._log)
+        self.desk = Desk(self._log)
         self.tokens = Tokens(store.database, store.project)
         self._folder = folder
         self.environment = environment

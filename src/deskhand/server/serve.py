@@ -46,11 +46,11 @@ def _url_of(listener: socket.socket) -> str:
     return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
 
 
-async def console_link(project: Project, listener: socket.socket) -> str:
-    """Return the console's address. While there is no admin, it is a link that makes one."""
+async def console_link(project: Project, listener: socket.socket, page: str | None = None) -> str:
+    """Return the address of the console, or of a page. With no admin yet, it first makes one."""
     url = _url_of(listener).replace("//0.0.0.0:", "//127.0.0.1:").replace("//[::]:", "//[::1]:")
     link = await project.accounts.first_link()
-    return url + (welcome_address(link) if link else HOME)
+    return url + (welcome_address(link, page) if link else page or HOME)
 
 
 async def serve(

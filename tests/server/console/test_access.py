@@ -60,7 +60,7 @@ def test_the_session_is_for_the_console_and_a_token_for_the_api(shop, owner, api
 
 @pytest.mark.parametrize(
     ("wanted", "reached"),
-    [("/console/processes", "/console/processes"), ("//127.0.0.1:9/console/", "/console/data")],
+    [("/console/processes", "/console/processes"), ("//127.0.0.1:9/console/", "/console/inbox")],
 )
 def test_signing_in_goes_on_to_a_page_of_the_console(shop, manager, wanted, reached):
     person = Person(shop.server.url)

@@ -5,6 +5,7 @@ import pytest
 
 from tests.server.console.crawler import ROUTES, Crawler, route_of
 from tests.support.console import PASSWORD, Person, Shop, browser, tab
+from tests.support.files import attachment, photo
 from tests.support.model_server import Call
 from tests.support.projects import write_file
 from tests.support.waiting import until
@@ -41,6 +42,10 @@ def seed(shop, owner):
         [*calls, Call("memory_save", {"fact": "Likes oolong."})], "Noted.", *["Hello."] * 5
     )
     post("/agents/support/messages", text="I like oolong.", customer=CUSTOMER)
+    # The inbox opens its latest conversation, which waits, is unread and has a photo.
+    shop.model.steps.insert(0, Call("hand_off", {"reason": "A torn bag"}))
+    slip = [attachment("slip.png", photo())]
+    post("/agents/support/messages", text="A person, please", customer=CUSTOMER, attachments=slip)
     for process, status in [("ask", "waiting")] * 8 + [("broken", "failed")]:
         run = f"{project}/runs/{post(f'/processes/{process}/runs')['id']}"
         until(lambda run=run, status=status: api.get(run).json()["status"] == status)

@@ -305,7 +305,7 @@ def test_a_returning_customer_is_found_opened_at_the_end_and_erased(page, shop, 
     press(page, "Search")
     expect(page.locator("tbody tr")).to_have_count(1)
     page.locator("tbody .covers").click()
-    expect(page.get_by_text("Где мой САМОВАР?")).to_be_in_viewport()
+    expect(page.get_by_role("log").get_by_text("Где мой САМОВАР?")).to_be_in_viewport()
     follow(page, "Earlier messages")
     expect(page.get_by_text("Message 0")).to_be_visible()
 

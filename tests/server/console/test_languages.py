@@ -131,7 +131,7 @@ def test_scripts_speak_the_accounts_language_and_use_its_calendar(shop, malee, a
         page.get_by_label("Name").fill("malee")
         page.get_by_label("Password").fill(PASSWORD)
         page.get_by_role("button", name="Sign in").click()
-        page.wait_for_url("**/data")
+        page.wait_for_url("**/inbox*")
         page.goto("/console/data/dated/record?key=k")
         time = page.locator("time").first
         buddhist_year = time.evaluate("time => new Date(time.dateTime).getFullYear() + 543")

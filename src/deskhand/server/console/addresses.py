@@ -11,5 +11,9 @@ def address(*parts: object, **query: object) -> str:
     return f"{HOME}{path}?{urlencode(given, doseq=True)}".removesuffix("?")
 
 
-def welcome_address(link: str) -> str:
-    return address("welcome", link=link)
+def welcome_address(link: str, then: str | None = None) -> str:
+    return address("welcome", link=link, next=then)
+
+
+def conversation_address(id: str) -> str:
+    return address("inbox", tab="all", id=id)

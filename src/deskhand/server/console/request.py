@@ -12,6 +12,7 @@ from starlette.responses import HTMLResponse, RedirectResponse, Response
 
 from deskhand import limits
 from deskhand.accounts import Account
+from deskhand.conversations.desk import Counts
 from deskhand.errors import DeskhandError, InvalidArguments
 from deskhand.http.responses import status_of
 from deskhand.project import Project
@@ -84,6 +85,11 @@ class ConsoleRequest:
         """Say whether the body is a form. Any other is an upload, which its view reads."""
         return "form" in self.http.headers.get("content-type", "")
 
+    @property
+    def announces_files(self) -> bool:
+        """Say whether the address gives files' sizes, which the view checks before it reads."""
+        return "file_bytes" in self.http.query_params
+
     def asked(self, name: str) -> str:
         """Return a parameter of the path, or else of the query."""
         given = self.http.path_params.get(name) or self.http.query_params.get(name, "")
@@ -105,7 +111,7 @@ class ConsoleRequest:
         """Render a whole page. With `error`, it says why what was sent was refused."""
         notice = unquote(self.http.cookies.get(_NOTICE_COOKIE, ""))
         context |= {"error": error, "notice": notice, "approvals": await self._approvals()}
-        response = self.fragment(template, **context)
+        response = self.fragment(template, desk=vars(await self._desk_counts()), **context)
         response.status_code = status_of(error) if error else 200
         if notice:
             response.delete_cookie(_NOTICE_COOKIE, path=HOME)
@@ -135,6 +141,12 @@ class ConsoleRequest:
         except DeskhandError:
             # The page may be the one that tells of the outage.
             return 0
+
+    async def _desk_counts(self) -> Counts:
+        try:
+            return await self.project.desk.counts(self.person) if self.account else Counts()
+        except DeskhandError:
+            return Counts()
 
 
 def whole_number(what: str, text: str) -> int:

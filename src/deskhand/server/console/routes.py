@@ -23,11 +23,11 @@ from deskhand.server.turns import Turns
 
 log = logging.getLogger(__name__)
 
+_POLICY = (
+    "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; media-src 'self'; "
+    "connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+)
 _HEADERS = {
-    "Content-Security-Policy": (
-        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
-        "connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
-    ),
     "X-Content-Type-Options": "nosniff",
     "Referrer-Policy": "same-origin",
     "Cache-Control": "no-store",
@@ -48,7 +48,8 @@ def router(project: Project, turns: Turns) -> APIRouter:
 
 
 async def _home() -> Response:
-    return RedirectResponse(address("data"))
+    """Lead to the entrance, which sends whoever is signed in on to their first page."""
+    return RedirectResponse(address("sign-in"))
 
 
 async def _missing(request: ConsoleRequest) -> Response:
@@ -80,6 +81,8 @@ def _endpoint(
         # Another site's POST comes with no cookie, and a new one would sign the person out.
         if http.method == "GET" or request.session != session:
             request.keep_session(response)
+        # An attachment comes with a stricter policy of its own.
+        response.headers.setdefault("Content-Security-Policy", _POLICY)
         response.headers.update(_HEADERS)
         return response
 
@@ -94,7 +97,7 @@ async def _guarded(request: ConsoleRequest, audience: Audience, view: View) -> R
     if audience != "anyone" and request.account is None:
         if http.method == "GET" and _SCRIPT_HEADER not in http.headers:
             here = f"{http.url.path}?{http.url.query}".removesuffix("?")
-            return request.go(address("sign-in", next=None if here == address("data") else here))
+            return request.go(address("sign-in", next=here))
         raise errors.Unauthorized("You are signed out, so nothing was done.")
     if audience == "admin" and not (request.account and request.account.role == "admin"):
         raise errors.Forbidden("This is for admins, and your account is a manager's.")
@@ -105,7 +108,7 @@ async def _guarded(request: ConsoleRequest, audience: Audience, view: View) -> R
 
 async def _check_forgery(request: ConsoleRequest) -> None:
     headers = request.http.headers
-    if request.sent_a_form:
+    if request.sent_a_form and not request.announces_files:
         request.form = await request.http.form(max_files=0, max_fields=2000)
     token = headers.get(_SCRIPT_HEADER) or request.sent("csrf")
     # A sibling host can plant a cookie, and so know its token. It cannot forge this header.

@@ -68,7 +68,7 @@ on("submit", "form[method=post]", async (form, event) => {
   if (await (form.dataset.confirm ? isConfirmed(form, button) : canBeSent(form, button))) send(form, button);
 });
 
-function isConfirmed(form, button) {
+export function isConfirmed(form, button) {
   const dialog = document.querySelector("body > dialog");
   const yes = dialog.querySelector("[value=yes]");
   dialog.querySelector("p").textContent = form.dataset.confirm;

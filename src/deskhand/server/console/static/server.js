@@ -5,7 +5,7 @@ import { _, locales } from "./language.js";
 const token = document.querySelector("meta[name=csrf]");
 
 /** Return the response, or throw an error whose message is fit to show. */
-async function ask(address, options) {
+export async function ask(address, options) {
   const headers = { "X-CSRF-Token": token.content };
   if (options.body instanceof File) headers["Content-Type"] = "application/octet-stream";
   const response = await fetch(address, { ...options, headers }).catch(() => {

@@ -3,11 +3,13 @@
 from deskhand.server.console.views import (
     access,
     agents,
+    answering,
     cache,
     chat,
     conversations,
     customers,
     data,
+    inbox,
     overview,
     processes,
     publications,
@@ -20,6 +22,6 @@ ALL_PAGES = [
     part.pages
     for part in (
         *(signing_in, data, record, transfer, conversations, customers, processes),
-        *(overview, agents, chat, publications, cache, access),
+        *(inbox, answering, overview, agents, chat, publications, cache, access),
     )
 ]

@@ -1,17 +1,17 @@
-"""The list of conversations, and one conversation's messages."""
+"""The list of conversations. The inbox shows each one."""
 
 from typing import Any
 
 from starlette.responses import Response
 
+from deskhand.server.console.addresses import conversation_address
 from deskhand.server.console.paging import pager
-from deskhand.server.console.request import ConsoleRequest, Pages, whole_number
+from deskhand.server.console.request import ConsoleRequest, Pages
 from deskhand.server.console.selections import selected
 
 pages = Pages("staff")
 
 _CONVERSATIONS = 25
-_MESSAGES = 100
 
 
 async def listed(request: ConsoleRequest, customer: str) -> dict[str, Any]:
@@ -40,16 +40,4 @@ async def conversations(request: ConsoleRequest) -> Response:
 
 @pages.get("/conversation")
 async def conversation(request: ConsoleRequest) -> Response:
-    transcripts, id = request.project.transcripts, request.asked("id")
-    before = whole_number("cursor", request.asked("cursor") or "0")
-    page = await transcripts.messages(id, cursor=before, limit=_MESSAGES, newest_first=True)
-    numbers = [each["turn"] for each in page["messages"] if each["turn"]]
-    first, last = min(numbers, default=1), max(numbers, default=0)
-    turns = await transcripts.turns(id, first - 1, last - first + 1)
-    return await request.show(
-        "conversation.html",
-        conversation=await transcripts.summary(id),
-        messages=page["messages"][::-1],
-        turns={turn["number"]: turn for turn in turns},
-        pager=pager(request, page["cursor"] and str(page["cursor"])),
-    )
+    return request.go(conversation_address(request.asked("id")))

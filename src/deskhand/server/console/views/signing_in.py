@@ -1,11 +1,12 @@
 """Signing in and out, one-time links, and one's own password and language."""
 
+import contextlib
 import re
 import secrets
 
 from starlette.responses import PlainTextResponse, Response
 
-from deskhand.errors import InvalidArguments, RateLimited, Unauthorized
+from deskhand.errors import DeskhandError, InvalidArguments, RateLimited, Unauthorized
 from deskhand.i18n.catalogs import LANGUAGE_NAMES
 from deskhand.server.console.addresses import HOME, address
 from deskhand.server.console.language import _, follow_reader
@@ -16,16 +17,25 @@ pages = Pages("anyone")
 _REFUSALS = (InvalidArguments, RateLimited, Unauthorized)
 
 
-def _destination(request: ConsoleRequest) -> str:
+async def _destination(request: ConsoleRequest) -> str:
     """Return the page to go on to, which is never on another site."""
     wanted = request.asked("next")
-    return wanted if re.fullmatch(rf"{HOME}/[^\s\\]*", wanted) else address("data")
+    if re.fullmatch(rf"{HOME}/[^\s\\]*", wanted):
+        return wanted
+    account = await request.project.accounts.signed_in(request.session)
+    # A project with mistakes must not keep anyone from signing in.
+    with contextlib.suppress(DeskhandError):
+        if account and account.role == "manager":
+            agents = (await request.project.definition()).agents.values()
+            if any(agent.handoff for agent in agents):
+                return address("inbox")
+    return address("data")
 
 
 @pages.get("/sign-in")
 async def sign_in_form(request: ConsoleRequest) -> Response:
     if request.account:
-        return request.go(_destination(request))
+        return request.go(await _destination(request))
     return await request.show("sign_in.html", is_new=not await request.project.accounts.all())
 
 
@@ -36,7 +46,7 @@ async def sign_in(request: ConsoleRequest) -> Response:
         request.session = await request.project.accounts.sign_in(*given)
     except _REFUSALS as error:
         return await request.show("sign_in.html", error=error, is_new=False)
-    return request.go(_destination(request))
+    return request.go(await _destination(request))
 
 
 @pages.get("/form-token", "staff")
@@ -67,7 +77,7 @@ async def welcome(request: ConsoleRequest) -> Response:
         )
     except InvalidArguments as error:
         return await request.show("welcome.html", error=error, name=await accounts.invited(link))
-    return request.go(address("data"))
+    return request.go(await _destination(request))
 
 
 @pages.get("/account", "staff")
