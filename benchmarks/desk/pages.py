@@ -20,12 +20,25 @@ _SEARCHES = {
 }
 
 
+def _inbox(owner):
+    timed = {
+        f"Inbox: {tab}": (address("inbox", tab=tab), 'data-key="item ')
+        for tab in ("waiting", "mine", "all", "unread")
+    }
+    place = {"tab": "all", "id": LONGEST}
+    updates = address("inbox", "updates", **place)
+    versions = {name: part["version"] for name, part in owner.get(updates).json()["parts"].items()}
+    unchanged = address("inbox", "updates", **place, **versions)
+    return timed | {
+        "Inbox: the longest thread": (address("inbox", **place), "data-since"),
+        "Inbox: an update, with all changed": (updates, "data-since"),
+        "Inbox: an update, with nothing changed": (unchanged, '"parts":{}'),
+        "Inbox: a search for a rare word": (address("inbox", q=RARE_WORD), RARE_NAME),
+    }
+
+
 def pages(owner):
-    timed = {"Conversations": (address("conversations"), _FOUND)}
-    for tab in ("waiting", "mine", "all", "unread"):
-        timed[f"Inbox: {tab}"] = address("inbox", tab=tab), 'class="item '
-    timed["Inbox: the longest conversation"] = address("inbox", id=LONGEST), "Earlier messages"
-    timed["Inbox: a search"] = address("inbox", q=RARE_WORD), RARE_NAME
+    timed = _inbox(owner) | {"Conversations": (address("conversations"), _FOUND)}
     for name, (words, expected) in _SEARCHES.items():
         timed[f"Search: {name}"] = address("conversations", q=words), expected
     for days in (7, 30, 365):
