@@ -172,7 +172,7 @@ async def _assert_the_rest(shop, known):
         (m["text"], m["reply"]) for m in await entries(shop.messaging.log, Visitor("anna"), 0)
     ] == [("Open today?", "Until six.")]
     assert not await accept_fixed_answer(shop)
-    assert await shop.messaging.channels["telegram"].links.customer_of(2**40) == "anna"
+    assert await shop.messaging.channels["telegram"].links.customer_of(str(2**40)) == "anna"
     assert (await shop.accounts.signed_in(known["session"])).role == "manager"
     assert await shop.accounts.sign_in("olga", PASSWORD, "127.0.0.1")
     token = await shop.tokens.find(known["token"])
