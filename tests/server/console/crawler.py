@@ -78,6 +78,8 @@ class Crawler:
         page.on("response", self._answered)
         for end in ("requestfinished", "requestfailed"):
             page.on(end, lambda request: self._in_flight.discard(request))
+        # Every page polls, and a request that its page has left behind may never be said to end.
+        page.on("domcontentloaded", lambda _: self._in_flight.clear())
 
     def _sent(self, request):
         if "/static/" not in request.url:
