@@ -100,7 +100,7 @@ async def test_old_results_are_shortened_before_what_was_said_is_dropped(
 
 
 LINES = st.lists(
-    st.builds(Said, st.sampled_from(["customer", "process"]), st.text(min_size=1)),
+    st.builds(Said, st.sampled_from(["customer", "process"]), st.text(min_size=1), st.just(())),
     min_size=1,
     max_size=3,
 )
