@@ -302,3 +302,17 @@ async def test_a_link_works_once_on_its_own_channel(desk, driver, model, databas
     await desk.gets(1, user=7)
     await desk.shop.erase_customer("anna")
     assert not [cell for cell in cells_with(database_url, "anna") if "link" in cell]
+
+
+@pytest.mark.parametrize("driver", ["telegram", "line", "whatsapp"], indirect=True)
+@on_sqlite
+async def test_a_file_past_the_customers_rate_is_not_fetched(driver, open_shop, model):
+    model.otherwise = lambda request: "Noted."
+    section = {driver.name: {"agent": "clerk", **driver.settings}}
+    async with open_shop(messages_per_minute=1, **section) as shop, serving(shop) as http:
+        for id in (1, 2):
+            (await driver.write_photo(http, id, photo(), "Look")).raise_for_status()
+        [conversation] = await shop.transcripts.latest()
+        messages = (await shop.transcripts.messages(conversation["id"]))["messages"]
+    files = [(file["size"], file["error"]) for each in messages for file in each["attachments"]]
+    assert files == [(len(photo()), None), (0, "unavailable")]

@@ -14,7 +14,7 @@ from tests.channels.drivers import ORIGIN
 from tests.channels.line_driver import LineDriver
 from tests.support import line
 from tests.support.channels import on_sqlite
-from tests.support.files import HTML, attachment, photo
+from tests.support.files import HTML, VOICE, attachment, photo
 from tests.support.site import Reply, Site
 from tests.support.tables import cells_with
 from tests.support.waiting import eventually, until
@@ -70,7 +70,7 @@ async def test_only_private_messages_are_taken_and_a_bad_event_loses_no_other(de
     ]
     assert await desk.post(*ignored) == 200
     assert await desk.shop.transcripts.latest() == []
-    broken = [None, {"type": "message"}, api.message(5, {"type": "text", "text": 7})]
+    broken = [None, {"type": "message"}, api.message(5, {"type": "text", "text": [7]})]
     new_kind = api.message(6, {"type": "hologram"})
     assert await desk.post(*broken, new_kind, api.message(7, "Hello"), is_proper=False) == 200
     assert await desk.heard() == [
@@ -261,3 +261,39 @@ async def test_addressees_buttons_and_the_links_address(desk):
     ]
     link = (await desk.http.post(f"{API}/line/links", json={"customer": "anna"})).json()
     assert link["url"] == f"https://line.me/R/oaMessage/%40216tea/?{link['code']}"
+
+
+@on_sqlite
+async def test_ids_of_any_form_and_empty_fields_lose_no_message(desk):
+    message = desk.api.message
+    desk.api.reply_tokens["a+b/c.d=="] = (USER, desk.api.clock())
+    assert await desk.post(message(1, "One") | {"replyToken": "a+b/c.d=="}) == 200
+    await desk.settled()
+    assert desk.api.ways == ["reply"]
+    events = [
+        message(2, "Two") | {"replyToken": ""},
+        message(3, "Three", webhookEventId="a.b:3"),
+        message(4, "Four", webhookEventId=None),
+        message(5, {"type": "text", "text": "Five", "quotedMessageId": "", "keywords": None}),
+    ]
+    for _ in range(2):
+        assert await desk.post(*events, is_proper=False) == 200
+    assert await desk.heard() == ["One", "Two", "Three", "Four", "Five"]
+
+
+@on_sqlite
+async def test_a_user_who_comes_back_is_written_to_with_no_look_at_their_profile(desk):
+    await desk.ask(1)
+    desk.api.routes[f"/v2/bot/profile/{USER}"] = line.refusal(404, "Not found")
+    back = line.event(3, "follow", replyToken="t", follow={"isUnblocked": True})
+    await desk.post(line.event(2, "unfollow"), back)
+    assert (await desk.tell("Welcome back.")).status == "succeeded"
+
+
+@on_sqlite
+async def test_a_recording_that_line_is_still_preparing_is_waited_for(desk):
+    answers = [Reply(status=202), Reply(VOICE, content_type="audio/ogg")]
+    desk.api.routes["/data/v2/bot/message/1/content"] = lambda request: answers.pop(0)
+    await desk.ask(1, {"type": "audio", "contentProvider": {"type": "line"}})
+    [file] = (await desk.messages())[0]["attachments"]
+    assert (file["error"], file["size"]) == (None, len(VOICE))

@@ -1,6 +1,9 @@
+from threading import get_ident
+
 import pytest
 
 from deskhand import Project, example, limits
+from deskhand.channels import spans
 from deskhand.errors import InvalidProject
 from tests.support.channels import said, telling, working
 from tests.support.projects import deskhand, write_project
@@ -103,3 +106,12 @@ async def test_a_retry_sends_once_and_a_stuck_chat_fails_the_node(open_shop, bot
             assert "earlier message" in run.error["message"]
             await eventually(lambda: "OK." in bot.texts())
     assert bot.texts() == ["Hi", "OK."]
+
+
+async def test_a_long_text_is_cut_once_and_off_the_event_loop(open_shop, bot, monkeypatch):
+    threads, read = [], spans.read
+    monkeypatch.setattr(spans, "read", lambda text: threads.append(get_ident()) or read(text))
+    async with open_shop(telling(to=5)) as shop:
+        assert (await shop.run("tell", {"text": "**Tea** " * 4000})).output == 4
+    # The node cuts it once more, to count its parts.
+    assert len(bot.sent) == 4 and len(threads) == 2 and get_ident() not in threads

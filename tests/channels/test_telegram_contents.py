@@ -1,15 +1,19 @@
 """What Telegram's messages hold beside plain text, on the way in and on the way out."""
 
 import io
+import json
 import logging
 
+import httpx2
 import pytest
 from PIL import Image
 
 from deskhand import Project, limits
+from deskhand.channels.telegram.bot import Bot
 from deskhand.channels.telegram.updates import parse
 from deskhand.conversations.attachments import Upload
 from tests.support.channels import said, working
+from tests.support.site import Site
 from tests.support.telegram import TOKEN, refusal, update
 from tests.support.waiting import eventually
 
@@ -187,3 +191,18 @@ async def test_a_picture_that_is_refused_as_a_photo_goes_as_a_file(lay_out, bot)
         (5, kind, file.name, file.data)
         for kind, file in zip(("photo", "document"), files, strict=True)
     ]
+
+
+def test_a_null_is_a_field_that_was_left_out():
+    given = update(1, "Hello")
+    given["message"] |= {"caption": None, "entities": None, "photo": None, "story": None}
+    assert parse(given).message.whole_text == "Hello"
+
+
+@pytest.mark.parametrize("result", [None, {"file_path": None}, {"file_id": "f"}])
+async def test_a_file_with_no_path_loses_only_the_file(result):
+    with Site() as site:
+        site.page(f"/bot{TOKEN}/getFile", json.dumps({"ok": True, "result": result}))
+        async with httpx2.AsyncClient() as client:
+            upload = await Bot(client, site.origin, TOKEN).download("f", "a.png", "", None)
+    assert (upload.error, len(site.requests)) == ("unavailable", 1)

@@ -265,3 +265,27 @@ def test_any_labels_fit_differ_and_come_back_whole(labels):
     assert [outgoing.label_in(each["id"]) for each in choices] == labels
     assert len({each["title"] for each in choices}) == len(labels)
     assert max(parts.length(each["title"]) for each in choices) <= (20 if len(labels) <= 3 else 24)
+
+
+@on_sqlite
+async def test_one_usable_sender_is_enough_and_empty_fields_lose_nothing(desk):
+    message, hidden = desk.api.message, "TH.1349120865"
+    file = desk.api.file(5, "image", "image/png", photo(), caption="Five", filename=None)
+    await post(
+        desk,
+        change(
+            messages=[
+                message(1, "One", user=hidden) | {"from": ""},
+                message(2, "Two", from_user_id="TH.ENT.1349120865"),
+                message(3, "Three") | {"from": f"+{whatsapp.wa_id(5)}"},
+                message(4, "Four", context={"id": ""}, contacts=None),
+                file,
+            ]
+        ),
+    )
+    assert await desk.heard(hidden) == ["One"]
+    assert await desk.heard() == ["Two", "Three", "Four", "Five"]
+    await desk.settled()
+    status = desk.api.status(desk.api.messages()[0], code=131026) | {"recipient_user_id": ""}
+    await post(desk, change(statuses=[status]))
+    assert len(await desk.shop.transcripts.latest(failed=True)) == 1

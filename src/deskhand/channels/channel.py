@@ -16,6 +16,7 @@ from deskhand import limits
 from deskhand.channels import markdown
 from deskhand.channels.links import Links
 from deskhand.config.channels import ChannelSection
+from deskhand.conversations.attachments import Upload
 from deskhand.conversations.delivery import Delivery, Part
 from deskhand.errors import InvalidProject, NotFound
 
@@ -168,6 +169,15 @@ class Channel(Protocol[Settings]):
         settings = await self._settings_for_route()
         for incoming in await self.receive(request, settings):
             await self.accept(incoming, settings)
+
+    async def fetch_file(
+        self, thread: Thread, name: str, media_type: str, fetch: Callable[[], Awaitable[Upload]]
+    ) -> Upload:
+        """Fetch a customer's file. Past their rate, only its name is kept."""
+        settings = (await self.context.settings()).channels
+        if await self.context.inbox.is_too_fast(thread.customer, settings):
+            return Upload(name, media_type, error="unavailable")
+        return await fetch()
 
     async def accept(
         self, incoming: Incoming, settings: Settings, can_refuse: bool = False

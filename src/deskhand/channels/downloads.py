@@ -9,15 +9,38 @@ from tenacity import AsyncRetrying, retry_if_exception, stop_after_attempt, wait
 
 from deskhand import limits
 from deskhand.conversations.attachments import Upload
+from deskhand.errors import DeliveryFailed
 
 if TYPE_CHECKING:
     import httpx2
 
 log = logging.getLogger(__name__)
 
+_PREPARING_SECONDS = 1
+
 
 def is_too_large(size: int | None) -> bool:
     return (size or 0) > limits.ATTACHMENT_BYTES
+
+
+def _may_pass(error: BaseException) -> bool:
+    import httpx2
+
+    if isinstance(error, DeliveryFailed):
+        return not error.final
+    if isinstance(error, httpx2.HTTPStatusError):
+        return error.response.is_server_error or error.response.status_code == 429
+    return isinstance(error, httpx2.TransportError)
+
+
+def retrying() -> AsyncRetrying:
+    """Try a step of a download a few times in quick succession, since a webhook is waiting."""
+    return AsyncRetrying(
+        retry=retry_if_exception(_may_pass),
+        stop=stop_after_attempt(3),
+        wait=wait_fixed(0.3),
+        reraise=True,
+    )
 
 
 async def download(
@@ -35,15 +58,13 @@ async def download(
     """
     import httpx2
 
-    def may_pass(error: BaseException) -> bool:
-        if isinstance(error, httpx2.HTTPStatusError):
-            return error.response.is_server_error or error.response.status_code == 429
-        return isinstance(error, httpx2.TransportError)
-
-    async def fetch() -> Upload:
+    async def fetch() -> Upload | None:
+        """Return None while the file is being prepared, as LINE does with a long recording."""
         asked = {"Accept-Encoding": "identity", **(headers or {})}
         async with client.stream("GET", url, headers=asked, timeout=None) as response:
             response.raise_for_status()
+            if response.status_code == 202:
+                return None
             kind = media_type or response.headers.get("Content-Type", "")
             if is_too_large(int(response.headers.get("Content-Length", 0))):
                 return Upload(name, kind, error="too_large")
@@ -56,15 +77,12 @@ async def download(
 
     if is_too_large(size):
         return Upload(name, media_type, error="too_large")
-    retrying = AsyncRetrying(
-        retry=retry_if_exception(may_pass),
-        stop=stop_after_attempt(3),
-        wait=wait_fixed(0.3),
-        reraise=True,
-    )
     try:
         async with asyncio.timeout(limits.CHANNEL_DOWNLOAD_SECONDS):
-            return await retrying(fetch)
+            upload: Upload | None
+            while not (upload := await retrying()(fetch)):
+                await asyncio.sleep(_PREPARING_SECONDS)
+            return upload
     except httpx2.HTTPStatusError as error:
         cause = f"HTTP {error.response.status_code}"
     except (httpx2.HTTPError, httpx2.InvalidURL, TimeoutError, ValueError) as error:

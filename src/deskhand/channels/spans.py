@@ -89,7 +89,11 @@ def _parsers() -> tuple["MarkdownIt", "MarkdownIt"]:
     inline = Inline("zero").enable(["emphasis", "strikethrough", "backticks", "link", "image"])
     inline.disable("normalize").inline.ruler.after("text", "literal", _keep_literal)
     inline.inline.ruler.after("literal", "tight_bold", _tight_bold)
-    return MarkdownIt("zero").enable(["fence", "heading", "table"]).disable("inline"), inline
+    blocks = MarkdownIt("zero").enable(["fence", "heading", "table"]).disable("inline")
+    # A parser sorts its rules at its first use, and another thread could see half of them.
+    blocks.parse("a")
+    inline.parseInline("a")
+    return blocks, inline
 
 
 def _blocks(lines: list[str], may_quote: bool) -> Iterator[Span]:

@@ -1,8 +1,9 @@
 """Takes a channel's message into the log, before the channel acknowledges it."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 from deskhand import limits
 from deskhand.agents.messages import checked_message
@@ -106,7 +107,8 @@ class Inbox:
     async def _refusal(
         self, writer: Writer, incoming: Incoming, settings: ChannelSettings
     ) -> RateLimited | None:
-        if wait := await self._seconds_until_rate_allows(writer, settings.messages_per_minute):
+        query, customer = writer.transaction.execute, incoming.thread.customer
+        if wait := await self._seconds_until_rate_allows(query, customer, writer.now, settings):
             return RateLimited(_SLOW_DOWN, wait)
         if incoming.reply is not None or writer.conversation.state != "agent":
             return None
@@ -120,15 +122,26 @@ class Inbox:
             return spent
         return None
 
-    async def _seconds_until_rate_allows(self, writer: Writer, per_minute: int) -> float:
-        since = writer.now - 60
-        found = await writer.transaction.execute(
+    async def is_too_fast(self, customer: str, settings: ChannelSettings) -> bool:
+        """Say, without a lock, whether the customer's next message would be past their rate."""
+        query, now = self._log.database.fetch, self._log.clock()
+        return bool(await self._seconds_until_rate_allows(query, customer, now, settings))
+
+    async def _seconds_until_rate_allows(
+        self,
+        query: Callable[..., Awaitable[Sequence[Any]]],
+        customer: str,
+        now: float,
+        settings: ChannelSettings,
+    ) -> float:
+        since = now - 60
+        found = await query(
             "SELECT at FROM messages WHERE project = ? AND conversation IN (SELECT id FROM"
             " conversations WHERE project = ? AND customer = ? AND channel IS NOT NULL)"
             " AND number >= ? AND at > ? AND author = 'customer' AND status != 'refused'"
             " ORDER BY at DESC LIMIT 1 OFFSET ?",
-            *(writer.project, writer.project, writer.conversation.customer),
-            *(int(since * 1000), since, per_minute - 1),
+            *(self._log.project, self._log.project, customer),
+            *(int(since * 1000), since, settings.messages_per_minute - 1),
         )
         return float(found[0][0] - since) if found else 0
 

@@ -145,13 +145,15 @@ class Outbox:
         self, conversation: Conversation, message: Message, hold: Hold, transport_of: TransportOf
     ) -> None:
         sent, ids = message.parts_sent, message.channel_ids
+        parts: list[Part] = []
 
         async def send_next_part() -> bool:
             """Say whether there is nothing more to send."""
-            nonlocal sent, ids
+            nonlocal sent, ids, parts
             try:
                 transport = await retry_on_outage(partial(transport_of, conversation.channel or ""))
-                parts = transport.split(message)
+                # Long, tangled Markdown can take a second to read.
+                parts = parts or await asyncio.to_thread(transport.split, message)
                 if not await retry_on_outage(partial(self._is_mine, message, hold)):
                     return True
                 if sent < len(parts):

@@ -113,7 +113,7 @@ class Messaging:
                 raise
             # The addressee is gone, and the run's other addressees should still get theirs.
             return 0
-        return len(channel.split(message)) if message else 0
+        return len(await asyncio.to_thread(channel.split, message)) if message else 0
 
     async def _transport(self, name: str) -> Channel[Any]:
         if name not in self.channels:

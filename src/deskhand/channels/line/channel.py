@@ -25,6 +25,7 @@ from deskhand.conversations.delivery import Delivery
 from deskhand.conversations.inbox import Incoming
 from deskhand.errors import DeliveryFailed, InvalidProject
 from deskhand.i18n import N_
+from deskhand.ids import checked_id
 from deskhand.retries import retry_on_outage
 
 if TYPE_CHECKING:
@@ -63,13 +64,15 @@ class Line(SignedChannel[LineSettings]):
 
     async def _take_event(self, settings: LineSettings, given: Any) -> None:
         event = Event.model_validate(given)
-        id = f"line:{event.webhook_event_id}"
         if not (user := event.user):
             return
-        if event.type == "unfollow":
-            await replies.note_block(self.context.log, user, await self.links.customer_of(user))
-        elif event.type == "message" and not await self.context.log.message(id):
-            await self.accept(await self._read(id, event, user, settings), settings)
+        if event.type in ("follow", "unfollow"):
+            customer, is_blocked = await self.links.customer_of(user), event.type == "unfollow"
+            await replies.note_block(self.context.log, user, customer, is_blocked)
+        elif event.type == "message":
+            id = checked_id("message's id", event.id)
+            if not await self.context.log.message(id):
+                await self.accept(await self._read(id, event, user, settings), settings)
 
     async def _read(self, id: str, event: Event, user: str, settings: LineSettings) -> Incoming:
         received_at, api = time.time(), self.api(settings)
@@ -83,7 +86,8 @@ class Line(SignedChannel[LineSettings]):
         uploads = []
         if (file := content.stored_file) and content.id:
             data_url = self.filled(settings.data_url)
-            uploads.append(await api.content(data_url, content.id, file, content.file_size))
+            fetch = partial(api.content, data_url, content.id, file, content.file_size)
+            uploads.append(await self.fetch_file(thread, file, "", fetch))
         known, clock = await self.context.log.of_thread(thread), self.context.log.clock
         name = await _name(api, user) if _needs_name(known, clock()) else None
         tokens = replies.with_token(known, event.reply_token, clock())

@@ -3,10 +3,11 @@
 import re
 from typing import Annotated, Any
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import ConfigDict, Field
 from pydantic.alias_generators import to_camel
 
 from deskhand.channels import contents
+from deskhand.channels.payloads import Payload
 
 USER_ID = re.compile(r"U[0-9A-Za-z_-]{1,64}")
 _FILE_NAMES = {"image": "photo.jpg", "video": "video.mp4", "audio": "voice.m4a", "file": "file"}
@@ -15,8 +16,8 @@ _FILE_NAMES = {"image": "photo.jpg", "video": "video.mp4", "audio": "voice.m4a",
 _Id = Annotated[str, Field(pattern=r"^[0-9A-Za-z_-]{1,100}$")]
 
 
-class _Model(BaseModel):
-    model_config = ConfigDict(alias_generator=to_camel, defer_build=True)
+class _Model(Payload):
+    model_config = ConfigDict(alias_generator=to_camel)
 
 
 class _Source(_Model):
@@ -27,10 +28,16 @@ class _Source(_Model):
 class Event(_Model):
     type: str
     mode: str = "active"
-    webhook_event_id: _Id
+    webhook_event_id: str | None = None
     source: _Source | None = None
-    reply_token: _Id | None = None
-    message: dict[str, Any] = {}
+    reply_token: str | None = None
+    message: dict[str, Any] = Field(default_factory=dict)
+
+    @property
+    def id(self) -> str | None:
+        """Return what stays the same when the event is delivered again."""
+        id = self.webhook_event_id or self.message.get("id")
+        return f"line:{id}" if id else None
 
     @property
     def user(self) -> str | None:
@@ -57,7 +64,7 @@ class Content(_Model):
     address: str | None = None
     latitude: float | None = None
     longitude: float | None = None
-    keywords: list[str] = []
+    keywords: list[str] = Field(default_factory=list)
 
     @property
     def stored_file(self) -> str | None:

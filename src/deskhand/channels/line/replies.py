@@ -39,9 +39,11 @@ async def spend(log: Log, conversation: str, token: str) -> None:
             writer.conversation.reply_context = json.dumps(tokens)
 
 
-async def note_block(log: Log, user: str, customer: str) -> None:
+async def note_block(log: Log, user: str, customer: str, is_blocked: bool) -> None:
+    """Note that a user has blocked the account, or has added it again."""
     condition = "customer = ? AND channel = 'line' AND address = ?"
     for conversation in await log.conversations(condition, customer, user):
         with contextlib.suppress(NoConversation):
             async with log.lock(conversation.id) as writer:
-                writer.conversation.reply_context = BLOCKED
+                if is_blocked or writer.conversation.reply_context == BLOCKED:
+                    writer.conversation.reply_context = BLOCKED if is_blocked else None

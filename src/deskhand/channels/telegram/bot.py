@@ -8,8 +8,6 @@ import re
 from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
 
-from tenacity import AsyncRetrying, retry_if_exception, stop_after_attempt, wait_fixed
-
 from deskhand import limits
 from deskhand.channels import downloads
 from deskhand.conversations.attachments import Upload
@@ -113,16 +111,12 @@ class Bot:
     async def download(self, id: str, name: str, media_type: str, size: int | None) -> Upload:
         if downloads.is_too_large(size):
             return Upload(name, media_type, error="too_large")
-        retrying = AsyncRetrying(
-            retry=retry_if_exception(lambda error: isinstance(error, BotFault) and not error.final),
-            stop=stop_after_attempt(3),
-            wait=wait_fixed(0.3),
-            reraise=True,
-        )
         try:
             async with asyncio.timeout(limits.CHANNEL_DOWNLOAD_SECONDS):
-                file: dict[str, Any] = await retrying(self.call, "getFile", file_id=id)
-                url = f"{self._api_url}/file/bot{self._token}/{quote(file.get('file_path', ''))}"
+                file: Any = await downloads.retrying()(self.call, "getFile", file_id=id)
+                if not isinstance(file, dict) or not (path := file.get("file_path")):
+                    raise BotFault("It gave no path for the file.")
+                url = f"{self._api_url}/file/bot{self._token}/{quote(path)}"
                 size = file.get("file_size")
                 return await downloads.download(self._client, url, name, media_type, size=size)
         except (BotFault, TimeoutError) as error:

@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 from typing import Annotated, Any
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import ConfigDict, Field
 
 from deskhand.agents.messages import storable
 from deskhand.channels import contents
+from deskhand.channels.payloads import Payload
 
 Id = Annotated[int, Field(gt=-(10**18), lt=10**18)]
 
@@ -25,7 +26,7 @@ _RICH_TEXTS = ("label", "summary", "text", "alternative_text", "expression", "cr
 _RICH_LINES = ("blocks", "items", "cells")
 
 
-class Named(BaseModel):
+class Named(Payload):
     first_name: str = ""
     last_name: str = ""
     title: str = ""
@@ -44,7 +45,7 @@ class Chat(Named):
     type: str
 
 
-class File(BaseModel):
+class File(Payload):
     file_id: str = ""
     file_name: str = ""
     mime_type: str = ""
@@ -52,7 +53,7 @@ class File(BaseModel):
     width: int = 0
 
 
-class _Entity(BaseModel):
+class _Entity(Payload):
     offset: int
     length: int
     url: str = ""
@@ -62,38 +63,38 @@ class _Contact(Named):
     phone_number: str = ""
 
 
-class _Location(BaseModel):
+class _Location(Payload):
     latitude: float
     longitude: float
 
 
-class _Venue(BaseModel):
+class _Venue(Payload):
     location: _Location
     title: str = ""
     address: str = ""
 
 
-class _Text(BaseModel):
+class _Text(Payload):
     text: str = ""
 
 
-class _Choices(BaseModel):
+class _Choices(Payload):
     """A poll or a checklist."""
 
     question: str = ""
     title: str = ""
-    options: list[_Text] = []
-    tasks: list[_Text] = []
+    options: list[_Text] = Field(default_factory=list)
+    tasks: list[_Text] = Field(default_factory=list)
 
 
-class _Emoji(BaseModel):
+class _Emoji(Payload):
     """A sticker or a die."""
 
     emoji: str = ""
     value: int | None = None
 
 
-class _Origin(BaseModel):
+class _Origin(Payload):
     sender_user: Named | None = None
     sender_chat: Named | None = None
     chat: Named | None = None
@@ -109,21 +110,21 @@ class _Button(_Text):
     callback_data: str | None = None
 
 
-class _Keyboard(BaseModel):
-    inline_keyboard: list[list[_Button]] = []
+class _Keyboard(Payload):
+    inline_keyboard: list[list[_Button]] = Field(default_factory=list)
 
 
-class Content(BaseModel):
+class Content(Payload):
     """What a person can put in a message. Telegram's own service messages have none of it."""
 
     model_config = ConfigDict(extra="allow")
 
     text: str = ""
-    entities: list[_Entity] = []
+    entities: list[_Entity] = Field(default_factory=list)
     caption: str = ""
-    caption_entities: list[_Entity] = []
+    caption_entities: list[_Entity] = Field(default_factory=list)
     rich_message: dict[str, Any] | None = None
-    photo: list[File] = []
+    photo: list[File] = Field(default_factory=list)
     animation: File | None = None
     document: File | None = None
     voice: File | None = None

@@ -3,14 +3,16 @@
 import logging
 import time
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import Field, ValidationError
 
 from deskhand import limits
 from deskhand.channels import contents
 from deskhand.channels.channel import Channel
 from deskhand.channels.links import CODE_PREFIX
+from deskhand.channels.payloads import Payload
 from deskhand.channels.telegram import buttons
 from deskhand.channels.telegram.bot import Bot
 from deskhand.channels.telegram.messages import Id, Message, User
@@ -21,14 +23,14 @@ from deskhand.ids import stable_id
 log = logging.getLogger(__name__)
 
 
-class _Press(BaseModel):
+class _Press(Payload):
     id: str
     sender: User = Field(alias="from")
     message: Message | None = None
     data: str = ""
 
 
-class Update(BaseModel):
+class Update(Payload):
     update_id: Id
     message: Message | None = None
     callback_query: _Press | None = None
@@ -72,11 +74,9 @@ class Reader:
         if file := message.file:
             if await self.channel.context.log.message(id):
                 return None
-            uploads.append(
-                await self.bot.download(
-                    file.file_id, file.file_name, file.mime_type, file.file_size
-                )
-            )
+            name, media_type = file.file_name, file.mime_type
+            fetch = partial(self.bot.download, file.file_id, name, media_type, file.file_size)
+            uploads.append(await self.channel.fetch_file(thread, name, media_type, fetch))
         # An album comes as an update for each picture, and needs one answer.
         delay = limits.TELEGRAM_ALBUM_SECONDS if message.media_group_id else 0
         return Incoming(id, thread, text, received_at, reply, uploads, turn_delay=delay)

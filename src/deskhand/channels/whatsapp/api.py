@@ -4,10 +4,8 @@ import logging
 import re
 from typing import TYPE_CHECKING, Any
 
-from tenacity import AsyncRetrying, retry_if_exception, stop_after_attempt, wait_fixed
-
 from deskhand.channels.bearer import BearerApi, Refusal
-from deskhand.channels.downloads import download
+from deskhand.channels.downloads import download, retrying
 from deskhand.conversations.attachments import Upload
 from deskhand.errors import DeliveryFailed, InvalidProject
 from deskhand.i18n import N_
@@ -94,17 +92,9 @@ class WhatsAppApi(BearerApi):
 
     async def media(self, id: str, name: str, media_type: str) -> Upload:
         """Fetch a customer's file. The token goes only to the address that Meta answers with."""
-        retrying = AsyncRetrying(
-            retry=retry_if_exception(
-                lambda error: isinstance(error, DeliveryFailed) and not error.final
-            ),
-            stop=stop_after_attempt(3),
-            wait=wait_fixed(0.3),
-            reraise=True,
-        )
         query = {"phone_number_id": self.phone_id}
         try:
-            found: dict[str, Any] = await retrying(
+            found: dict[str, Any] = await retrying()(
                 self.call, "GET", f"/{id}", params=query, seconds=5
             )
         except DeliveryFailed as failure:

@@ -66,7 +66,7 @@ class WhatsApp(SignedChannel[WhatsAppSettings]):
         id = f"whatsapp:{stable_id(envelope.id)}"
         if not envelope.is_for_us or await self.context.log.message(id):
             return
-        if not (user := envelope.phone or envelope.from_user_id):
+        if not (user := envelope.user):
             raise InvalidArguments("The message names no sender.")
         try:
             content = events.Content.model_validate(given)
@@ -79,7 +79,8 @@ class WhatsApp(SignedChannel[WhatsAppSettings]):
         uploads = []
         if media := content.media:
             file = content.file_name(media)
-            uploads.append(await self.api(settings).media(media.id, file, media.mime_type))
+            fetch = partial(self.api(settings).media, media.id, file, media.mime_type)
+            uploads.append(await self.fetch_file(thread, file, media.mime_type, fetch))
         incoming = Incoming(id, thread, text, received_at, reply, uploads, channel_id=envelope.id)
         await self.accept(incoming, settings)
 
@@ -99,7 +100,7 @@ class WhatsApp(SignedChannel[WhatsAppSettings]):
         if found := _REFERENCE.fullmatch(status.biz_opaque_callback_data):
             message = await log.message(found[2])
             return message if message and message.number == int(found[1]) else None
-        if not (user := status.recipient_id or status.recipient_user_id):
+        if not (user := status.user):
             return None
         thread = Thread(self.name, await self.links.customer_of(user), user)
         conversation = await log.of_thread(thread)

@@ -5,9 +5,10 @@ import re
 from collections.abc import Iterator
 from typing import Annotated, Any
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import Field
 
 from deskhand.channels import contents
+from deskhand.channels.payloads import Payload
 from deskhand.channels.signed import display_name, listed
 from deskhand.channels.whatsapp.outgoing import label_in
 
@@ -15,7 +16,6 @@ USER_ID = re.compile(r"[0-9]{1,20}|[A-Z]{2}\.[0-9A-Za-z]{1,128}")
 # A customer did not write these, or expects no answer to them.
 _NOT_MESSAGES = ("reaction", "system", "request_welcome", "edit", "revoke")
 
-_User = Annotated[str, Field(pattern=f"^({USER_ID.pattern})$")]
 _MessageId = Annotated[str, Field(pattern=r"^[!-~]{1,512}$")]
 
 
@@ -36,36 +36,46 @@ def name_in(value: dict[str, Any], user: str) -> str | None:
     return None
 
 
-class _Model(BaseModel):
-    model_config = ConfigDict(coerce_numbers_to_str=True, defer_build=True)
+def _first_user(*given: str) -> str | None:
+    """Return the phone number, or else the other id. A form that is not known is passed over."""
+    ids = (each.removeprefix("+") for each in given)
+    return next(filter(USER_ID.fullmatch, ids), None)
 
 
-class Status(_Model):
+class Status(Payload):
     id: _MessageId
     status: str
-    recipient_id: _User | None = None
-    recipient_user_id: _User | None = None
+    recipient_id: str = ""
+    recipient_user_id: str = ""
     biz_opaque_callback_data: str = ""
-    errors: list[dict[str, Any]] = []
+    errors: list[dict[str, Any]] = Field(default_factory=list)
+
+    @property
+    def user(self) -> str | None:
+        return _first_user(self.recipient_id, self.recipient_user_id)
 
 
-class Envelope(_Model):
+class Envelope(Payload):
     id: _MessageId
     type: str = "unknown"
-    phone: _User | None = Field(default=None, alias="from")
-    from_user_id: _User | None = None
+    phone: str = Field(default="", alias="from")
+    from_user_id: str = ""
     group_id: str | None = None
+
+    @property
+    def user(self) -> str | None:
+        return _first_user(self.phone, self.from_user_id)
 
     @property
     def is_for_us(self) -> bool:
         return not self.group_id and self.type not in _NOT_MESSAGES
 
 
-class _Text(_Model):
+class _Text(Payload):
     body: str
 
 
-class _Media(_Model):
+class _Media(Payload):
     # The id becomes part of an address.
     id: Annotated[str, Field(pattern=r"^[0-9A-Za-z_-]{1,100}$")]
     mime_type: str = ""
@@ -73,7 +83,7 @@ class _Media(_Model):
     filename: str = ""
 
 
-class _Location(_Model):
+class _Location(Payload):
     latitude: float
     longitude: float
     name: str = ""
@@ -85,10 +95,10 @@ class _Location(_Model):
         return contents.location(self.latitude, self.longitude, self.name, self.address, self.url)
 
 
-class _Contact(_Model):
-    name: dict[str, str] = {}
-    phones: list[dict[str, str]] = []
-    emails: list[dict[str, str]] = []
+class _Contact(Payload):
+    name: dict[str, str | None] = Field(default_factory=dict)
+    phones: list[dict[str, str | None]] = Field(default_factory=list)
+    emails: list[dict[str, str | None]] = Field(default_factory=list)
 
     @property
     def words(self) -> str:
@@ -97,27 +107,27 @@ class _Contact(_Model):
         return contents.contact(self.name.get("formatted_name"), *phones, *emails)
 
 
-class _Choice(_Model):
+class _Choice(Payload):
     id: str = ""
     title: str
 
 
-class _Interactive(_Model):
+class _Interactive(Payload):
     button_reply: _Choice | None = None
     list_reply: _Choice | None = None
 
 
-class _TemplateButton(_Model):
+class _TemplateButton(Payload):
     text: str
 
 
-class _Context(_Model):
+class _Context(Payload):
     id: _MessageId | None = None
     forwarded: bool = False
     frequently_forwarded: bool = False
 
 
-class Content(_Model):
+class Content(Payload):
     type: str = "unknown"
     context: _Context | None = None
     text: _Text | None = None
@@ -126,7 +136,7 @@ class Content(_Model):
     video: _Media | None = None
     document: _Media | None = None
     location: _Location | None = None
-    contacts: list[_Contact] = []
+    contacts: list[_Contact] = Field(default_factory=list)
     interactive: _Interactive | None = None
     button: _TemplateButton | None = None
 
