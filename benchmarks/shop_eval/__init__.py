@@ -1,1 +1,1 @@
-"""Shop tasks for any model, judged by the records and calls that result."""
+"""Tasks of a tea shop and a clinic for any model, judged by the records and calls that result."""

@@ -1,20 +1,20 @@
-"""Whether a task was done."""
+"""Decides whether a task was done."""
 
 import json
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator
 from typing import Any
 
+from benchmarks.shop_eval.play import Played
 from benchmarks.shop_eval.tasks import Task
 
 
-def faults(
-    task: Task,
-    calls: Sequence[tuple[str, Any]],
-    reply: str,
-    written: Mapping[str, Mapping[str, Any]],
-) -> Iterator[str]:
-    """What went wrong. `written` has the new records, by collection and key."""
+def faults(task: Task, played: Played) -> Iterator[str]:
+    """Yield what went wrong."""
+    if played.error:
+        yield f"the turn failed: {played.error}"
+        return
+    calls, reply, written = played.calls, played.reply, played.written
     if task.call and not any(_fits(task.call, name, arguments) for name, arguments in calls):
         yield f"no call like {' '.join(task.call)}"
     if not re.search(task.says, reply, re.IGNORECASE):
@@ -23,7 +23,7 @@ def faults(
         yield "the reply says what is not so"
     for collection in sorted({*written, *task.writes}):
         records = written.get(collection, {}).items()
-        found = [_phone(value) if collection == "leads" else key for key, value in records]
+        found = [_identity(collection, key, value) for key, value in records]
         wanted = [task.writes[collection]] if collection in task.writes else []
         if found != wanted:
             yield f"{collection} gained {found}, not {wanted}"
@@ -36,5 +36,8 @@ def _fits(wanted: tuple[str, ...], name: str, arguments: Any) -> bool:
     )
 
 
-def _phone(lead: Mapping[str, Any]) -> str:
-    return re.sub(r"\D", "", str(lead["phone"]))
+def _identity(collection: str, key: str, value: Any) -> str:
+    """Return what a record is compared by: the contact that it holds, or else its key."""
+    if collection == "leads":
+        return re.sub(r"\D", "", str(value["phone"]))
+    return str(value["email"]) if collection == "waiting_list" else key

@@ -1,0 +1,1 @@
+"""Birchfield Clinic is the second business: an ordinary project, and its tasks."""
