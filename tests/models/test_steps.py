@@ -10,7 +10,7 @@ from pydantic_ai.tools import ToolDefinition
 
 from deskhand.models.briefing import Briefing, with_note
 from deskhand.models.local import prompts
-from deskhand.models.local.actions import CHAT, menu_of
+from deskhand.models.local.actions import CHAT, menu_of, tools_for
 from deskhand.models.local.mentions import identifiers
 from deskhand.models.local.steps import NextStep, as_step
 from deskhand.models.local.transcript import Call, Turn, turns_of
@@ -98,8 +98,24 @@ def test_with_no_key_to_read_the_keys_are_listed():
     assert call == Call("datastore_list_keys", {"collection": "bookings"})
 
 
-def test_a_code_of_letters_is_known_by_the_word_before_it():
-    assert identifiers("My code is FREEDAY, reply ASAP") == {"FREEDAY": "code"}
+def test_a_code_of_letters_is_no_identifier_but_can_be_claimed():
+    assert identifiers("My code is FREEDAY, reply ASAP") == {}
+    call = choose("My code is FREEDAY", "claim_passes", key="FREEDAY", value_json={})
+    assert call.arguments["key"] == "FREEDAY"
+
+
+def test_a_handoff_is_offered_only_when_a_person_is_mentioned():
+    tools = [tool("hand_off", "reason"), tool("fee", "plan")]
+    assert tools_for("Where do I park?", tools) == tools[1:]
+    assert tools_for("Let me talk to a human", tools) == tools
+
+
+def test_a_further_call_needs_an_unused_identifier_or_the_authors_next_step():
+    found = Call("datastore_get", {"collection": "bookings", "key": "310"}, '{"found": true}')
+    assert step("Is 310 on?", found).actions == []
+    assert "get_bookings" in offered(step("Are 310 and 311 on?", found))
+    both = 'Get the number from "bookings", and then claim it in "passes".'
+    assert offered(step_with(both, DATA_TOOLS, "Let 310 in", found)) == {"claim_passes", "answer"}
 
 
 def test_the_message_narrows_the_choice():

@@ -1,4 +1,4 @@
-"""Tools, recast as the concrete actions that a small model can tell apart.
+"""Recasts tools as the concrete actions that a small model can tell apart.
 
 Offered `datastore_get(collection, key)` and `browse_url(url)`, it picks the first for everything.
 Offered `get_orders` and `read_delivery`, each described in the author's own words, it picks well.
@@ -36,6 +36,7 @@ _MEMORY_TOOLS = {
     "memory_save": "Remember what the customer tells you about themselves or their preferences.",
     "memory_forget": "Forget a remembered fact, when asked to.",
 }
+_PEOPLE = telling_words("person human staff operator agent")
 _QUOTES_A_NAME = re.compile(r"""["'`«“][\w-]+["'`»”]""")
 
 
@@ -45,10 +46,10 @@ class Action:
     tool: str
     description: str
     parameters: dict[str, Any]
-    """The JSON Schema of what is left for the model to write."""
+    """This is the JSON Schema of what is left for the model to write."""
     fixed: dict[str, str] = field(default_factory=dict)
     listed: bool = True
-    """False if the instructions ask for other things in its collection, and not for this."""
+    """It is false if the instructions ask for other things in its collection, and not for this."""
     guessed: bool = False
     """The instructions do not say what to do with its collection."""
 
@@ -70,7 +71,7 @@ class Action:
 
     @property
     def is_custom(self) -> bool:
-        """A function, a process or an MCP tool."""
+        """Return whether it is a function, a process or an MCP tool."""
         return not (self.fixed or self.is_memory or self.tool in _WEB_TOOLS)
 
     @property
@@ -88,8 +89,14 @@ class Action:
 class Menu:
     actions: list[Action]
     background: str
-    """The instructions that describe no action."""
+    """These are the instructions that describe no action."""
     remembered: dict[int, str]
+
+
+def tools_for(message: str, tools: Sequence[ToolDefinition]) -> list[ToolDefinition]:
+    """Withhold the handoff until a person is mentioned. A mistaken one silences the agent."""
+    wants_a_person = bool(_PEOPLE & telling_words(message))
+    return [tool for tool in tools if tool.name != "hand_off" or wants_a_person]
 
 
 def menu_of(briefing: Briefing, tools: Sequence[ToolDefinition]) -> Menu:
@@ -179,7 +186,7 @@ def _on_collection(
 
 
 def _with_page(sentence: str, url: str | None = None) -> str:
-    """Of a sentence with several addresses, only the part that leads up to `url`."""
+    """Say "this page" for an address. Of several, keep only the part that leads up to `url`."""
     addresses = URL.findall(sentence)
     if url and len(addresses) > 1:
         return f"{URL.split(sentence)[addresses.index(url)].lstrip(' ,;')}this page"

@@ -1,4 +1,4 @@
-"""An agent's instructions, taken apart: what the author asks of each collection, and the rest."""
+"""Takes an author's instructions apart, into what they ask of each collection and the rest."""
 
 import re
 from collections.abc import Collection, Iterator
@@ -25,7 +25,7 @@ _SENTENCE_END = re.compile(r"(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.)\s+(?=[^a-z])|\n(?=
 @dataclass(frozen=True)
 class Instructions:
     blocks: list[list[str]]
-    """The sentences of each paragraph or item of a list."""
+    """Each holds the sentences of a paragraph or of an item in a list."""
 
     @classmethod
     def read(cls, text: str) -> "Instructions":
@@ -44,7 +44,7 @@ class Instructions:
         return [sentence for sentence in self.sentences if re.search(pattern, sentence)]
 
     def asked_of(self, collection: str, collections: Collection[str]) -> dict[str, list[str]]:
-        """For each verb that the author applies to a collection, the sentences that do."""
+        """Return the sentences that apply each verb to a collection."""
         asked: dict[str, list[str]] = {}
         for verb, target, sentence in self._requests(collections):
             if target == collection and sentence not in asked.setdefault(verb, []):

@@ -1,4 +1,4 @@
-"""The identifiers in a text, which a small model overlooks, and invents where there are none."""
+"""Finds a text's identifiers, which a small model overlooks, or invents where there are none."""
 
 import re
 
@@ -23,40 +23,33 @@ _IDENTIFIER = re.compile(
     ) (?!\w)""",
     re.VERBOSE | re.ASCII,
 )
-_CODE_OF_LETTERS = re.compile(
-    r"(?i:code|coupon|voucher|promo)(?: is)?[ :\"']{1,3}([A-Z]{4,})(?![\w-])"
-)
-_ABOUT_PHONES = re.compile(r"(?i)phone|\b(?:call|ring|tel|mobile|whatsapp)\b|тел[е.]|звон|โทร|เบอร์")
 
 
 def identifiers(text: str) -> dict[str, str]:
-    """Each identifier, with what it looks like."""
+    """Return each identifier, with what it looks like."""
     found = _IDENTIFIER.finditer(URL.sub(" ", text))
-    spelled = dict.fromkeys(_CODE_OF_LETTERS.findall(text), "code")
-    return {match[0]: _kind(match, text) for match in found} | spelled
+    return {match[0]: _kind(match) for match in found}
 
 
-def _kind(match: re.Match[str], text: str) -> str:
+def _kind(match: re.Match[str]) -> str:
     # A bare run of digits may as well be an order's number.
-    if match[0].isdigit() and not _ABOUT_PHONES.search(text):
-        return "number"
-    return str(match.lastgroup).replace("_", " ")
+    return "number" if match[0].isdigit() else str(match.lastgroup).replace("_", " ")
 
 
 def contacts(text: str) -> list[str]:
-    """Whatever could be a phone number or an email address."""
+    """Return whatever could be a phone number or an email address."""
     found = _IDENTIFIER.finditer(text)
     return [match[0] for match in found if match.lastgroup in ("email", "phone_number")]
 
 
 def telling_words(text: str) -> set[str]:
-    """Cut short, so that most forms of a word are equal, in any language with spaces."""
+    """Return the uncommon words, cut short so that most forms of a word are equal."""
     words = re.findall(r"(?<![^\W_])[^\W\d_]{3,}(?![^\W_])", URL.sub(" ", text).casefold())
     return {_ENDING.sub("", word)[:5] for word in words if word not in _COMMON_WORDS}
 
 
 def came_up(key: str, text: str) -> bool:
-    """Whether a key, give or take its punctuation and a prefix of its own, is from the text."""
+    """Return whether a key, give or take its punctuation and a prefix, is from the text."""
     pieces = [key, *re.split(r"[:/_]", key)] if re.search(r"[\d@:]", key) else [key]
     telling = [pieces[0], pieces[-1], *(piece for piece in pieces if re.search(r"\d", piece))]
     bare = _bare(text)

@@ -1,4 +1,4 @@
-"""The embedded engine as a Pydantic AI model.
+"""Presents the embedded engine as a Pydantic AI model.
 
 A small model cannot both pick a tool and write well in one go. So each request first has it choose
 a step, held to a schema, and only if that step is a reply has it write, from a plainer prompt.
@@ -26,7 +26,7 @@ from pydantic_ai.usage import RequestUsage
 from deskhand.errors import ModelUnavailable
 from deskhand.models.briefing import BRIEFING_SETTING, Briefing
 from deskhand.models.local import prompts
-from deskhand.models.local.actions import menu_of
+from deskhand.models.local.actions import menu_of, tools_for
 from deskhand.models.local.engine import Engine, Piece, PromptTooLong
 from deskhand.models.local.steps import NextStep
 from deskhand.models.local.transcript import Call, Turn, shortened, turns_of
@@ -94,7 +94,8 @@ class EmbeddedModel(Model):
         parameters: ModelRequestParameters,
         settings: ModelSettings,
     ) -> AsyncGenerator[Piece | Call]:
-        menu = menu_of(briefing, [*parameters.function_tools, *parameters.output_tools])
+        tools = [*parameters.function_tools, *parameters.output_tools]
+        menu = menu_of(briefing, tools_for(turns[-1].message, tools))
         may_reply = parameters.allow_text_output
         outputs = set() if may_reply else {tool.name for tool in parameters.output_tools}
         step = NextStep(menu.actions, turns, briefing.instructions, outputs)
@@ -109,7 +110,6 @@ class EmbeddedModel(Model):
                 temperature=0,
                 max_tokens=STEP_TOKENS,
                 json_schema=step.schema(),
-                stop=step.dead_ends(),
             )
             pieces = [piece async for piece in choosing]
             yield Piece("", pieces[-1].input_tokens, pieces[-1].output_tokens)

@@ -1,4 +1,4 @@
-"""The steps that are open at a point in a turn, their JSON Schema, and reading the one chosen."""
+"""Describes the steps that are open at a point in a turn, and reads the one that is chosen."""
 
 import json
 import re
@@ -33,10 +33,10 @@ class NextStep:
         still_open = [action for action in actions if self._is_open(action)]
         self.actions = still_open if outputs else shortlist(still_open, turns)
         self.lacking: Action | None = None
-        """The action that was chosen, if the customer has yet to give what it needs."""
+        """This action was chosen, but the customer has yet to give what it needs."""
         page = next_page(still_open, self._turn)
         self.foregone = self._call(page, {}) if page else None
-        """The call to make without asking the model."""
+        """This call is made without asking the model."""
 
     def _is_open(self, action: Action) -> bool:
         made = self._turn.calls
@@ -64,21 +64,6 @@ class NextStep:
             steps.append(_object(name={"const": CHAT}))
         return {"anyOf": steps}
 
-    def dead_ends(self) -> list[str]:
-        """Text after which the step can only repeat a call, so that waiting for it is a waste."""
-        made = self._turn.calls
-        if self._outputs or any(c.failed or "keys" in c.name for c in made):
-            return []
-        keys = " ".join(str(call.arguments.get("key", "")) for call in made)
-        named = identifiers(self._turn.message)
-        all_used = bool(named) and all(came_up(name, keys) for name in named)
-        taken = {as_step(call, self._all)["name"] for call in made}
-        return [
-            f'"{action.name}"'
-            for action in self.actions
-            if action.name in taken and ("url" in action.fixed or (action.keyed and all_used))
-        ]
-
     def _must_call(self) -> bool:
         """In words alone, the model would make up what it knows of an order or a code."""
         kinds = set(identifiers(self._turn.message).values()) - {"date"}
@@ -92,7 +77,7 @@ class NextStep:
         return {**action.parameters, "properties": properties}
 
     def read(self, text: str) -> Call | None:
-        """The call to make. None means a reply: chosen, or because the call is of no use."""
+        """Return the call to make, or None if a reply was chosen or the call is of no use."""
         try:
             step = json.loads(text, strict=False)
         except ValueError:
@@ -109,8 +94,7 @@ class NextStep:
         if "url" in action.fixed:
             arguments["query"] = self._turn.message[:_QUERY_CHARS]
         if action.writes:
-            value = {name: self._whole(item) for name, item in arguments["value_json"].items()}
-            arguments["value_json"] = json.dumps(value, ensure_ascii=False)
+            arguments["value_json"] = json.dumps(arguments["value_json"], ensure_ascii=False)
         if self._outputs:
             return Call(action.tool, arguments)
         if action.keyed and (
@@ -128,7 +112,7 @@ class NextStep:
         return Call(action.tool, arguments)
 
     def _drop_inventions(self, action: Action, arguments: dict[str, Any]) -> bool:
-        """Leave out the numbers and codes that nobody gave. False if the tool needs one of them."""
+        """Leave out the numbers and codes that nobody gave. Return False if one is needed."""
         known = f"{self._conversation} {self._instructions}"
         results = " ".join(call.result for call in self._turn.calls)
         stated = " ".join([*(turn.message for turn in self._turns), results])
@@ -151,23 +135,15 @@ class NextStep:
         return True
 
     def _listing_instead(self, action: Action) -> Call | None:
-        """With no key to read, the keys that there are, if the instructions ask for such a list."""
+        """With no key to read, list the keys, if the instructions ask for such a list."""
         listed = (a for a in self._all if a.listed and a.tool == "datastore_list_keys")
         listing = next((a for a in listed if a.fixed == action.fixed), None)
         if listing is None or action.writes or self._turn.calls:
             return None
         return Call(listing.tool, {**listing.fixed})
 
-    def _whole(self, item: Any) -> Any:
-        """A phone number as the customer wrote it, where the model has dropped its start."""
-        if isinstance(item, str) and len(item) >= 7:
-            for text, kind in identifiers(self._turn.message).items():
-                if kind == "phone number" and text.endswith(item):
-                    return text
-        return item
-
     def _mend_key(self, action: Action, arguments: dict[str, Any]) -> bool:
-        """An invented key gives way to the message's identifier. False if there is none."""
+        """Replace an invented key with the message's identifier. Return False if it has none."""
         key = str(arguments["key"]).lstrip("#")
         found = identifiers(self._turn.message)
         named = [text for text, kind in found.items() if kind != "date"]
@@ -195,7 +171,7 @@ class NextStep:
 
 
 def as_step(call: Call, actions: Sequence[Action]) -> dict[str, Any]:
-    """An earlier call, as the model would have written it."""
+    """Return an earlier call as the model would have written it."""
     for action in actions:
         if action.made(call):
             known = action.parameters["properties"]
@@ -208,7 +184,7 @@ def as_step(call: Call, actions: Sequence[Action]) -> dict[str, Any]:
 
 
 def _options_named(action: Action, message: str) -> dict[str, str]:
-    """The arguments of which the message names just one option. The model would take the first."""
+    """Return each option that the message alone names. The model would take the first."""
     chosen = {}
     for name, schema in action.parameters["properties"].items():
         options = schema.get("enum", []) if isinstance(schema, dict) else []
@@ -230,7 +206,8 @@ def _repeats(call: Call, action: Action, arguments: dict[str, Any]) -> bool:
 
 
 def _was_refused(call: Call) -> bool:
-    return call.name == "datastore_claim" and '"claimed":true' not in call.result.replace(" ", "")
+    won = isinstance(result := call.parsed, dict) and result.get("claimed")
+    return call.name == "datastore_claim" and not won
 
 
 def _object(**properties: Any) -> dict[str, Any]:

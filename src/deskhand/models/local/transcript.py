@@ -1,4 +1,4 @@
-"""Pydantic AI's messages, reduced to what a small model is shown."""
+"""Reduces Pydantic AI's messages to what a small model is shown."""
 
 import json
 from collections.abc import Iterable, Iterator
@@ -37,7 +37,7 @@ class Call:
 
 @dataclass
 class Turn:
-    """A customer's message, the calls made for it and, once it is over, the reply."""
+    """A turn is a customer's message, the calls made for it and, once it is over, the reply."""
 
     message: str
     calls: list[Call] = field(default_factory=list)
@@ -73,7 +73,7 @@ def _texts(prompt: UserPromptPart) -> Iterator[str]:
 
 
 def shortened(turns: list[Turn]) -> list[Turn] | None:
-    """Less of the conversation: its later turns, then less of each result. None at the limit."""
+    """Return only the later turns, or else less of each result, or None at the limit."""
     if len(turns) > 1:
         return turns[len(turns) // 2 :]
     turn = turns[0]
