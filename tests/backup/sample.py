@@ -89,7 +89,7 @@ async def _fill(shop, folder, site):
     await (await shop.web()).browse(page, "returns")
     await accept_fixed_answer(shop)
     code, _ = await shop.messaging.channels["telegram"].links.new_code("anna")
-    await shop.messaging.channels["telegram"].links.redeem(code, 2**40)
+    await shop.messaging.channels["telegram"].links.redeem(code, str(2**40))
     token, _ = await shop.tokens.create("chat", customer="anna")
     session = await shop.accounts.accept(await shop.accounts.invite("olga", "manager"), PASSWORD)
     return {"token": token, "session": session, "page": page, "host": site.host}

@@ -19,6 +19,8 @@ from deskhand.project.identity import accept_new_name
 from tests.backup.sample import FOLDER, assert_whole, open_shop, running_shop
 from tests.support.projects import deskhand, refused, write_file, write_project
 
+pytestmark = pytest.mark.slow
+
 KEPT = FOLDER.parent / "backup.zip"
 URL = "DESKHAND_DATABASE_URL"
 

@@ -24,6 +24,8 @@ from tests.support.surface import clean_environment, run_command
 from tests.support.telegram import TOKEN, BotApi, update
 from tests.support.waiting import until
 
+pytestmark = pytest.mark.slow
+
 KEPT = Path(__file__).parent / "formats/conversations-1"
 KNOWN = json.loads((KEPT / "known.json").read_text("utf-8"))
 SHIPPED = "Order 1001 has shipped."

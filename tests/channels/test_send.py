@@ -89,6 +89,7 @@ async def test_mistakes_are_found_at_their_lines(tmp_path):
         assert mistake in caught.value.message
 
 
+@pytest.mark.slow
 async def test_a_retry_sends_once_and_a_stuck_chat_fails_the_node(open_shop, bot, monkeypatch):
     monkeypatch.setattr(limits, "SEND_WAIT_SECONDS", 0.3)
     async with open_shop(telling(to=5)) as shop:

@@ -29,6 +29,7 @@ def test_parts_end_between_paragraphs_words_or_signs():
     assert [len(part) for part in split("😀" * 3000, 4096)] == [2048, 952]
 
 
+@pytest.mark.slow
 async def test_one_replica_polls_and_another_follows_it(open_shop, bot, model):
     bot.webhook = {"url": "left by an earlier publication"}
     async with open_shop() as one, open_shop() as two:
@@ -105,6 +106,8 @@ async def test_a_link_works_once_and_only_in_private(open_shop, bot, model, cloc
         assert await customer_of_a_write(5) == "telegram:5"
         bot.write(f"/start {code}", user=6, chat=-100)
         bot.write(f"/start {code}")
+        # Different chats are read side by side, so the second user waits for the first.
+        await eventually(lambda: len(bot.texts()) == 2)
         bot.write(f"/start {code}", user=6)
         bot.write(f"/start {expired}", user=6)
         assert await customer_of_a_write(5) == "anna"

@@ -38,6 +38,7 @@ def assert_played(run):
     assert re.search(r'(?s)shipped.*"claimed": ?true.*"claimed": ?false.*\$9', run.stdout)
 
 
+@pytest.mark.slow
 def test_the_demo_plays_again_keeps_edits_and_then_chats(demo, tmp_path):
     first = demo("demo", "--once", typed="Bye\n")
     assert_played(first)

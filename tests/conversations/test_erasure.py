@@ -281,7 +281,7 @@ async def test_a_run_that_wrote_to_their_chat_by_another_name_is_emptied(
 ):
     async with open_shop(telling()) as shop:
         links = shop.messaging.channels["telegram"].links
-        await links.redeem((await links.new_code("anna"))[0], 6)
+        await links.redeem((await links.new_code("anna"))[0], "6")
         assert (await shop.run("tell", {"to": to, "text": "Your secret"})).status == "succeeded"
         assert (await shop.erase_customer(customer))["runs"] == 1
     assert cells_with(database_url, "secret") == []

@@ -79,6 +79,7 @@ async def test_settings_for_the_server_reach_it_through_both_drivers(hosted):
     assert await through_both(url, sql) == ("5MBa, public",) * 2
 
 
+@pytest.mark.slow
 def test_a_process_runs_on_neons_url_and_an_unverified_server_is_warned_of(hosted, tmp_path):
     folder = write_project(tmp_path, {"processes/p.yaml": "nodes: [stop: done]"})
     result = deskhand(folder, "run", "p", DESKHAND_DATABASE_URL=f"{hosted.address}?{NEON}")

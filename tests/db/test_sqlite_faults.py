@@ -95,6 +95,7 @@ def locked(file):
         yield
 
 
+@pytest.mark.slow
 async def test_a_locked_file(folder, model, caplog):
     await outlast(locked, "locked", folder, model, caplog)
 

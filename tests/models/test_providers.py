@@ -15,6 +15,8 @@ from tests.support.model_server import Call
 from tests.support.providers import Anthropic, Gemini, OpenAIChat, OpenAIResponses, Vllm, only
 from tests.support.providers.base import THOUGHT
 
+pytestmark = pytest.mark.slow
+
 GET = Call("datastore_get", {"collection": "orders", "key": "1001"})
 READS = {"data": {"read": ["orders"]}}
 PRICE = {

@@ -141,6 +141,7 @@ async def test_a_rollback_to_one_that_is_pruned_meanwhile_is_refused(shop, publi
     assert [(each.number, each.live) for each in await shop.publications()] == [(2, True)]
 
 
+@pytest.mark.slow
 async def test_pruning_on_one_replica_never_breaks_the_work_of_another(
     shop, opened, publish, database, clock
 ):

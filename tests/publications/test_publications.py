@@ -1,5 +1,7 @@
 import json
 
+import pytest
+
 from deskhand import Project
 from tests.support.projects import deskhand, refused, write_file, write_project
 
@@ -56,6 +58,7 @@ async def test_a_snapshot_holds_files_but_no_secret_and_nothing_from_outside(tmp
     assert b"hunter2" not in (tmp_path / ".deskhand/deskhand.db").read_bytes()
 
 
+@pytest.mark.slow
 def test_the_commands_publish_roll_back_and_steer_runs_despite_a_broken_draft(tmp_path):
     def run(*arguments):
         result = deskhand(tmp_path, *arguments)

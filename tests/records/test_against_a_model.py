@@ -5,6 +5,7 @@ import itertools
 import json
 import math
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -13,6 +14,8 @@ from deskhand.db import open_database
 from deskhand.errors import DeskhandError
 from deskhand.records import Records, Store, upkeep
 from tests.support.clock import Clock
+
+pytestmark = pytest.mark.slow
 
 QUOTA_RECORDS, QUOTA_BYTES, DEFAULT_TTL = 3, 40, 50
 SETTINGS = DataSettings.model_validate(

@@ -25,6 +25,7 @@ def start(folder, job, names):
 
 
 @pytest.mark.parametrize("quota", [1000, 300])
+@pytest.mark.slow
 async def test_eight_processes_racing_for_500_keys(
     tmp_path, empty_database_url, monkeypatch, quota
 ):

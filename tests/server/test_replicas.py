@@ -16,6 +16,8 @@ from tests.support.server import Server
 from tests.support.telegram import TOKEN, BotApi, update
 from tests.support.waiting import eventually
 
+pytestmark = pytest.mark.slow
+
 EVENT = """
     trigger: {webhook: {secret: "${HOOK}", dedupe: "{{ input.id }}"}}
     nodes:
@@ -84,7 +86,6 @@ async def effects(shop, count):
     return [{record.key: record.value for record in page.records} for page in pages]
 
 
-@pytest.mark.slow
 async def test_a_repeated_webhook_and_a_killed_replica_leave_each_effect_once(installation):
     one, two = installation.replicas
     async with (

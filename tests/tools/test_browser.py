@@ -9,6 +9,8 @@ from tests.support.chromium import chromium
 from tests.support.model_server import Call, ModelServer, echo_result
 from tests.support.projects import write_project
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def model():

@@ -12,6 +12,8 @@ import pytest
 from deskhand.errors import InvalidArguments, InvalidFile
 from deskhand.transfer import FORMATS, formulas
 
+pytestmark = pytest.mark.slow
+
 every_format = pytest.mark.parametrize("format", FORMATS)
 # For what lies wholly in the file.
 one_database = pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)

@@ -95,6 +95,7 @@ def test_only_a_prompt_refresh_to_another_page_counts(content, target):
 @pytest.mark.parametrize(
     "opening", ["<div>", "<b>", "<ul><li>", "<blockquote>", "<table><tr><td>", "<x-y>"]
 )
+@pytest.mark.slow
 def test_deep_nesting_keeps_the_text(opening, depth):
     markdown = html_to_markdown(f"{opening * depth}<p>Deep down", URL)
     assert "Deep down" in markdown

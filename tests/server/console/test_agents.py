@@ -1,6 +1,8 @@
 import html
 import re
 
+import pytest
+
 from deskhand.config.document import Document
 from tests.support.console import Person
 from tests.support.model_server import Call
@@ -85,6 +87,7 @@ def test_the_cache_counts_its_hits_hides_secrets_and_is_purged(shop, owner, api)
     assert "The cache is empty" in owner.post(f"/console/cache/purge?key={key}").text
 
 
+@pytest.mark.slow
 def test_a_replica_shows_the_agent_and_cannot_change_it(tmp_path, postgres, model):
     env = {"DESKHAND_DATABASE_URL": postgres.new_database()}
     agent = {"instructions": "Sell tea.", "model": model.setting, "data": {"read": ["orders"]}}

@@ -16,6 +16,8 @@ from tests.support.server import Server
 from tests.support.waiting import until
 from tests.support.widget import serve_page
 
+pytestmark = pytest.mark.slow
+
 COUNT_TONES = """{
   const start = OscillatorNode.prototype.start;
   window.tones = 0;
@@ -61,7 +63,6 @@ def write(api, id, text):
     api.post("/agents/support/messages", json=body).raise_for_status()
 
 
-@pytest.mark.slow
 def test_a_visitor_reaches_a_manager_on_another_replica(chromium, tmp_path, postgresql_url):
     env = {"DESKHAND_DATABASE_URL": postgresql_url}
     with ModelServer() as model, serve_page() as site:

@@ -202,6 +202,7 @@ async def person_at(shop, http, role="admin"):
     return person
 
 
+@pytest.mark.slow
 async def test_each_number_is_what_it_opens_and_what_the_log_says(open_shop, clock, monkeypatch):  # noqa: F811
     monkeypatch.setattr(matching, "_TRIED_IN_ORDER", 27)
     async with open_shop(**OPTIONS) as shop:

@@ -10,7 +10,7 @@ from tests.support.model_server import Call
 from tests.support.waiting import eventually
 from tests.support.widget import signed_tag
 
-pytestmark = pytest.mark.asyncio(loop_scope="module")
+pytestmark = [pytest.mark.slow, pytest.mark.asyncio(loop_scope="module")]
 
 API = "/api/projects/shop"
 PHONE = {"viewport": {"width": 360, "height": 640}, "is_mobile": True, "has_touch": True}

@@ -11,7 +11,7 @@ from playwright.async_api import expect
 from deskhand import limits
 from tests.support.widget import Caller, announce, signed_tag
 
-pytestmark = pytest.mark.asyncio(loop_scope="module")
+pytestmark = [pytest.mark.slow, pytest.mark.asyncio(loop_scope="module")]
 
 API = "/api/projects/shop"
 SVG = b'<svg xmlns="http://www.w3.org/2000/svg"><script>localStorage.ran = 1</script></svg>'

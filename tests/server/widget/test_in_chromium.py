@@ -12,7 +12,7 @@ from deskhand.i18n.notices import Texts
 from tests.support.waiting import eventually
 from tests.support.widget import MANUAL, PER_MINUTE, identity, serve_page, signed_tag
 
-pytestmark = pytest.mark.asyncio(loop_scope="module")
+pytestmark = [pytest.mark.slow, pytest.mark.asyncio(loop_scope="module")]
 
 REPLY = "Your order is on its way."
 
@@ -177,7 +177,6 @@ async def test_every_text_is_in_the_manual():
     assert names | {"title", "greeting"} == set(re.findall(r"`data-text-([a-z-]+)`", MANUAL))
 
 
-@pytest.mark.slow
 async def test_the_reply_arrives_though_the_server_dies_while_writing_it(visit, shop):
     shop.model.will(REPLY, REPLY)
     shop.model.may_finish.clear()

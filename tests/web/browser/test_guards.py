@@ -6,7 +6,7 @@ from deskhand.web.browser import session
 from tests.support.browsing import Driver
 from tests.support.waiting import eventually
 
-pytestmark = pytest.mark.asyncio(loop_scope="module")
+pytestmark = [pytest.mark.slow, pytest.mark.asyncio(loop_scope="module")]
 
 WAYS_OUT = """<link rel=stylesheet href=TARGET/style><link rel=prefetch href=TARGET/prefetch>
 <img src=TARGET/image><script src=TARGET/script></script><iframe src=TARGET/frame></iframe>

@@ -11,7 +11,7 @@ from tests.support.browsing import Driver
 from tests.support.chromium import chromium
 from tests.support.waiting import eventually
 
-pytestmark = pytest.mark.asyncio(loop_scope="module")
+pytestmark = [pytest.mark.slow, pytest.mark.asyncio(loop_scope="module")]
 
 
 def processes():
@@ -79,7 +79,6 @@ async def test_a_page_that_hangs_is_closed(use, site, monkeypatch):
     assert "Hello" in await use("open", url=site.page("/", "Hello"))
 
 
-@pytest.mark.slow
 async def test_whatever_crashes_is_restarted_and_nothing_outlives_close(
     make_browsers, site, started
 ):

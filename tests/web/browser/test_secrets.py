@@ -6,7 +6,7 @@ import pytest
 from tests.support.browsing import PASSWORD, Driver, serve_portal
 from tests.support.site import Reply
 
-pytestmark = pytest.mark.asyncio(loop_scope="module")
+pytestmark = [pytest.mark.slow, pytest.mark.asyncio(loop_scope="module")]
 
 FIELD = "<input type=password aria-label=Password name=p id=p>"
 
