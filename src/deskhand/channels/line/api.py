@@ -42,8 +42,7 @@ class LineApi(BearerApi):
         try:
             return await self.call("POST", "/v2/bot/message/reply", json=body)
         except Refusal as refusal:
-            # Only its words tell a bad token from a bad message, and a push refuses the latter too.
-            if refusal.status == 400:
+            if refusal.status == 400 and "invalid reply token" in refusal.message.lower():
                 return None
             raise
 
