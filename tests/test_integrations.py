@@ -16,6 +16,8 @@ from tests.support.model_server import Call, ModelServer
 from tests.support.projects import write_project
 from tests.support.server import Server
 
+pytestmark = pytest.mark.slow
+
 PAGE = PAGES["integrations.md"]
 SECRETS = {"SHOPIFY_SECRET": "shpss_1", "WOO_SECRET": "woo123", "STRIPE_SECRET": "whsec_abc"}
 

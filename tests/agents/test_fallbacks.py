@@ -156,6 +156,7 @@ async def test_reasoning_beside_a_call_is_not_a_part_of_the_reply(open_shop, mod
     assert (reply.text, shown(events), len(reply.tool_calls)) == ("Done.", "Done.", 1)
 
 
+@pytest.mark.slow
 async def test_a_channel_and_an_agent_node_get_past_silence_and_a_429(lay_out, model, second, bot):
     node = {"id": "asked", "agent": {"name": "clerk", "message": "Refund?"}}
     files = {"processes/ask.yaml": {"nodes": [node], "output": "{{ nodes.asked.text }}"}}

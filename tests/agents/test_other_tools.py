@@ -96,6 +96,7 @@ async def test_a_tool_displaces_only_the_built_in_of_its_name(open_shop, model, 
     assert "datastore_get" not in "\n".join(model.texts("system"))
 
 
+@pytest.mark.slow
 async def test_names_in_any_script_and_one_name_on_two_servers(open_shop, model):
     files = {
         "processes/Статус.yaml": {"nodes": [{"stop": {"status": "shipped"}}]},

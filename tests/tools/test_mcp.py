@@ -90,6 +90,7 @@ async def test_a_program_that_dies_is_started_again(source):
     assert (await toolbox.call("find", {"name": "Ann"})).text == "crm knows Ann"
 
 
+@pytest.mark.slow
 async def test_a_busy_program_keeps_its_tools_and_a_stuck_one_is_replaced(source, monkeypatch):
     sources = source(**STDIO)
     toolbox = await turn(sources)

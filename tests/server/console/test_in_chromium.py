@@ -7,6 +7,8 @@ from tests.support.console import PASSWORD, Shop, browser, tab
 from tests.support.model_server import Call, echo_result
 from tests.support.waiting import until
 
+pytestmark = pytest.mark.slow
+
 MARKUP = "\"'></textarea></title><img id=injected src=x onerror=alert(1)>"
 
 expect.set_options(timeout=60_000)
@@ -43,7 +45,6 @@ def say(page, text):
     expect(page.locator("#chat:not([aria-busy]) .reply:last-child")).to_be_visible()
 
 
-@pytest.mark.slow
 def test_a_shops_day(chromium, tmp_path):
     agent = tmp_path / "shop/agents/support.yaml"
     agent.parent.mkdir(parents=True)
@@ -219,7 +220,6 @@ def test_an_import_follows_the_file_that_was_chosen_last(page, tmp_path):
     expect(page.get_by_role("link", name="Open right")).to_be_visible()
 
 
-@pytest.mark.slow
 def test_markup_is_text_on_every_page_and_fits_a_phone(page, shop, api, owner, tmp_path):
     escaped = MARKUP.replace("<", "&lt;")
     (shop.server.folder / "site/x.html").write_text(f"<title>{escaped}</title><p>{escaped}</p>")

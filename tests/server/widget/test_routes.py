@@ -115,6 +115,7 @@ def test_bad_input_gets_an_error_that_the_page_can_read(shop):
     assert visitor.thread() == []
 
 
+@pytest.mark.slow
 def test_new_visitors_are_no_way_round_the_rate_limit(shop):
     first = Caller(shop, address="2001:db8::1")
     statuses = [first.post("Hi", f"m{n}").status_code for n in range(PER_MINUTE + 1)]
