@@ -132,6 +132,16 @@ class ApprovalNode(Section):
     timeout: Annotated[str, _unless_template(parse_lifetime)] = "never"
 
 
+class ConfirmNode(Section):
+    question: str
+    timeout: Annotated[str, _unless_template(parse_lifetime)] = "24h"
+
+
+class IdentifyNode(Section):
+    customer: Any
+    lasts: Annotated[str, _unless_template(parse_lifetime)] = Field(default="24h", alias="for")
+
+
 class ProcessNode(Section):
     name: Name
     input: Any = None
@@ -144,7 +154,7 @@ class Retry(Section):
 
 _KINDS = (
     *("data", "agent", "function", "web", "http", "send", "hand_off", "if", "for_each"),
-    *("wait", "approval", "process", "stop", "fail"),
+    *("wait", "approval", "confirm", "identify", "process", "stop", "fail"),
 )
 _PARTS_OF = {"then": "if", "else": "if", "do": "for_each"}
 
@@ -168,6 +178,8 @@ class Node(Section):
     do: list["Node"] = Field(default_factory=list)
     wait: Annotated[str, _unless_template(parse_duration)] | None = None
     approval: ApprovalNode | None = None
+    confirm: ConfirmNode | None = None
+    identify: IdentifyNode | None = None
     process: ProcessNode | None = None
     stop: Any = None
     fail: str | None = None
