@@ -3,12 +3,13 @@
 from collections.abc import Iterator
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Discriminator, Field, Tag, model_validator
 
 from deskhand import limits
 from deskhand.config.base import Section
 from deskhand.config.names import Name, parse_name
 from deskhand.config.schemas import JsonSchema
+from deskhand.config.times import parse_time
 from deskhand.config.units import Duration, parse_duration, parse_lifetime
 
 
@@ -142,6 +143,17 @@ class IdentifyNode(Section):
     lasts: Annotated[str, _unless_template(parse_lifetime)] = Field(default="24h", alias="for")
 
 
+class WaitUntil(Section):
+    until: Annotated[str, _unless_template(parse_time)]
+
+
+_Wait = Annotated[
+    Annotated[str, _unless_template(parse_duration), Tag("<for>")]
+    | Annotated[WaitUntil, Tag("<until>")],
+    Discriminator(lambda given: "<until>" if isinstance(given, dict | WaitUntil) else "<for>"),
+]
+
+
 class ProcessNode(Section):
     name: Name
     input: Any = None
@@ -176,7 +188,7 @@ class Node(Section):
     otherwise: list["Node"] = Field(default_factory=list, alias="else")
     for_each: Any = None
     do: list["Node"] = Field(default_factory=list)
-    wait: Annotated[str, _unless_template(parse_duration)] | None = None
+    wait: _Wait | None = None
     approval: ApprovalNode | None = None
     confirm: ConfirmNode | None = None
     identify: IdentifyNode | None = None

@@ -9,6 +9,7 @@ import json
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any
 
 from deskhand import limits
@@ -18,7 +19,7 @@ from deskhand.errors import DeskhandError, FunctionFailed, InvalidArguments, Tim
 from deskhand.functions.arguments import checked_arguments
 
 if TYPE_CHECKING:
-    from pydantic_monty import Monty, MontyError, MontySession, ResourceLimits
+    from pydantic_monty import Monty, MontyError, MontySession, OSPolicy, ResourceLimits
 
 # Monty names each piece of code that a session is fed by its number.
 _AUTHORS_CODE = "<python-input-0>"
@@ -57,10 +58,21 @@ class FunctionRunner:
         self._stack = ExitStack()
         self._pool: Monty | None = None
 
-    async def call(self, function: Function, arguments: dict[str, Any]) -> Any:
-        """Return JSON, or raise InvalidArguments, FunctionFailed or TimedOut."""
+    async def call(
+        self,
+        function: Function,
+        arguments: dict[str, Any],
+        now: float | None = None,
+        timezone: str = "UTC",
+    ) -> Any:
+        """Return JSON, or raise InvalidArguments, FunctionFailed or TimedOut.
+
+        The function's clock stands still at `now`, and its local time is that of `timezone`.
+        """
         checked = checked_arguments(function, arguments)
-        return await asyncio.wrap_future(self._threads.submit(self._run, function, checked))
+        instant = datetime.now(UTC) if now is None else datetime.fromtimestamp(now, UTC)
+        clock: OSPolicy = {"datetime": instant, "timezone": timezone}
+        return await asyncio.wrap_future(self._threads.submit(self._run, function, checked, clock))
 
     async def close(self) -> None:
         """Wait for the calls that are running, which their time limits keep short."""
@@ -80,7 +92,7 @@ class FunctionRunner:
                 self._pool = self._stack.enter_context(pool)
             return self._pool
 
-    def _run(self, function: Function, arguments: dict[str, Any]) -> Any:
+    def _run(self, function: Function, arguments: dict[str, Any], clock: "OSPolicy") -> Any:
         pool = self._ensure_pool()
         from pydantic_monty import MontyConversionError, MontyError
 
@@ -91,7 +103,9 @@ class FunctionRunner:
         }
         call = f"{'await ' * function.is_async}{function.name}(**_deskhand_arguments)"
         try:
-            with pool.checkout(script_name=function.file, limits=bounds) as session:
+            with pool.checkout(
+                script_name=function.file, limits=bounds, os_policy=clock
+            ) as session:
                 # With its own name, the file's `if __name__ == "__main__"` block stays out of it.
                 _feed(session, f"{function.source}\nNone", __name__=function.name)
                 _feed(session, f"_deskhand_result = {call}", _deskhand_arguments=arguments)

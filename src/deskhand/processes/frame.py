@@ -16,6 +16,7 @@ from deskhand.processes.headers import Headers
 from deskhand.processes.run import Run
 from deskhand.processes.runtime import Runtime
 from deskhand.processes.secrets import Secrets
+from deskhand.processes.times import Time
 from deskhand.records.results import moment
 
 log = logging.getLogger(__name__)
@@ -93,6 +94,8 @@ class Position:
     path: str
     """It is the node's path in the run, and also tells a loop's passes apart."""
     loop: dict[str, Any]
+    now: float = 0
+    """The interpreter sets it as the node begins."""
 
     @property
     def label(self) -> str:
@@ -110,7 +113,9 @@ class Position:
             "started_at": moment(run.created_at).isoformat(),
         }
         given = {"input": frame.input, "headers": Headers(run.headers or {})}
-        return {**given, "nodes": frame.results, "run": about, **self.loop}
+        settings = frame.runtime.definition.settings
+        now = Time.at(self.now, settings.timezone, settings.locale)
+        return {**given, "nodes": frame.results, "run": about, "now": now, **self.loop}
 
     def stable_id(self, *what: object) -> str:
         """Return an id that is the same after a crash, and at every attempt."""

@@ -14,6 +14,7 @@ from deskhand.processes.nodes import KINDS
 from deskhand.processes.nodes.wait import pause
 from deskhand.processes.run import Run, check_input
 from deskhand.processes.runtime import Runtime
+from deskhand.processes.templates import braced, reads_now
 
 _ONCE = Retry(attempts=1)
 _LONGEST_BACKOFF_SECONDS = 3600
@@ -43,7 +44,7 @@ async def _run_process(frame: Frame, path: str) -> Any:
         await _run_nodes(frame, process.nodes, ("nodes",), path, {})
         if process.output is not None:
             ending = Node.model_validate({"id": "output", "stop": process.output})
-            await KINDS["stop"](Position(frame, ending, ("output",), f"{path}output", {}))
+            await _run_node(Position(frame, ending, ("output",), f"{path}output", {}))
     except Stopped as stopped:
         return stopped.output
     return None
@@ -77,7 +78,7 @@ async def _run_nodes(
     result = None
     for index, node in enumerate(nodes):
         try:
-            result = await _attempt(Position(frame, node, (*place, index), f"{path}{index}", loop))
+            result = await _run_node(Position(frame, node, (*place, index), f"{path}{index}", loop))
         except NodeFailed as failure:
             if node.on_error != "continue":
                 raise
@@ -85,6 +86,26 @@ async def _run_nodes(
         if node.id:
             frame.results[node.id] = result
     return result
+
+
+async def _run_node(at: Position) -> Any:
+    at = replace(at, now=at.frame.runtime.clock())
+    written = at.node.written
+    if not reads_now(braced(written) if at.node.kind in ("if", "for_each") else written):
+        return await _attempt(at)
+
+    async def read_clock(entry: JournalEntry) -> float:
+        return at.now
+
+    # It has a step of its own, so that a request which a crash cut short is sent again unchanged.
+    clock = await at.once(read_clock, shown=False)
+    try:
+        return await _attempt(replace(at, now=clock.result))
+    except NodeFailed as failure:
+        # A retry from this node reads the clock again.
+        if failure.step == clock.step + 1:
+            failure.step = clock.step
+        raise
 
 
 async def _attempt(at: Position) -> Any:

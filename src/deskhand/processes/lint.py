@@ -66,7 +66,7 @@ def _in_texts(
 
 def _unknown(name: str, ran: set[str], in_loop: bool, ids: Collection[str]) -> str | None:
     root, part, *_ = [*name.split("."), ""]
-    roots = ["input", "headers", "nodes", "run", *(["item", "index"] if in_loop else [])]
+    roots = ["input", "headers", "nodes", "run", "now", *(["item", "index"] if in_loop else [])]
     if root in ("item", "index") and not in_loop:
         return f"{root!r} is known only inside 'for_each'."
     if root not in roots:

@@ -3,8 +3,8 @@
 import contextlib
 import json
 import re
-from collections.abc import Callable, ItemsView, Iterator, KeysView, Mapping, ValuesView
-from functools import reduce
+from collections.abc import Callable, Iterator, Mapping, MappingView, Sequence
+from functools import lru_cache, partial, reduce
 from operator import getitem
 from typing import Any
 
@@ -13,12 +13,24 @@ import minijinja
 from deskhand import limits
 from deskhand.config.nodes import is_template
 from deskhand.errors import TemplateError, suggestion
+from deskhand.processes.comparisons import IS_TIME, comparing_times
+from deskhand.processes.times import Time, TimeFilters
 
 _ONE_EXPRESSION = re.compile(r"\s*\{\{-?((?:(?!\{\{).)*?)-?\}\}\s*", re.DOTALL)
 # With none of these words in it, a template has no way of expecting a name to be missing.
 _ALLOWS_MISSING = re.compile(r"\b(default|defined|undefined|in|selectattr|rejectattr)\b")
 _INDEX = re.compile(r"""\[\s*(["'])(\w+)\1\s*\]""")
 _PATH = re.compile(r"\w+(\.\w+)+")
+_USES_TIME_FILTER = re.compile(r"""[|'"]\s*(add_)?time\b""")
+_ORDER_TESTS = {
+    "<": ("lt", "lessthan"),
+    ">": ("gt", "greaterthan"),
+    "<=": ("le",),
+    ">=": ("ge",),
+    "==": ("eq", "equalto"),
+    "!=": ("ne",),
+}
+_CACHED_TEMPLATES = 4096
 # Printing is the one thing that refuses an undefined value: handed to Python, it would be null.
 _REFUSE_UNDEFINED = (
     "{% for part in [it] recursive %}{% if part is undefined %}{{ part }}"
@@ -27,12 +39,14 @@ _REFUSE_UNDEFINED = (
 )
 
 Scope = Mapping[str, Any]
+_Missed = list[tuple[str, Mapping[str, Any]]]
+"""Each name that a template asked for in vain, and the object that lacks it."""
 
 
 class _View(Mapping[str, Any]):
     """An object as a template sees it. Templates can call methods, so it must have no setter."""
 
-    def __init__(self, fields: Mapping[str, Any], missed: list[str]) -> None:
+    def __init__(self, fields: Mapping[str, Any], missed: _Missed) -> None:
         self._fields = fields
         self._missed = missed
         self._last_missed: str | None = None
@@ -53,9 +67,7 @@ class _View(Mapping[str, Any]):
 
     def __getitem__(self, name: str) -> Any:
         if name not in self._fields:
-            self._missed.append(
-                f"{name!r:.80} is missing. {suggestion(str(name), self._fields):.300}"
-            )
+            self._missed.append((name, self._fields))
             self._last_missed = name if name in ("items", "keys", "values", "get") else None
             raise KeyError(name)
         return _viewed(self._fields[name], self._missed)
@@ -67,17 +79,37 @@ class _View(Mapping[str, Any]):
         return len(self._fields)
 
 
-class _Items(list[Any]):
-    """A copy of a list, for a template."""
+class _Items(Sequence[Any]):
+    """A list as a template sees it. Reading one item costs the same however many there are."""
+
+    def __init__(self, items: list[Any], missed: _Missed) -> None:
+        self._items = items
+        self._missed = missed
+        self._is_copy = False
+
+    def __getitem__(self, index: Any) -> Any:
+        return _viewed(self._items[index], self._missed)
+
+    def __len__(self) -> int:
+        return len(self._items)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, list | _Items) and list(self) == list(other)
+
+    def __getattr__(self, name: str) -> Any:
+        # A list's other methods may change it, so they get a copy.
+        if hasattr(list, name) and not self._is_copy:
+            self._items, self._is_copy = list(self), True
+        return getattr(self._items, name)
 
     def __repr__(self) -> str:
         return as_text(_plain(self))
 
 
-def _viewed(value: Any, missed: list[str]) -> Any:
+def _viewed(value: Any, missed: _Missed) -> Any:
     if isinstance(value, dict):
         return _View(value, missed)
-    return _Items(_viewed(item, missed) for item in value) if isinstance(value, list) else value
+    return _Items(value, missed) if isinstance(value, list) else value
 
 
 def _may_hide_undefined(value: Any) -> bool:
@@ -91,11 +123,11 @@ def _may_hide_undefined(value: Any) -> bool:
 def _plain(value: Any) -> Any:
     if isinstance(value, Mapping):
         return {str(name): _plain(item) for name, item in value.items()}
-    if isinstance(value, list | tuple | KeysView | ValuesView | ItemsView):
-        return [_plain(item) for item in value]
+    if isinstance(value, list | tuple | _Items | MappingView):
+        return [_plain(item) for item in value]  # type: ignore[union-attr]
     if callable(value):
         raise TypeError("it names a field that is missing")
-    return str(value) if isinstance(value, str) else value
+    return str(value) if isinstance(value, str | Time) else value
 
 
 def as_text(value: Any) -> str:
@@ -117,6 +149,27 @@ def _engine(escape: Callable[[str], str] | None = None) -> minijinja.Environment
     return engine
 
 
+def _add_times(engine: minijinja.Environment, now: Time, source: str) -> bool:
+    """Give the engine the filters for times, and say whether the template may hold a time."""
+    filters = TimeFilters(now)
+    for name, apply in filters.by_name().items():
+        engine.add_filter(name, apply)
+    if not (reads_now(source) or _USES_TIME_FILTER.search(source)):
+        return False
+
+    def compare(operator: str, *pair: Any) -> Any:
+        of_times = any(isinstance(value, Time) for value in pair)
+        left, right = map(filters.time, pair) if of_times else pair
+        return minijinja.eval_expr(f"left {operator} right", left=left, right=right)
+
+    engine.add_test(IS_TIME, lambda value: isinstance(value, Time))
+    for operator, names in _ORDER_TESTS.items():
+        for name in (operator, *names):
+            engine.add_test(name, partial(compare, operator))
+    return True
+
+
+@lru_cache(_CACHED_TEMPLATES)
 def _expression(source: str) -> str | None:
     """Return the expression of a text that is exactly one `{{ … }}`."""
     match = _ONE_EXPRESSION.fullmatch(source)
@@ -133,7 +186,7 @@ def _look_up(expression: str, scope: Scope) -> Any:
 def _render_text(source: str, scope: Scope, escape: Callable[[str], str] | None) -> Any:
     if not is_template(source):
         return source
-    missed: list[str] = []
+    missed: _Missed = []
     kept: list[Any] = []
     engine, program = _engine(escape), source
     if expression := None if escape else _expression(source):
@@ -143,18 +196,26 @@ def _render_text(source: str, scope: Scope, escape: Callable[[str], str] | None)
         engine.add_global("__keep", lambda value: kept.append(_plain(value)))
         program = f"{{% set it = ({expression}) %}}{_REFUSE_UNDEFINED}{{% do __keep(it) %}}"
     try:
+        if isinstance(now := scope.get("now"), Time) and _add_times(engine, now, source):
+            program = comparing_times(program)
         text = engine.render_str(program, **_View(scope, missed))
     except Exception as error:  # A method that a template calls may raise anything.
         undefined = isinstance(error, TypeError) or getattr(error, "kind", "") == "UndefinedError"
-        cause = missed[-1] if missed and undefined else _cause(error)
+        # A filter of ours is handed a missing value as null.
+        undefined = undefined or str(error).startswith("None ")
+        cause = _missing(*missed[-1]) if missed and undefined else _cause(error)
         raise TemplateError(f"In {source.strip()!r:.200}: {cause}") from None
     if missed and not _ALLOWS_MISSING.search(source):
-        raise TemplateError(f"In {source.strip()!r:.200}: {missed[0]}")
+        raise TemplateError(f"In {source.strip()!r:.200}: {_missing(*missed[0])}")
     return kept[0] if expression else text
 
 
+def _missing(name: str, fields: Mapping[str, Any]) -> str:
+    return f"{name!r:.80} is missing. {suggestion(str(name), fields):.300}"
+
+
 def _cause(error: Exception) -> str:
-    return re.sub(r" \(in <\w+>:\d+\)$", "", str(getattr(error, "message", error))) + "."
+    return re.sub(r"( \(in <\w+>:\d+\)|\.)$", "", str(getattr(error, "message", error))) + "."
 
 
 def each_text(value: Any, change: Callable[[str], Any]) -> Any:
@@ -185,11 +246,23 @@ def syntax_error(source: str) -> str | None:
     return None
 
 
-def names_in(source: str) -> set[str]:
+@lru_cache(_CACHED_TEMPLATES)
+def names_in(source: str) -> frozenset[str]:
     """Return the dotted names that a valid template takes from its scope."""
     engine = _engine()
     names = engine.undeclared_variables_in_str(_INDEX.sub(r".\2", source), nested=True)
-    return {name for name in names if not engine.eval_expr(f"{name.split('.')[0]} is defined")}
+    return frozenset(
+        name for name in names if not engine.eval_expr(f"{name.split('.')[0]} is defined")
+    )
+
+
+def reads_now(written: Any) -> bool:
+    """Say whether any template in a value reads `now`."""
+    if isinstance(written, dict | list):
+        parts = [*written, *written.values()] if isinstance(written, dict) else written
+        return any(map(reads_now, parts))
+    mentions = is_template(written) and "now" in written
+    return mentions and any(name.split(".")[0] == "now" for name in names_in(written))
 
 
 def sources(place: tuple[str | int, ...], text: str) -> list[str]:

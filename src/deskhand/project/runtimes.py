@@ -215,6 +215,7 @@ class Runtimes:
             self._mcp(settings.mcp_servers),
             run_process,
             hand_off_for_agent,
+            self._store.clock,
         )
         send = partial(self.messaging.send, settings)
         load = partial(history.load, self.messaging.log)

@@ -86,6 +86,7 @@ class ToolFactory:
     mcp: McpSources
     run_process: RunProcess
     hand_off: Callable[[Caller, str, str | None], Awaitable[dict[str, Any]]]
+    clock: Callable[[], float]
 
     async def toolbox(self, caller: Caller) -> Toolbox:
         agent = self.definition.agent(caller.agent)
@@ -122,9 +123,9 @@ class ToolFactory:
         """Return the author's functions, processes and MCP tools."""
         found: list[tuple[str, Tool]] = []
         for name in agent.functions:
-            found.append(
-                ("function", function_tool(self.definition.functions[name], self.function_runner))
-            )
+            function, zone = self.definition.functions[name], self.definition.settings.timezone
+            tool = function_tool(function, self.function_runner, self.clock, zone)
+            found.append(("function", tool))
         for name in agent.processes:
             run = partial(self.run_process, name, caller)
             found.append(("process", process_tool(name, self.definition.processes[name], run)))

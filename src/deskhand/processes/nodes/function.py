@@ -13,7 +13,10 @@ async def run(at: Position) -> Any:
     async def act(entry: JournalEntry) -> Any:
         arguments = an_object("args", entry.render_with_secrets(node.args))
         result = await runtime.tools.function_runner.call(
-            runtime.definition.functions[node.name], arguments
+            runtime.definition.functions[node.name],
+            arguments,
+            at.now,
+            runtime.definition.settings.timezone,
         )
         return entry.secrets.hidden_in(result)
 

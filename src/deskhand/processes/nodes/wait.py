@@ -3,15 +3,23 @@
 import time
 from typing import Any
 
+from deskhand.config.nodes import WaitUntil
 from deskhand.config.units import NEVER, parse_duration
 from deskhand.errors import InvalidArguments
 from deskhand.processes.frame import JournalEntry, Position, Waiting
+from deskhand.processes.times import TimeFilters
 from deskhand.records.results import moment
 
 
 async def run(at: Position) -> Any:
     async def begin(entry: JournalEntry) -> float:
-        if (until := deadline(entry.render(at.node.wait))) is None:
+        given = entry.render(at.node.written)
+        if isinstance(at.node.wait, WaitUntil):
+            try:
+                return TimeFilters(at.scope["now"]).time(given["until"]).timestamp
+            except ValueError as error:
+                raise InvalidArguments(str(error)) from None
+        if (until := deadline(given)) is None:
             raise InvalidArguments("A wait of 'never' would not end. Use an approval.")
         return until
 
