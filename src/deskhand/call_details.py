@@ -18,6 +18,11 @@ def collecting() -> Iterator[dict[str, Any]]:
         _current.reset(token)
 
 
+def note_all(known: dict[str, Any]) -> None:
+    if (details := _current.get()) is not None:
+        details.update(known)
+
+
 def note_run(id: str) -> None:
     if (details := _current.get()) is not None:
         details["run"] = id

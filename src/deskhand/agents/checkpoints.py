@@ -3,21 +3,19 @@
 from collections.abc import Awaitable, Callable
 from typing import Any
 
-from pydantic import TypeAdapter
 from pydantic_ai import ModelMessage, ModelResponse, ModelSettings
 from pydantic_ai.models import Model, ModelRequestParameters
 from pydantic_ai.models.wrapper import WrapperModel
 
+from deskhand.agents.call_ids import CallIds
 from deskhand.agents.repairs import repaired
-from deskhand.agents.replay import ReplaySafeToolbox
+from deskhand.agents.replay import RESPONSE
 from deskhand.errors import DeskhandError, Recorded
 from deskhand.tools.toolbox import Toolbox, ToolResult
 from deskhand.web import SeenUrls
 
 Checkpoint = Callable[[str, Callable[[], Awaitable[Any]]], Awaitable[Any]]
 """Runs a named action, or gives the JSON result that it had before a crash."""
-
-_RESPONSE = TypeAdapter(ModelResponse)
 
 
 class CheckpointedModel(WrapperModel):
@@ -41,24 +39,25 @@ class CheckpointedModel(WrapperModel):
                 )
             except Exception as failure:
                 return self._explain(failure).to_json()
-            return {"response": _RESPONSE.dump_json(repaired(answer)).decode()}
+            return {"response": RESPONSE.dump_json(repaired(answer)).decode()}
 
         kept = await self._checkpoint("model", ask)
         if "error" in kept:
             raise Recorded(kept["error"])
-        return _RESPONSE.validate_json(kept["response"])
+        return RESPONSE.validate_json(kept["response"])
 
 
-class CheckpointedToolbox(ReplaySafeToolbox):
+class CheckpointedToolbox(Toolbox):
     def __init__(self, toolbox: Toolbox, checkpoint: Checkpoint, node: str, seen: SeenUrls) -> None:
-        super().__init__(toolbox, node)
+        super().__init__(toolbox.tools.values(), toolbox.guidance, toolbox.briefing)
+        self._ids = CallIds(node)
         self._checkpoint = checkpoint
         self._seen = seen
 
     async def call(
         self, name: str, arguments: dict[str, Any] | str | None = None, call_id: str | None = None
     ) -> ToolResult:
-        call_id, call = self.next_id(name, arguments), super().call
+        call_id, call = self._ids.next(name, arguments), super().call
 
         async def act() -> dict[str, Any]:
             before = self._seen.to_json()

@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 from deskhand.agents.attachments import AttachmentReader
 from deskhand.agents.messages import storable
@@ -53,6 +53,27 @@ class History:
     """The turn is to answer this, which the exchanges do not hold."""
 
 
+class TurnJournal(Protocol):
+    """Keeps the steps of a turn that may be taken again. Each has a name and a JSON value."""
+
+    key: str
+    """It is the same at every try, and the operation ids of the calls are made from it."""
+    mentioned: set[str]
+    """The steps may hold these customers' values."""
+
+    async def load(self) -> None:
+        """Read the steps of earlier tries."""
+
+    def get(self, name: str) -> Any:
+        """Return a step's value, or None if it has not finished."""
+
+    async def add(self, name: str, value: Any, *, forget_on_failure: bool = False) -> Any:
+        """Store a step, and return the value that stands.
+
+        One that cannot be stored is held for the next try, unless `forget_on_failure` is set.
+        """
+
+
 @dataclass(frozen=True)
 class TurnRequest:
     conversation: str
@@ -60,8 +81,8 @@ class TurnRequest:
     began: float
     """A customer who is erased after this time can no longer be written for."""
     is_taken_over: Callable[[], Awaitable[bool]]
-    replay_key: str | None = None
-    """Tool calls take effect once among all the tries that have the same key."""
+    journal: TurnJournal | None = None
+    """A turn that nobody will take again has none."""
     given_history: Sequence[tuple[str, str]] | None = None
     """These roles and texts stand in for the stored exchanges."""
     token_limit: int | None = None

@@ -22,11 +22,18 @@ from deskhand import errors
 from deskhand.agents import history, notes, traces
 from deskhand.agents.checkpoints import Checkpoint, CheckpointedModel, CheckpointedToolbox
 from deskhand.agents.events import Reporter
-from deskhand.agents.exchanges import History, Said, TurnRequest, TurnResult, fallback_reply
+from deskhand.agents.exchanges import (
+    History,
+    Said,
+    TurnJournal,
+    TurnRequest,
+    TurnResult,
+    fallback_reply,
+)
 from deskhand.agents.history import Prompt
 from deskhand.agents.messages import storable
 from deskhand.agents.repairs import Repairs
-from deskhand.agents.replay import ReplaySafeToolbox
+from deskhand.agents.replay import JournaledChain, JournaledToolbox
 from deskhand.agents.replies import Reply
 from deskhand.agents.structured import Structured
 from deskhand.agents.toolset import ToolboxToolset
@@ -69,7 +76,8 @@ class Turn:
         if request.given_history is not None:
             given = history.given(request.given_history, self._agent.limits.history_chars)
             before = replace(before, exchanges=given)
-        seen, mentioned = self._seen_urls(before), set[str]()
+        seen, journal = self._seen_urls(before), request.journal
+        mentioned = journal.mentioned if journal else set()
 
         async def note_customers(*customers: str | None) -> None:
             mentioned.update(filter(None, customers))
@@ -78,11 +86,13 @@ class Turn:
         prompt, reporter = None, Reporter(request.on_event) if request.on_event else None
         with capture_run_messages() as captured:
             try:
-                model = await self._model(meter, reporter, request.is_taken_over)
+                if journal:
+                    await journal.load()
+                model = await self._model(meter, reporter, request.is_taken_over, journal)
                 caller = replace(self.caller, seen=seen, note_customers=note_customers)
                 toolbox = await self._toolbox(caller, before)
-                if request.replay_key:
-                    toolbox = ReplaySafeToolbox(toolbox, request.replay_key)
+                if journal:
+                    toolbox = JournaledToolbox(toolbox, journal, seen)
                 prompt = self._prompt(before, toolbox)
                 result = await self._ask(model, toolbox, prompt, reporter)
                 messages = result.new_messages()[1:]
@@ -149,10 +159,12 @@ class Turn:
         meter: Meter,
         reporter: Reporter | None = None,
         is_taken_over: Callable[[], Awaitable[bool]] | None = None,
+        journal: TurnJournal | None = None,
     ) -> Model:
         """Get the model outside the turn's time limit, since its first use may download it."""
         model = await self.models.get(self._agent.model or self.tools.definition.settings.model)
-        return FallbackChain(model, meter, self._agent.limits.time, reporter, is_taken_over)
+        parts = (model, meter, self._agent.limits.time, reporter, is_taken_over)
+        return JournaledChain(journal, *parts) if journal else FallbackChain(*parts)
 
     def _settings(self) -> dict[str, Any]:
         of_project = self.tools.definition.settings.model_settings

@@ -18,6 +18,7 @@ from deskhand.conversations.messages import Message
 from deskhand.conversations.outbox import Outbox
 from deskhand.conversations.previews import Previews
 from deskhand.conversations.taking import Attempt, TurnTaker, release
+from deskhand.conversations.turn_steps import TurnSteps
 from deskhand.errors import DeskhandError, StorageUnavailable
 from deskhand.retries import OUTAGES, retry_on_outage
 
@@ -33,6 +34,7 @@ class _Batch:
     began: float
     hold: Hold
     allowance: Allowance
+    steps: TurnSteps
 
 
 class Dispatcher:
@@ -80,8 +82,9 @@ class Dispatcher:
             hold.takeovers = conversation.takeovers
             if conversation.state != "agent":
                 await writer.hold(await writer.open_messages("waiting", "answering"))
-            # A turn that is taken again gets the same messages, so that it makes the same calls.
-            messages = await writer.open_messages("answering") or await writer.change(
+            # A turn that is taken again gets the same messages, and goes on from its steps.
+            unfinished = await writer.open_messages("answering")
+            messages = unfinished or await writer.change(
                 await writer.open_messages("waiting"), status="answering"
             )
             if messages:
@@ -90,7 +93,9 @@ class Dispatcher:
                     allowance = await self._budget.begin_turn(
                         writer.transaction, conversation, chars, settings.channels
                     )
-                    return _Batch(conversation, messages, began, hold, allowance)
+                    key = repr((conversation.id, messages[0].id))
+                    steps = TurnSteps(self._log, messages[0], key, began, is_new=not unfinished)
+                    return _Batch(conversation, messages, began, hold, allowance, steps)
                 except BudgetSpent:
                     await writer.change(messages, status="refused")
                     notice = settings.notices.get("closed_today", conversation.locale)
@@ -111,8 +116,7 @@ class Dispatcher:
         try:
             agent = await self._responder(conversation.agent)
             await self._taker.take(
-                attempt := Attempt(agent, messages, batch.began, batch.hold),
-                replay_key=repr((conversation.id, messages[0].id)),
+                attempt := Attempt(agent, messages, batch.began, batch.hold, batch.steps),
                 token_limit=batch.allowance.limit,
                 on_event=None if conversation.address else show,
             )

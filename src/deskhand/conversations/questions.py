@@ -15,6 +15,7 @@ from deskhand.conversations.log import Log, NoConversation
 from deskhand.conversations.messages import Message
 from deskhand.conversations.states import return_if_overdue
 from deskhand.conversations.taking import Attempt, TurnTaker
+from deskhand.conversations.turn_steps import TurnSteps
 from deskhand.errors import CustomerErased
 from deskhand.ids import stable_id
 
@@ -97,10 +98,12 @@ class Questions:
 
         # Nobody else can answer this caller, so the loss of the lease does not stop the turn.
         attempt.hold.still_wanted, key = is_stored, question.idempotency_key
+        if key:
+            turn = (attempt.messages[0], repr((question.conversation, key)), attempt.began)
+            attempt.steps = TurnSteps(self._log, *turn, is_new=False)
         try:
             await self._taker.take(
                 attempt,
-                replay_key=key and repr((question.conversation, key)),
                 given_history=question.history,
                 on_event=question.on_event,
             )

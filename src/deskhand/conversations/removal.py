@@ -4,7 +4,7 @@ import contextlib
 import math
 import time
 
-from deskhand.conversations import activity, search
+from deskhand.conversations import activity, search, turn_steps
 from deskhand.conversations.log import Log, NoConversation
 from deskhand.conversations.writer import Writer
 
@@ -26,6 +26,7 @@ async def erase_customer(log: Log, customer: str) -> int:
         with contextlib.suppress(NoConversation):
             async with log.lock(id) as writer:
                 await _blank(writer, [each.number for each in elsewhere if each.conversation == id])
+    await turn_steps.erase_mentions(log, customer)
     sql = "DELETE FROM mentions WHERE project = ? AND customer = ?"
     await log.database.execute(sql, log.project, customer)
     return erased
@@ -33,6 +34,7 @@ async def erase_customer(log: Log, customer: str) -> int:
 
 async def purge_idle(log: Log, keep_seconds: float) -> bool:
     """Remove some conversations that nothing waits for. Say whether there may be more."""
+    await turn_steps.purge(log)
     if math.isinf(keep_seconds):
         return False
     # A caller who died leaves a lease that has run out, and that no dispatcher may come to clear.
@@ -53,7 +55,8 @@ async def _delete(writer: Writer) -> None:
     execute, project, id = writer.transaction.execute, writer.project, writer.conversation.id
     its = "WHERE project = ? AND conversation = ?"
     deleted = await execute(f"DELETE FROM messages {its} RETURNING source", project, id)
-    for table in (*search.TABLES, *activity.TABLES, "turns", "attachments", "attachment_readings"):
+    own = ("turns", "turn_steps", "attachments", "attachment_readings")
+    for table in (*search.TABLES, *activity.TABLES, *own):
         await execute(f"DELETE FROM {table} {its}", project, id)
     await execute("DELETE FROM conversations WHERE project = ? AND id = ?", project, id)
     for source in sorted({row[0] for row in deleted if row[0]}):

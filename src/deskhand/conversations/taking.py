@@ -10,6 +10,7 @@ from deskhand.conversations import history, turns
 from deskhand.conversations.leases import Hold, LeaseLost, Leases
 from deskhand.conversations.log import Log
 from deskhand.conversations.messages import Message
+from deskhand.conversations.turn_steps import TurnSteps
 from deskhand.conversations.writer import Writer
 
 
@@ -19,6 +20,7 @@ class Attempt:
     messages: Sequence[Message]
     began: float
     hold: Hold
+    steps: TurnSteps | None = None
     result: TurnResult | None = None
     """It is set even if the turn was cancelled, so that its tool calls can be stored."""
 
@@ -44,7 +46,12 @@ class TurnTaker:
                     self._log, hold.conversation, agent.name, agent.reader, attempt.messages
                 )
                 request = TurnRequest(
-                    hold.conversation, before, attempt.began, is_taken_over, **options
+                    hold.conversation,
+                    before,
+                    attempt.began,
+                    is_taken_over,
+                    attempt.steps,
+                    **options,
                 )
                 attempt.result = await agent.take_turn(request)
                 if attempt.result.cancelled:
@@ -63,6 +70,8 @@ class TurnTaker:
             withheld=writer.conversation.takeovers != attempt.hold.takeovers,
             deliver_within=deliver_within,
         )
+        if attempt.steps:
+            await attempt.steps.clear(writer)
         await release(writer, attempt.hold)
         return reply
 

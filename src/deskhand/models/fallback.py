@@ -85,6 +85,13 @@ class FallbackChain(WrapperModel):
                 log.warning("A request with photos was refused, and is made again with fewer.")
                 messages = fewer
 
+    async def adopt(self, messages: list[ModelMessage], response: ModelResponse) -> ModelResponse:
+        """Count and show a response that an earlier try at this turn got."""
+        await self._check_takeover()
+        self._meter.count(messages, response)
+        shown = StreamedText(self._display, self.wrapped) if self._display else None
+        return self._accepted(self.wrapped, response, shown)
+
     async def _first_answer(
         self,
         messages: list[ModelMessage],

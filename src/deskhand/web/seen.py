@@ -57,6 +57,13 @@ class SeenUrls:
             self._given = dict.fromkeys(_split(stored["given"]))
             self._links = dict.fromkeys(_split(stored["links"]))
 
+    def include(self, text: str) -> None:
+        """Admit the addresses that `to_json` gave, as well as the present ones."""
+        if text:
+            stored = json.loads(text)
+            _add(self._given, stored["given"], limits.SEEN_GIVEN_URLS)
+            self.note_links(stored["links"])
+
     def to_json(self) -> str:
         return json.dumps({"given": "".join(self._given), "links": "".join(self._links)})
 
