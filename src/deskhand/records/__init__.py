@@ -3,7 +3,16 @@
 from deskhand.records.access import Access, Author
 from deskhand.records.query import Condition
 from deskhand.records.records import Records
-from deskhand.records.results import Change, Claim, Increment, KeyPage, Record, RecordPage, Usage
+from deskhand.records.results import (
+    Change,
+    Claim,
+    Increment,
+    KeyPage,
+    Record,
+    RecordPage,
+    Taken,
+    Usage,
+)
 from deskhand.records.store import Store
 from deskhand.records.values import parse_json
 
@@ -19,6 +28,7 @@ __all__ = [
     "RecordPage",
     "Records",
     "Store",
+    "Taken",
     "Usage",
     "parse_json",
 ]

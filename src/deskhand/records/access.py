@@ -75,6 +75,11 @@ class Access:
                 f"Writable collections: {_listed(self.writable)}."
             )
 
+    def held_to(self, collection: str) -> str | None:
+        """Return the customer whose records alone the caller may list, or None for anyone's."""
+        # No record belongs to the empty customer, so a caller who has none sees nothing.
+        return (self.customer or "") if collection in self.own_only else None
+
     def sees(self, collection: str, record_customer: str | None) -> bool:
         if collection not in self.own_only:
             return True

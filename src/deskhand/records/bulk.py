@@ -103,7 +103,8 @@ def _next_ledger(last: Ledger) -> Ledger:
     """Return an empty ledger, so that memory stays flat. Nobody watches it, since loading a
     table is not an event of the business and starts no triggers."""
     row = (last.last_version, last.records, last.bytes, last.settings.to_json(), None)
-    return Ledger(last.transaction, last.project, row, last.now)
+    pools = last.taken_ranges.pairs_json
+    return Ledger(last.transaction, last.project, (*row, pools, None), last.now)
 
 
 def _set_one(write: Write, old: Stored | None, ledger: Ledger, counts: BulkCounts) -> None:

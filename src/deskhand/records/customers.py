@@ -37,6 +37,9 @@ async def erase_customer(store: Store, customer: str, author: Author) -> int:
         await history.forget_customer(ledger.transaction, store.project, customer)
         await events.forget_customer(ledger.transaction, store.project, customer)
         await replays.forget_customer(ledger.transaction, store.project, customer)
+        if erased:
+            # The end of a range may be one of their keys.
+            await ledger.taken_ranges.clear()
     return erased
 
 

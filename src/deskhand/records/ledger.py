@@ -14,9 +14,14 @@ from deskhand.db import Bulk, Row, Transaction
 from deskhand.records import counts, history, rows
 from deskhand.records.access import Author
 from deskhand.records.events import Outbox
+from deskhand.records.pools import TakenRanges
+from deskhand.records.reservations import Reservations
 from deskhand.records.rows import Address, Stored
+from deskhand.records.view import Pool
+from deskhand.records.writes import Write
 
 SWEEP_ROWS = 500
+COLUMNS = "last_version, records, bytes, settings, watch, pools, reservations"
 
 _SAVE_COUNTERS = Bulk(
     "UPDATE record_ledgers SET last_version = given.v, records = given.r, bytes = given.b"
@@ -44,6 +49,9 @@ class Ledger:
         """Like `records`, this counts what has expired until it is removed."""
         self.settings = parse_settings(row[3])
         self.outbox = Outbox(project, row[4])
+        self.taken_ranges = TakenRanges(transaction, project, row[5])
+        self.reservations = Reservations(row[6])
+        self._may_hold_expired = True
         self._live: dict[Address, Stored] = {}
         self._changed: dict[Address, Stored | None] = {}
         self._growth: defaultdict[str, int] = defaultdict(int)
@@ -74,6 +82,13 @@ class Ledger:
         await self.flush()
         return removed
 
+    async def free_keys(self, pool: Pool, most: int) -> list[str]:
+        await self.flush()
+        # A claim that has expired is cut out of its range only when it is removed.
+        while self._may_hold_expired:
+            self._may_hold_expired = await self.remove_expired() == SWEEP_ROWS
+        return await self.taken_ranges.free_keys(pool, self.now, most)
+
     def _take(self, found: Sequence[Row]) -> None:
         for collection, key, *columns in found:
             self._live[collection, key] = stored = Stored(*columns)
@@ -87,10 +102,21 @@ class Ledger:
         """Return the live record at an address that was loaded."""
         return self._live.get(address)
 
+    def change(self, write: Write, address: Address, new: Stored | None) -> None:
+        """Save what a write made of a record, or delete it, and tell those who watch."""
+        old = self._live.get(address)
+        if new:
+            self.put(address, new, write.operation, write.author, write.access.customer)
+        else:
+            self.delete(address, "delete", write.author)
+        self.outbox.add(write, address, self.last_version, old, new)
+
     def put(
         self, address: Address, new: Stored, operation: str, author: Author, acting_for: str | None
     ) -> None:
         old = self._live.get(address)
+        if old is None:
+            self.taken_ranges.note_added(address)
         self.last_version = new.version
         self.records += old is None
         self._growth[address[0]] += old is None
@@ -110,6 +136,7 @@ class Ledger:
         self.bytes -= old.bytes
         self._changed[address] = None
         self._history.end_life(address, old)
+        self.taken_ranges.note_removed(address)
         return old
 
     async def flush(self) -> None:
@@ -128,3 +155,4 @@ class Ledger:
         )
         self._growth.clear()
         await self._history.tidy(self.transaction)
+        await self.taken_ranges.flush()

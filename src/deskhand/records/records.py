@@ -1,28 +1,42 @@
 """The object through which every interface reaches records."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Awaitable, Callable, Iterable, Mapping
 from datetime import timedelta
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 from deskhand import limits
 from deskhand.config.data import DataSettings
 from deskhand.config.units import format_duration, parse_lifetime
 from deskhand.errors import CollectionNotAllowed, InvalidArguments
 from deskhand.ids import checked_id, optional_id
-from deskhand.records import counts, history, upkeep
+from deskhand.records import counts, history, transactions, upkeep
 from deskhand.records.access import Access, Author
 from deskhand.records.bulk import BulkSet
 from deskhand.records.listing import Listing
 from deskhand.records.names import collection_name, key_range, stored_key
 from deskhand.records.query import ConditionLike, Filter
-from deskhand.records.results import Change, Claim, Increment, KeyPage, Record, RecordPage, Usage
+from deskhand.records.results import (
+    Change,
+    Claim,
+    Increment,
+    KeyPage,
+    Record,
+    RecordPage,
+    Taken,
+    Usage,
+)
 from deskhand.records.store import Store
 from deskhand.records.values import decode_value, encode_value
-from deskhand.records.writes import Operation, Outcome, Write
+from deskhand.records.view import Span, View
+from deskhand.records.writes import Operation, Outcome, Take, Write
+
+T = TypeVar("T")
 
 Ttl = str | float | timedelta | None
 """`"90d"`, `"never"`, seconds or a timedelta."""
+
+_EMPTY: dict[str, Any] = {}
 
 
 class Records:
@@ -32,23 +46,28 @@ class Records:
     """
 
     def __init__(
-        self, store: Store, author: Author | None = None, access: Access | None = None
+        self,
+        store: Store,
+        author: Author | None = None,
+        access: Access | None = None,
+        view: View | None = None,
     ) -> None:
         self._store = store
+        self._view: View = view or store
         self._author = author or Author()
         self._access = access or Access()
 
     def acting_as(self, author: Author, access: Access | None = None) -> "Records":
-        return Records(self._store, author, access or self._access)
+        return Records(self._store, author, access or self._access, self._view)
 
     async def settings(self) -> DataSettings:
         """Return the `data:` section that is in force."""
-        return await self._store.settings()
+        return await self._view.settings()
 
     async def get(self, collection: str, key: str) -> Record | None:
         collection, key_case = await self._readable(collection)
         key = stored_key(key, key_case)
-        stored = await self._store.load((collection, key))
+        stored = await self._view.load((collection, key))
         if stored is None or not self._access.sees(collection, stored.customer):
             return None
         return stored.record(collection, key)
@@ -67,12 +86,7 @@ class Records:
         match: Literal["all", "any"] = "all",
         prefix: str = "",
     ) -> int:
-        listing, matching = await self._listing(collection, prefix), Filter(where, match)
-        if prefix or matching.conditions or self._access.own_only:
-            return await listing.count(matching)
-        store = self._store
-        counted = await counts.by_collection(store.database, store.project, store.clock())
-        return counted.get(collection_name(collection), 0)
+        return await (await self._listing(collection, prefix)).count(Filter(where, match))
 
     async def query(
         self,
@@ -112,7 +126,7 @@ class Records:
     ) -> Record:
         """Create or overwrite. `if_version=0` means that the record must not exist yet."""
         write = self._write("set", collection, key, value, ttl, customer, operation_id, if_version)
-        return _record(write, await self._store.write(write))
+        return _record(write, await self._view.write(write))
 
     async def edit(
         self, collection: str, key: str, value: Any, *, if_version: int, ttl: Ttl = None
@@ -121,7 +135,7 @@ class Records:
         if if_version is None:
             raise InvalidArguments("An edit needs 'if_version': the version that was read.")
         write = self._write("edit", collection, key, value, ttl, None, None, if_version)
-        return _record(write, await self._store.write(write))
+        return _record(write, await self._view.write(write))
 
     async def claim(
         self,
@@ -136,12 +150,29 @@ class Records:
     ) -> Claim:
         """Save only if no live record holds the key. With no `owner`, each call is a new one."""
         write = self._write("claim", collection, key, value, ttl, customer, operation_id)
-        if owner is not None:
-            write.owner = f"named:{checked_id('owner', owner)}"
-        elif self._access.run_owner:
-            write.owner = f"run:{self._access.run_owner}"
-        outcome = await self._store.write(write)
+        write.owner = self._owner(owner)
+        outcome = await self._view.write(write)
         return Claim(outcome.succeeded, outcome.created)
+
+    async def take(
+        self,
+        collection: str,
+        *,
+        into: str,
+        prefix: str = "",
+        value: Any = _EMPTY,
+        ttl: Ttl = None,
+        customer: str | None = None,
+        operation_id: str | None = None,
+    ) -> Taken:
+        """Claim in `into` the first live key of `collection` that is free there."""
+        claim = self._write("claim", into, "unchosen", value, ttl, customer, operation_id)
+        claim.owner = self._owner(None)
+        if (collection := collection_name(collection)) == claim.collection:
+            raise InvalidArguments(
+                f"'into' must be another collection than {collection!r}: it holds the claims."
+            )
+        return await self._view.take(Take(collection, key_range(prefix, None)[0], claim))
 
     async def merge(
         self,
@@ -160,7 +191,7 @@ class Records:
         write = self._write(
             "merge", collection, key, dict(fields), ttl, customer, operation_id, if_version
         )
-        return _record(write, await self._store.write(write))
+        return _record(write, await self._view.write(write))
 
     async def increment(
         self,
@@ -177,7 +208,7 @@ class Records:
         step = _number("by", by)
         write = self._write("increment", collection, key, step, ttl, customer, operation_id)
         write.maximum = None if maximum is None else _number("maximum", maximum)
-        outcome = await self._store.write(write)
+        outcome = await self._view.write(write)
         assert outcome.stored
         return Increment(outcome.succeeded, decode_value(outcome.stored.value))
 
@@ -191,38 +222,64 @@ class Records:
     ) -> bool:
         """Delete a record, and say whether there was one."""
         write = self._write("delete", collection, key, None, None, None, operation_id, if_version)
-        return (await self._store.write(write)).succeeded
+        return (await self._view.write(write)).succeeded
+
+    async def transact(
+        self, work: Callable[["Records"], Awaitable[T]], *, operation_id: str | None = None
+    ) -> T:
+        """Call `await work(records)` until it commits, and return its result.
+
+        All of its writes happen or none, and what it read still held when they did. It may be
+        called several times, so it must have no other effect. With an `operation_id` its result
+        must be JSON, and a repeat returns the first one.
+        """
+        store, author, access = self._live_store("transact"), self._author, self._access
+        return await transactions.run(
+            store,
+            lambda view: work(Records(store, author, access, view)),
+            author,
+            access,
+            self._operation_id(operation_id),
+        )
 
     def bulk_set(self, collection: str, *, ttl: Ttl = None) -> BulkSet:
         """Import many records in one transaction. They start no record triggers."""
-        self._store.check_on()
+        store = self._live_store("bulk_set")
         collection = collection_name(collection)
         self._access.check_write(collection)
-        return BulkSet(self._store, collection, self._access, self._author, _seconds(ttl))
+        return BulkSet(store, collection, self._access, self._author, _seconds(ttl))
 
     async def history(self, collection: str, key: str) -> list[Change]:
         """Return the key's latest changes, newest first."""
-        store = self._whole_store()
+        store = self._whole_store("history")
         collection, key_case = await self._readable(collection)
         address, kept = (collection, stored_key(key, key_case)), (await store.settings()).history
         return await history.read(store.database, store.project, address, kept, store.clock())
 
     async def collections(self) -> dict[str, int]:
         """Return each collection that holds live records, with how many."""
-        store = self._whole_store()
+        store = self._whole_store("collections")
         return await counts.by_collection(store.database, store.project, store.clock())
 
     async def usage(self) -> Usage:
         """Return what counts against the quota."""
-        store = self._whole_store()
+        store = self._whole_store("usage")
         return await counts.usage(store.database, store.project, store.clock())
 
     async def sweep(self) -> int:
         """Free the space of expired records in small batches, and return how many went."""
-        return await upkeep.sweep(self._whole_store())
+        return await upkeep.sweep(self._whole_store("sweep"))
 
-    def _whole_store(self) -> Store:
+    def _live_store(self, method: str) -> Store:
         self._store.check_on()
+        if self._view is not self._store:
+            raise InvalidArguments(
+                f"{method!r} cannot be used inside a transaction. Call it before or after."
+            )
+        return self._store
+
+    def _whole_store(self, method: str) -> Store:
+        self._live_store(method)
         if self._access.readable is not None or self._access.own_only:
             raise CollectionNotAllowed("This needs access to every record of the project.")
         return self._store
@@ -231,13 +288,23 @@ class Records:
         self._store.check_on()
         collection = collection_name(collection)
         self._access.check_read(collection)
-        return collection, (await self._store.settings()).rules(collection).key_case
+        return collection, (await self._view.settings()).rules(collection).key_case
 
     async def _listing(self, collection: str, prefix: str) -> Listing:
         collection, key_case = await self._readable(collection)
-        # No record belongs to the empty customer, so a caller who has none sees nothing.
-        own = (self._access.customer or "") if collection in self._access.own_only else None
-        return Listing(self._store, collection, key_range(prefix, key_case), own)
+        span = Span(collection, *key_range(prefix, key_case), self._access.held_to(collection))
+        return Listing(self._view, span)
+
+    def _owner(self, named: str | None) -> str:
+        if named is not None:
+            return f"named:{checked_id('owner', named)}"
+        return f"run:{self._access.run_owner}" if self._access.run_owner else ""
+
+    def _operation_id(self, given: str | None) -> str | None:
+        if given is None:
+            return None
+        # A run's ids are its own, so that no other caller can spend one.
+        return f"{self._author.run or ''}/{checked_id('operation id', given)}"
 
     def _write(
         self,
@@ -252,9 +319,6 @@ class Records:
     ) -> Write:
         if if_version is not None and type(if_version) is not int:
             raise InvalidArguments(f"'if_version' is a whole number, not {if_version!r:.80}.")
-        if operation_id is not None:
-            # A run's ids are its own, so that no other caller can spend one.
-            operation_id = f"{self._author.run or ''}/{checked_id('operation id', operation_id)}"
         return Write(
             operation,
             collection_name(collection),
@@ -265,7 +329,7 @@ class Records:
             ttl=_seconds(ttl),
             customer=optional_id("customer", customer),
             if_version=if_version,
-            operation_id=operation_id,
+            operation_id=self._operation_id(operation_id),
         )
 
 

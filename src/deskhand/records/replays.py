@@ -2,11 +2,12 @@
 
 import json
 import math
+from collections.abc import Iterable
 from hashlib import sha256
 
 from deskhand import limits
 from deskhand.db import Bulk, Row, Transaction
-from deskhand.errors import InvalidArguments
+from deskhand.errors import CustomerErased, InvalidArguments
 from deskhand.records.ledger import SWEEP_ROWS, Ledger
 from deskhand.records.names import fold
 from deskhand.records.rows import Stored
@@ -31,11 +32,17 @@ _SAVE = Bulk(
     value="text",
 )
 _EXPIRED = "project = ? AND expires_at <= ?"
+# A result may hold several customers' data. Each gets a row like this, whose target is its id.
+_MENTION = "mention"
+
+
+def target(*names: str) -> str:
+    """Name a write by a hash, since a key may be a phone number and this outlives the record."""
+    return sha256(" ".join(names).encode()).hexdigest()
 
 
 def _target(write: Write) -> str:
-    """Name the write by a hash, since a key may be a phone number and this outlives the record."""
-    return sha256(f"{write.operation} {write.collection} {write.key}".encode()).hexdigest()
+    return target(write.operation, write.collection, write.key)
 
 
 class Replays:
@@ -44,19 +51,15 @@ class Replays:
         self._known: dict[str, Row] = {}
         self._new: list[Row] = []
 
-    async def load(self, writes: list[Write]) -> None:
-        ids = {(self._ledger.project, write.operation_id) for write in writes if write.operation_id}
+    async def load(self, operation_ids: Iterable[str | None]) -> None:
+        ids = {(self._ledger.project, id) for id in operation_ids if id}
         for found in await self._ledger.transaction.fetch_bulk(_LOAD, list(ids)):
             self._known[found[0]] = tuple(found)[1:]
 
     def first_outcome(self, write: Write) -> Outcome | None:
-        if write.operation_id is None or write.operation_id not in self._known:
+        if not (known := self._first(write.operation_id, write.operation_id and _target(write))):
             return None
-        customer, target, outcome, value = self._known[write.operation_id]
-        if target != _target(write):
-            raise InvalidArguments(
-                "This operation id was already used for another write. Give each its own."
-            )
+        customer, _, outcome, value = known
         succeeded, created, stamps, by_agent = json.loads(outcome)
         if stamps is None:
             return Outcome(succeeded, created)
@@ -76,10 +79,41 @@ class Replays:
             # A set or a claim brings its value along when it is replayed.
             stored.value if stored and write.operation in ("merge", "increment") else None,
         )
-        self._known[write.operation_id] = known
+        self._add(write.operation_id, run, known)
+
+    def first_result(self, operation_id: str | None, target: str) -> str | None:
+        """Return the JSON that a transaction or a take gave when it had this id before."""
+        if not (known := self._first(operation_id, target)):
+            return None
+        if known[3] is None:
+            raise CustomerErased(
+                "This operation has taken effect already, but its result was erased with a "
+                "customer's data. Do not send it again."
+            )
+        return str(known[3])
+
+    def remember_result(
+        self, operation_id: str, target: str, run: str | None, result: str, customers: Iterable[str]
+    ) -> None:
+        first, *others = list[str | None](customers) or [None]
+        self._add(operation_id, run, (first, target, "result", result))
+        for number, customer in enumerate(others):
+            # No caller's id holds a control character.
+            self._add(f"{operation_id}\x01{number}", run, (customer, operation_id, _MENTION, None))
+
+    def _first(self, operation_id: str | None, target: str | None) -> Row | None:
+        known = self._known.get(operation_id or "")
+        if known and known[1] != target:
+            raise InvalidArguments(
+                "This operation id was already used for another write. Give each its own."
+            )
+        return known
+
+    def _add(self, operation_id: str, run: str | None, known: Row) -> None:
+        self._known[operation_id] = known
         # A run may resume at any time, so its ids stay until it is removed.
         until = math.inf if run else self._ledger.now + limits.OPERATION_ID_SECONDS
-        self._new.append((self._ledger.project, write.operation_id, until, run, *known))
+        self._new.append((self._ledger.project, operation_id, until, run, *known))
 
     async def flush(self) -> None:
         await self._ledger.transaction.execute_bulk(_SAVE, self._new)
@@ -96,6 +130,11 @@ async def sweep(ledger: Ledger) -> int:
 
 
 async def forget_customer(transaction: Transaction, project: int, customer: str) -> None:
+    await transaction.execute(
+        "UPDATE record_operations SET value = NULL WHERE project = ? AND id IN (SELECT target"
+        " FROM record_operations WHERE project = ? AND customer = ? AND outcome = ?)",
+        *(project, project, customer, _MENTION),
+    )
     await transaction.execute(
         "UPDATE record_operations SET customer = NULL, value = NULL"
         " WHERE project = ? AND customer = ?",

@@ -65,6 +65,20 @@ class Claim:
 
 
 @dataclass(frozen=True, slots=True)
+class Taken:
+    taken: bool
+    """It is False when the pool has no free key."""
+    key: str | None = None
+    value: Any = None
+    """It is the value of the pool's record."""
+    customer: str | None = None
+    """The pool's record belongs to this customer."""
+
+    def to_json(self) -> dict[str, Any]:
+        return {"taken": self.taken, "key": self.key, "value": self.value}
+
+
+@dataclass(frozen=True, slots=True)
 class Increment:
     incremented: bool
     """It is False when the step would have passed the maximum; nothing changed then."""

@@ -2,17 +2,32 @@
 key, the collection's rules, the quota. A refused write leaves the ledger as it was."""
 
 from decimal import Decimal
-from typing import Any
+from typing import Any, Protocol
 
 from deskhand import errors
 from deskhand.config.data import DataSettings
 from deskhand.config.schemas import violation
 from deskhand.config.units import format_size
-from deskhand.records.ledger import Ledger
-from deskhand.records.names import fold, stored_key
+from deskhand.records.erasures import Erased
+from deskhand.records.names import fold, key_range, stored_key
 from deskhand.records.rows import Address, Stored
 from deskhand.records.values import decode_value, encode_value
-from deskhand.records.writes import Outcome, Write
+from deskhand.records.view import Pool, Span
+from deskhand.records.writes import Outcome, Take, Write
+
+
+class State(Protocol):
+    """What a write is judged against and applied to: the ledger, or changes held in memory."""
+
+    settings: DataSettings
+    now: float
+    last_version: int
+    records: int
+    bytes: int
+
+    def get(self, address: Address) -> Stored | None: ...
+
+    def change(self, write: Write, address: Address, new: Stored | None) -> None: ...
 
 
 def addresses_read_by(write: Write, settings: DataSettings) -> list[Address]:
@@ -25,7 +40,26 @@ def addresses_read_by(write: Write, settings: DataSettings) -> list[Address]:
     return [(write.collection, key), (rules.keys_from, source_key)]
 
 
-def apply(write: Write, ledger: Ledger) -> Outcome:
+def pool_of(take: Take, settings: DataSettings) -> Pool:
+    claim, access = take.claim, take.claim.access
+    access.check_read(take.collection)
+    _check_access(claim)
+    keys = key_range(take.prefix, settings.rules(take.collection).key_case)
+    span = Span(take.collection, *keys, access.held_to(take.collection))
+    into, claimant = settings.rules(claim.collection), None
+    # A key that `keys_from` keeps for another customer must not block the keys behind it.
+    customer = claim.customer or access.customer
+    if into.keys_from == take.collection and (customer or access.from_model):
+        claimant = customer or ""
+    return Pool(span, claim.collection, into.key_case, claimant)
+
+
+def check_not_erased(write: Write, erased: Erased) -> None:
+    if write.access.began is not None:
+        erased.check(write.access.customer, write.customer, began=write.access.began)
+
+
+def apply(write: Write, ledger: State) -> Outcome:
     _check_access(write)
     if write.operation != "delete" and not ledger.settings.saving:
         raise errors.SavingDisabled(
@@ -48,8 +82,7 @@ def apply(write: Write, ledger: Ledger) -> Outcome:
     _check_version(write, old if visible else None)
     if write.operation == "delete":
         if visible:
-            ledger.delete(address, "delete", write.author)
-            ledger.outbox.add(write, address, ledger.last_version, old, None)
+            ledger.change(write, address, None)
         return Outcome(visible)
 
     value = _new_value(write, old)
@@ -58,8 +91,7 @@ def apply(write: Write, ledger: Ledger) -> Outcome:
         return Outcome(False, False, key, new)
     _check_rules(write, old, new, ledger)
     _check_quota(old, new, ledger)
-    ledger.put(address, new, write.operation, write.author, write.access.customer)
-    ledger.outbox.add(write, address, new.version, old, new)
+    ledger.change(write, address, new)
     return Outcome(True, old is None, key, new)
 
 
@@ -110,7 +142,7 @@ def _new_value(write: Write, old: Stored | None) -> str | None:
     return write.value
 
 
-def _new_record(write: Write, key: str, value: str, old: Stored | None, ledger: Ledger) -> Stored:
+def _new_record(write: Write, key: str, value: str, old: Stored | None, ledger: State) -> Stored:
     access = write.access
     customer = access.customer if write.collection in access.own_only else write.customer
     by_agent = access.from_model
@@ -136,7 +168,7 @@ def _new_record(write: Write, key: str, value: str, old: Stored | None, ledger: 
     )
 
 
-def _check_rules(write: Write, old: Stored | None, new: Stored, ledger: Ledger) -> None:
+def _check_rules(write: Write, old: Stored | None, new: Stored, ledger: State) -> None:
     rules = ledger.settings.rules(write.collection)
     if old and rules.write_once:
         raise errors.WriteOnce(
@@ -172,7 +204,7 @@ def _may_use(source: Stored, customer: str | None, write: Write) -> bool:
     return by_operator or source.customer in (None, customer)
 
 
-def _check_quota(old: Stored | None, new: Stored, ledger: Ledger) -> None:
+def _check_quota(old: Stored | None, new: Stored, ledger: State) -> None:
     quota = ledger.settings.quota
     growth = new.bytes - (old.bytes if old else 0)
     if old is None and ledger.records >= quota.records:

@@ -1,22 +1,32 @@
 """One project's store, shared by all its callers: batches, settings and the ledger's lock."""
 
+import asyncio
 import time
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Iterable, Sequence
 from contextlib import asynccontextmanager
+from contextvars import ContextVar
+from typing import cast
 
-from deskhand import limits
 from deskhand.config.data import DataSettings
-from deskhand.db import Batcher, Database
+from deskhand.db import Batcher, Database, Row
 from deskhand.errors import DeskhandError, StorageUnavailable
-from deskhand.records import rows, rules
-from deskhand.records.erasures import Erased
-from deskhand.records.ledger import Ledger, parse_settings
-from deskhand.records.replays import Replays
+from deskhand.records import batch, counts, rows, spans
+from deskhand.records.commits import Commit, Committed, Conflict
+from deskhand.records.ledger import COLUMNS, Ledger, parse_settings
+from deskhand.records.names import key_range
+from deskhand.records.results import Record, Taken
 from deskhand.records.rows import Address, Stored
-from deskhand.records.shared_reads import SharedReads
-from deskhand.records.writes import Outcome, Write
+from deskhand.records.shared_reads import SharedReads, WantedKeys
+from deskhand.records.turns import Queues
+from deskhand.records.view import Span
+from deskhand.records.writes import Outcome, Take, Write
 
 _SETTINGS_FRESH_SECONDS = 1.0
+_FIRST_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS = 0.002, 0.05
+_EVERY_KEY = key_range("", None)
+
+transaction_began: ContextVar[float | None] = ContextVar("transaction_began", default=None)
+"""What a transaction's code writes outside it counts as equally old, so it never waits for it."""
 
 
 class Store:
@@ -36,6 +46,7 @@ class Store:
         self._settings = DataSettings()
         self._settings_fresh_until = 0.0
         self._writes = Batcher(self._write_batch)
+        self.retry_queues = Queues()
         # SQLite has no round trip to share, so there a batch would only add to the wait.
         self.shared_reads = (
             SharedReads(database, project) if database.dialect == "postgresql" else None
@@ -86,8 +97,7 @@ class Store:
     async def locked(self) -> AsyncIterator[Ledger]:
         async with self.database.transaction() as transaction:
             found = await transaction.execute(
-                "SELECT last_version, records, bytes, settings, watch FROM record_ledgers"
-                f" WHERE project = ?{transaction.for_update}",
+                f"SELECT {COLUMNS} FROM record_ledgers WHERE project = ?{transaction.for_update}",
                 self.project,
             )
             ledger = Ledger(transaction, self.project, found[0], self.clock())
@@ -102,48 +112,60 @@ class Store:
             stored = await rows.load_one(self.database, self.project, address)
         return stored if stored and stored.expires_at > self.clock() else None
 
+    async def keys(self, span: Span, most: int) -> list[str]:
+        if self.shared_reads and span.customer is None:
+            wanted = WantedKeys(span.collection, span.first, span.past, self.clock(), most)
+            return await self.shared_reads.key_pages.submit(wanted)
+        return [row[0] for row in await self._page("key", span, most)]
+
+    async def values(self, span: Span, most: int) -> Sequence[Row]:
+        return await self._page("key, value", span, most)
+
+    async def rows(self, span: Span, most: int, descending: bool = False) -> Sequence[Row]:
+        return await self._page(spans.WHOLE_ROW, span, most, descending)
+
+    async def count(self, span: Span) -> int:
+        database, now = self.database, self.clock()
+        if span.customer is None and (span.first, span.past) == _EVERY_KEY:
+            return (await counts.by_collection(database, self.project, now)).get(span.collection, 0)
+        return (await spans.fingerprint(database.fetch, self.project, span, now)).records
+
+    def note_shown(self, records: Iterable[Record]) -> None:
+        """Do nothing, since a plain read leaves nothing behind."""
+
+    async def _page(
+        self, columns: str, span: Span, most: int, descending: bool = False
+    ) -> Sequence[Row]:
+        fetch, now = self.database.fetch, self.clock()
+        return await spans.page(fetch, columns, self.project, span, now, most, descending)
+
     async def write(self, write: Write) -> Outcome:
         """Make the write, and answer only after its commit."""
+        return cast("Outcome", await self._submit(write))
+
+    async def take(self, take: Take) -> Taken:
+        return cast("Taken", await self._submit(take))
+
+    async def commit(self, commit: Commit) -> Committed | Conflict:
+        answer = cast("Committed | Conflict", await self._submit(commit))
+        if isinstance(answer, Conflict) and answer.conditions.settings is not self._settings:
+            self.forget_settings()
+        return answer
+
+    async def _submit(self, what: Write | Take | Commit) -> batch.Answer:
+        """Join the next group commit, and later ones for as long as a reservation is in the way."""
         self.check_on()
-        return await self._writes.submit(write)
+        request = batch.Request(what, transaction_began.get() or time.time())
+        pause = _FIRST_PAUSE_SECONDS
+        while (answer := await self._writes.submit(request)) is None:
+            await asyncio.sleep(pause)
+            pause = min(1.5 * pause, _LONGEST_PAUSE_SECONDS)
+        return answer
 
-    async def _write_batch(self, writes: list[Write]) -> list[Outcome | DeskhandError]:
-        most_bytes = len(writes) * (limits.KEY_BYTES + limits.VALUE_BYTES)
+    async def _write_batch(
+        self, requests: list[batch.Request]
+    ) -> list[batch.Answer | DeskhandError]:
         async with self.locked() as ledger:
-            # What has expired must not count against the quota, so it goes first where it could.
-            while (
-                ledger.could_pass_quota(len(writes), most_bytes) and await ledger.remove_expired()
-            ):
-                pass
-            await ledger.load(
-                {at for write in writes for at in rules.addresses_read_by(write, ledger.settings)}
-            )
-            replays = Replays(ledger)
-            await replays.load(writes)
-            erased = await _erased_since_any_began(writes, ledger)
-            outcomes = [_judge(write, ledger, replays, erased) for write in writes]
-            await replays.flush()
+            answers = await batch.judge(requests, ledger)
         self.has_written = True
-        return outcomes
-
-
-async def _erased_since_any_began(writes: list[Write], ledger: Ledger) -> Erased:
-    times = [write.access.began for write in writes if write.access.began is not None]
-    if not times:
-        return Erased(ledger.project, {})
-    return await Erased.since(ledger.transaction, ledger.project, min(times))
-
-
-def _judge(
-    write: Write, ledger: Ledger, replays: Replays, erased: Erased
-) -> Outcome | DeskhandError:
-    try:
-        if write.access.began is not None:
-            erased.check(write.access.customer, write.customer, began=write.access.began)
-        if outcome := replays.first_outcome(write):
-            return outcome
-        outcome = rules.apply(write, ledger)
-    except DeskhandError as refusal:
-        return refusal
-    replays.remember(write, outcome)
-    return outcome
+        return answers

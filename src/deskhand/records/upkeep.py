@@ -54,11 +54,17 @@ async def save_settings(ledger: Ledger, database: Database, settings: DataSettin
     """Save them under the lock, so that no key slips in between the check and the change."""
     if reasons := await hidden_keys(database, ledger.project, settings, ledger.now):
         raise InvalidProject(" ".join(reasons.values()))
+    if _key_cases(settings) != _key_cases(ledger.settings):
+        await ledger.taken_ranges.clear()
     await ledger.transaction.execute(
         "UPDATE record_ledgers SET settings = ? WHERE project = ?",
         settings.to_json(),
         ledger.project,
     )
+
+
+def _key_cases(settings: DataSettings) -> dict[str, str]:
+    return {name: case for name in settings.collections if (case := settings.rules(name).key_case)}
 
 
 async def configure(store: Store, settings: DataSettings) -> None:
@@ -73,6 +79,7 @@ async def sweep_once(store: Store) -> tuple[int, bool]:
     """Sweep one small batch. Return how many records went, and whether there was any work."""
     async with store.locked() as ledger:
         removed = await ledger.remove_expired()
+        await ledger.taken_ranges.sweep()
         tidied = await replays.sweep(ledger) + await history.sweep(
             ledger.transaction, store.project, ledger.settings.history, ledger.now, SWEEP_ROWS
         )

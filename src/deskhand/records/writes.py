@@ -1,6 +1,6 @@
 """A requested write, and what came of it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
 from deskhand.records.access import Access, Author
@@ -26,6 +26,16 @@ class Write:
     owner: str = ""
     maximum: float | None = None
     operation_id: str | None = None
+
+
+class Take(NamedTuple):
+    collection: str
+    prefix: str
+    claim: Write
+    """Its key is yet to be chosen."""
+
+    def claim_of(self, key: str) -> Write:
+        return replace(self.claim, key=key)
 
 
 class Outcome(NamedTuple):
