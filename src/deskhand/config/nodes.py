@@ -44,6 +44,7 @@ _DATA_ARGUMENTS: dict[str, tuple[set[str], set[str]]] = {
     "delete": ({"key"}, {"if_version"}),
     "merge": ({"key", "value"}, {*_WRITING, "if_version"}),
     "increment": ({"key"}, {*_WRITING, "by", "maximum"}),
+    "take": ({"into"}, {*_WRITING, "value", "prefix"}),
     "list": (set(), _PAGING),
     "query": (set(), {*_PAGING, "where", "match", "order_by", "descending"}),
     "count": (set(), {"prefix", "where", "match"}),
@@ -51,8 +52,11 @@ _DATA_ARGUMENTS: dict[str, tuple[set[str], set[str]]] = {
 
 
 class DataNode(Section):
-    op: Literal["get", "set", "claim", "delete", "merge", "increment", "list", "query", "count"]
+    op: Literal[
+        "get", "set", "claim", "take", "delete", "merge", "increment", "list", "query", "count"
+    ]
     collection: Annotated[str, _unless_template(parse_name)]
+    into: Annotated[str, _unless_template(parse_name)] | None = None
     own_only: bool = False
     key: Any = None
     value: Any = None
@@ -72,6 +76,11 @@ class DataNode(Section):
     @property
     def writes(self) -> bool:
         return self.op not in ("get", "list", "query", "count")
+
+    @property
+    def target(self) -> str:
+        """Return the collection that the node writes, if it does. A `take` only reads its pool."""
+        return self.into or self.collection
 
     @model_validator(mode="after")
     def _fits_its_op(self) -> Self:
@@ -166,9 +175,11 @@ class Retry(Section):
 
 _KINDS = (
     *("data", "agent", "function", "web", "http", "send", "hand_off", "if", "for_each"),
-    *("wait", "approval", "confirm", "identify", "process", "stop", "fail"),
+    *("wait", "approval", "confirm", "identify", "transaction", "process", "stop", "fail"),
 )
 _PARTS_OF = {"then": "if", "else": "if", "do": "for_each"}
+BRANCHES = (*_PARTS_OF, "transaction")
+"""These keys of a node hold other nodes."""
 
 
 class Node(Section):
@@ -192,6 +203,7 @@ class Node(Section):
     approval: ApprovalNode | None = None
     confirm: ConfirmNode | None = None
     identify: IdentifyNode | None = None
+    transaction: list["Node"] = Field(default_factory=list, min_length=1)
     process: ProcessNode | None = None
     stop: Any = None
     fail: str | None = None
@@ -229,7 +241,8 @@ class Node(Section):
 
     @property
     def branches(self) -> dict[str, list["Node"]]:
-        return {"then": self.then, "else": self.otherwise, "do": self.do}
+        lists = (self.then, self.otherwise, self.do, self.transaction)
+        return dict(zip(BRANCHES, lists, strict=True))
 
 
 Place = tuple[str | int, ...]

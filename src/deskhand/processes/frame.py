@@ -79,6 +79,7 @@ class Frame:
     """A subprocess has an id of its own, and owns its own claims."""
     depth: int
     results: dict[str, Any] = field(default_factory=dict)
+    in_transaction: bool = False
 
     @property
     def document(self) -> Document:
@@ -148,7 +149,7 @@ class Position:
 
         kept = await self.frame.journal.step(self.path, act)
         if "error" in kept:
-            where = {"node": self.label, "process": self.frame.process}
+            where = {"node": kept.get("failed_node", self.label), "process": self.frame.process}
             raise NodeFailed({**kept["error"], **where}, kept["step"])
         return JournalEntry(kept["step"], self, result=kept["result"])
 
@@ -161,6 +162,10 @@ class JournalEntry:
     at: Position
     input: Any = None
     result: Any = None
+    inner: list[dict[str, Any]] | None = None
+    """A transaction's step holds the entries of its nodes."""
+    failed_node: str | None = None
+    """A transaction failed at this one of its nodes."""
 
     def __post_init__(self) -> None:
         self.secrets = Secrets(self.at.frame.runtime.environment)
@@ -180,6 +185,8 @@ class JournalEntry:
     def _head(self) -> dict[str, Any]:
         at = self.at
         head = {"step": self.step, "id": at.label, "kind": at.node.kind}
+        within = {"inner": self.inner, "failed_node": self.failed_node}
+        head |= {name: part for name, part in within.items() if part}
         return {**head, "process": at.frame.process, "input": self.input}
 
     def kept(self, result: Any, shown: bool) -> dict[str, Any]:

@@ -10,6 +10,7 @@ from deskhand.errors import Problem, suggestion
 from deskhand.processes import templates
 
 _ABOUT_RUN = ("id", "process", "customer", "conversation", "trigger", "started_at")
+_IN_TRANSACTION = ("data", "function", "if", "for_each", "stop", "fail")
 
 
 def mistakes(process: ProcessSettings, document: Document) -> Iterator[Problem]:
@@ -18,9 +19,24 @@ def mistakes(process: ProcessSettings, document: Document) -> Iterator[Problem]:
         earlier = first_at.setdefault(node.id, place) if node.id else place
         if earlier != place and not _are_alternatives(earlier, place):
             yield document.problem((*place, "id"), f"Another node has the id {node.id!r} already.")
+        if "transaction" in place:
+            yield from _misfits_in_transaction(place, node, document)
     ran: set[str] = set()
     yield from _in_nodes(process.nodes, ("nodes",), ran, False, document, first_at)
     yield from _in_texts(("output",), ran, False, document, first_at)
+
+
+def _misfits_in_transaction(place: Place, node: Node, document: Document) -> Iterator[Problem]:
+    if node.kind not in _IN_TRANSACTION:
+        yield document.problem(
+            (*place, node.kind),
+            f"'{node.kind}' cannot be in a transaction, which may be tried again or undone. "
+            f"Move it before or after. A transaction holds: {', '.join(_IN_TRANSACTION)}.",
+        )
+    elif node.retry:
+        yield document.problem(
+            (*place, "retry"), "A transaction is tried again whole. Put 'retry' on the transaction."
+        )
 
 
 def _are_alternatives(one: Place, other: Place) -> bool:
@@ -39,7 +55,8 @@ def _in_nodes(
     """Lint the nodes, and add to `ran` those that may have run by the end."""
     for index, node in enumerate(nodes):
         here = (*place, index)
-        yield from _in_texts((*here, node.kind), ran, in_loop, document, ids)
+        if not node.transaction:
+            yield from _in_texts((*here, node.kind), ran, in_loop, document, ids)
         before = set(ran)
         for name, branch in node.branches.items():
             inside = before | ({node.id} if node.id and node.kind == "if" else set())

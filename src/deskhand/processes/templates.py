@@ -11,7 +11,7 @@ from typing import Any
 import minijinja
 
 from deskhand import limits
-from deskhand.config.nodes import is_template
+from deskhand.config.nodes import BRANCHES, is_template
 from deskhand.errors import TemplateError, suggestion
 from deskhand.processes.comparisons import IS_TIME, comparing_times
 from deskhand.processes.times import Time, TimeFilters
@@ -270,6 +270,6 @@ def sources(place: tuple[str | int, ...], text: str) -> list[str]:
     if place[0] not in ("nodes", "output") or "output_schema" in place:
         return []
     # In a node's own keys, a list index alternates with the name of a branch.
-    of_node = place[0] == "nodes" and all(part in ("then", "else", "do") for part in place[2:-1:2])
+    of_node = place[0] == "nodes" and all(part in BRANCHES for part in place[2:-1:2])
     source = braced(text) if of_node and place[-1] in ("if", "for_each") else text
     return [source] if is_template(source) else []

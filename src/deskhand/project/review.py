@@ -171,10 +171,10 @@ def _notes(definition: Definition, environment: Environment) -> Iterator[str]:
     for name, agent in agents.items():
         yield f"Agent {name} uses {Models(environment).describe(agent.model or settings.model)}."
     written = {
-        node.data.collection
+        node.data.target
         for process in definition.processes.values()
         for _, node in walk(process.nodes)
-        if node.data and node.data.writes and not is_template(node.data.collection)
+        if node.data and node.data.writes and not is_template(node.data.target)
     }
     writable = [c for a in agents.values() if a.data and a.data.enabled for c in a.data.write]
     for collection in sorted({*writable, *written, *settings.data.collections}):

@@ -12,7 +12,7 @@ from deskhand.config.document import Document
 from deskhand.config.environment import VARIABLE
 from deskhand.config.files import decode
 from deskhand.config.folder import SETTINGS_FILE, read_folder
-from deskhand.config.nodes import Place, walk
+from deskhand.config.nodes import BRANCHES, Place, walk
 from deskhand.config.reading import Reading
 from deskhand.config.settings import ProjectSettings
 from deskhand.config.web import EXTRACT
@@ -81,7 +81,7 @@ def _references(file: str, document: Document) -> Iterator[tuple[str, Place, str
             yield from ((kind, place, name) for place, name in texts_at(document, key))
     elif file.startswith("processes/"):
         for place, name in document.texts("nodes"):
-            of_node = len(place) % 2 == 0 and set(place[2:-2:2]) <= {"then", "else", "do"}
+            of_node = len(place) % 2 == 0 and set(place[2:-2:2]) <= set(BRANCHES)
             if of_node and place[-1] == "name" and place[-2] in ("agent", "function", "process"):
                 yield str(place[-2]), place, name
 

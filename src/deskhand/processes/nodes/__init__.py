@@ -13,6 +13,7 @@ from deskhand.processes.nodes import (
     handoff,
     http,
     send,
+    transaction,
     wait,
     web,
 )
@@ -27,6 +28,7 @@ KINDS: dict[str, Callable[[Position], Awaitable[Any]]] = {
     "hand_off": handoff.run,
     "wait": wait.run,
     "approval": approval.run,
+    "transaction": transaction.run,
     "if": flow.branch,
     "for_each": flow.loop,
     "process": flow.subprocess,

@@ -1,7 +1,8 @@
 """`data`: the store, with the operator's access, or held to the run's customer."""
 
+from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import asdict
-from typing import Any
+from typing import Any, TypeVar
 
 from deskhand.errors import InvalidArguments
 from deskhand.ids import optional_id
@@ -11,9 +12,30 @@ from deskhand.records import Access, Author, Record, Records
 from deskhand.records.names import collection_name
 from deskhand.retries import retry_on_outage
 
+T = TypeVar("T")
+
 
 async def run(at: Position) -> Any:
     return (await at.once(_act)).result
+
+
+def records_of(at: Position, own_only: Iterable[str] = ()) -> Records:
+    """Return the records as this node of this run may use them."""
+    frame = at.frame
+    access = Access(
+        own_only=frozenset(own_only),
+        customer=frame.run.customer,
+        from_model=frame.run.from_model,
+        run_owner=frame.id,
+        depth=frame.depth,
+        began=frame.run.created_at,
+    )
+    return frame.runtime.records.acting_as(Author(run=frame.run.id, node=at.label), access)
+
+
+async def waiting_out_outages(at: Position, action: Callable[[], Awaitable[T]]) -> T:
+    # A datastore that is switched off will not come back, so that is an error at once.
+    return await (retry_on_outage(action) if at.frame.runtime.tools.records else action())
 
 
 async def _act(entry: JournalEntry) -> Any:
@@ -21,17 +43,11 @@ async def _act(entry: JournalEntry) -> Any:
     given = entry.render_with_secrets(at.node.written)
     given |= {name: an_id(given[name]) for name in ("key", "customer", "prefix") if name in given}
     op, collection = given.pop("op"), collection_name(given.pop("collection"))
-    access = Access(
-        own_only=frozenset([collection] if given.pop("own_only", False) else []),
-        customer=frame.run.customer,
-        from_model=frame.run.from_model,
-        run_owner=frame.id,
-        depth=frame.depth,
-        began=frame.run.created_at,
-    )
-    records = frame.runtime.records.acting_as(Author(run=frame.run.id, node=at.label), access)
-    if at.node.data and at.node.data.writes:
-        given["operation_id"] = at.stable_id(op, collection, given["key"])
+    # A pool is nobody's, so a `take` holds only its claim to the customer.
+    target = collection_name(given.get("into", collection))
+    records = records_of(at, [target] if given.pop("own_only", False) else [])
+    if at.node.data and at.node.data.writes and not frame.in_transaction:
+        given["operation_id"] = at.stable_id(op, collection, given.get("key"))
     if not isinstance(given.get("where", []), list):
         raise InvalidArguments("'where' is a list, like [{field: total, op: gte, value: 100}].")
 
@@ -40,8 +56,7 @@ async def _act(entry: JournalEntry) -> Any:
 
     # Before the write, since one that is refused is in the journal too.
     await frame.journal.note_customers(optional_id("customer", given.get("customer")))
-    # A datastore that is switched off will not come back, so that is an error at once.
-    result, touched = await (retry_on_outage(perform) if frame.runtime.tools.records else perform())
+    result, touched = await waiting_out_outages(at, perform)
     await frame.journal.note_customers(*(c for r in touched for c in (r.customer, r.written_for)))
     return entry.secrets.hidden_in(result) if "saved" in result else result
 
@@ -59,6 +74,8 @@ async def _perform(
         return {"saved": True, **record.to_json()}, [record]
     if op == "claim":
         return asdict(await records.claim(collection, **{"value": {}, **given})), []
+    if op == "take":
+        return asdict(await records.take(collection, **given)), []
     if op == "increment":
         return asdict(await records.increment(collection, **given)), []
     if op == "delete":
