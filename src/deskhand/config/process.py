@@ -89,3 +89,4 @@ class ProcessSettings(Section):
     input: JsonSchema | None = None
     nodes: list[Node] = Field(min_length=1)
     output: Any = None
+    concurrency: int | None = Field(default=None, ge=1, strict=True)

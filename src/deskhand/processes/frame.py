@@ -3,7 +3,7 @@
 import json
 import logging
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Protocol, TypeVar, cast
 
 from deskhand import limits
@@ -30,6 +30,12 @@ class Journal(Protocol):
 
     async def nested(self, step: int, body: Callable[[], Awaitable[Any]]) -> Any:
         """Run a body that has steps of its own, from inside a step."""
+
+    async def park(self, wait: "Waiting") -> Run | None:
+        """Wait in memory from inside a step, and return the run as it is when it is due.
+
+        Return None at once if the run is better replayed when its time comes.
+        """
 
     async def wait_for_database(self) -> None:
         """Wait until the database takes writes again."""
@@ -152,6 +158,30 @@ class Position:
             where = {"node": kept.get("failed_node", self.label), "process": self.frame.process}
             raise NodeFailed({**kept["error"], **where}, kept["step"])
         return JournalEntry(kept["step"], self, result=kept["result"])
+
+    async def wait_for(
+        self,
+        look: Callable[["JournalEntry"], Awaitable[Any]],
+        waiting: dict[str, Any],
+        due_at: float | None,
+        *,
+        shown: bool = True,
+    ) -> Any:
+        """Let the run wait until `look` returns something. Its `entry.at` has the latest answer."""
+
+        async def keep_looking(entry: JournalEntry) -> Any:
+            # Only a loop can wait so often that replaying after each wait would add up.
+            while (found := await look(entry)) is None and "[" in self.path:
+                if not (run := await self.frame.journal.park(Waiting(waiting, due_at, entry.step))):
+                    break
+                run = replace(run, input=self.frame.run.input)
+                entry.at = replace(self, frame=replace(self.frame, run=run))
+            return found
+
+        looked = await self.once(keep_looking, shown=shown)
+        if looked.result is None:
+            raise Waiting(waiting, due_at, looked.step)
+        return looked.result
 
 
 @dataclass

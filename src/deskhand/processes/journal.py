@@ -5,10 +5,14 @@ from collections.abc import Awaitable, Callable
 from typing import Any, Protocol
 
 from deskhand.processes import durable
+from deskhand.processes.frame import Waiting
 from deskhand.processes.heartbeat import Heartbeat
 from deskhand.processes.run import Run
 from deskhand.processes.run_table import RunTable
 from deskhand.retries import PAUSE_SECONDS, retry_on_outage
+
+# A journal of up to this many steps is quick to replay, so its run waits as a row alone.
+_SHORT_JOURNAL_STEPS = 20
 
 
 class RunOwner(Protocol):
@@ -35,6 +39,9 @@ class DurableJournal:
         self._unsaved: dict[tuple[int | None, int], Any] = {}
         """Results that could not be stored yet, so that their actions are not repeated."""
         self.next_step = 1
+        self.parked: asyncio.Future[Waiting] = asyncio.Future()
+        """It is done while the run waits in memory."""
+        self._woken: asyncio.Future[Run] = asyncio.Future()
 
     async def _stop_unless_owned(self) -> None:
         engine, id = self._engine, self._run.id
@@ -74,6 +81,17 @@ class DurableJournal:
             return await retry_on_outage(execute)
         finally:
             self._nested_in = None
+
+    async def park(self, wait: Waiting) -> Run | None:
+        if wait.step <= _SHORT_JOURNAL_STEPS:
+            return None
+        self._woken = asyncio.Future()
+        self.parked.set_result(wait)
+        return await self._woken
+
+    def wake(self, run: Run) -> None:
+        self.parked = asyncio.Future()
+        self._woken.set_result(run)
 
     async def wait_for_database(self) -> None:
         await asyncio.sleep(PAUSE_SECONDS)

@@ -1,6 +1,6 @@
 """The mistakes in a process that show without running it."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
 from deskhand.config.document import Document
@@ -107,3 +107,13 @@ def customers_from_input(process: ProcessSettings) -> Iterator[Place]:
             name.split(".")[0] in ("input", "item") for name in templates.names_in(customer)
         ):
             yield (*place, node.kind, "customer")
+
+
+def escaped_limits(
+    process: ProcessSettings, processes: Mapping[str, ProcessSettings]
+) -> Iterator[tuple[Place, int]]:
+    """Find the subprocesses whose `concurrency` is stricter than their caller's."""
+    for place, node in walk(process.nodes):
+        limit = processes[node.process.name].concurrency if node.process else None
+        if limit and not (process.concurrency and process.concurrency <= limit):
+            yield (*place, "process"), limit

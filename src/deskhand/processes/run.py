@@ -55,6 +55,8 @@ class Run:
     """An agent started the run from this conversation."""
     headers: dict[str, str] | None = None
     """A webhook's request had these, beside its credentials."""
+    parked_by: str | None = None
+    """This worker has the waiting run in its memory, and can go on without reading its journal."""
 
     @property
     def settled(self) -> bool:

@@ -1,6 +1,7 @@
 """The table of runs: what state each is in, and who executes it. Their steps are with DBOS."""
 
 import time
+from collections.abc import Container
 from dataclasses import replace
 from typing import Any
 
@@ -11,6 +12,8 @@ from deskhand.records import erasures, replays
 from deskhand.records.erasures import Erased
 
 _ALL = ", ".join(f'"{name}"' for name in COLUMNS)
+# An input may be large, and a loop of waits would read it again at every pass.
+_WITHOUT_INPUT = _ALL.replace('"input"', "NULL")
 _NOTE_CUSTOMER = Bulk(
     "INSERT INTO run_customers (project, run, customer, addressee) SELECT * FROM {rows} WHERE true"
     " ON CONFLICT (project, run, customer)"
@@ -21,6 +24,11 @@ _NOTE_CUSTOMER = Bulk(
     addressee="bool",
 )
 UNFINISHED = "status IN ('queued', 'running', 'waiting')"
+# The concatenation keeps the planner to the runs that have a worker.
+_COUNT_RUNNING = "SELECT count(*) FROM runs WHERE project = ? AND worker > '' AND process || '' = ?"
+# A due run is left this long to the worker that has it in memory. Any other must replay it.
+_PARKED_GRACE_SECONDS = 2
+_NOT_PARKED_ELSEWHERE = "(parked_by IS NULL OR parked_by = ? OR due_at + 0 <= ?)"
 
 
 class RunTable:
@@ -53,28 +61,101 @@ class RunTable:
         raise NotFound(f"There is no run {id!r:.80}. 'deskhand runs' lists them.")
 
     async def update(self, changes: dict[str, Any], condition: str, *given: object) -> list[Run]:
-        """Change the runs that meet a condition, in one step, and give them as they are now."""
+        """Change the runs that meet a condition, and return them without their inputs."""
         settings = ", ".join(f'"{name}" = ?' for name in changes)
         changed = await self.database.execute(
-            f"UPDATE runs SET {settings} WHERE project = ? AND {condition} RETURNING {_ALL}",
+            f"UPDATE runs SET {settings} WHERE project = ? AND {condition}"
+            f" RETURNING {_WITHOUT_INPUT}",
             *(as_column(name, value) for name, value in changes.items()),
             *(self.project, *given),
         )
         return list(map(Run.from_row, changed))
 
     async def take(self, worker: str, ids: list[str]) -> list[Run]:
-        """Take those of these runs that are due, and that no other worker took first."""
-        # The sum keeps the planner to the ids, and from walking every run that is due.
-        among = f"id IN ({', '.join('?' * len(ids))}) AND due_at + 0 <= ?"
-        taken = {"status": "running", "worker": worker, "due_at": None, "waiting": None}
-        return await self.update(taken, among, *ids, time.time()) if ids else []
+        """Take those of these runs that are due, and that no other worker took first.
 
-    async def due(self, most: int) -> list[str]:
+        They come without their inputs.
+        """
+        if not ids:
+            return []
+        async with self.database.transaction() as transaction:
+            return await self._take(transaction, worker, ids)
+
+    async def _take(self, transaction: Transaction, worker: str, ids: list[str]) -> list[Run]:
+        now = time.time()
+        taken = await transaction.execute(
+            "UPDATE runs SET status = 'running', worker = ?, due_at = NULL, waiting = NULL,"
+            " parked_by = CASE WHEN parked_by = ? THEN parked_by END"
+            # The sum keeps the planner to the ids, and from walking every run that is due.
+            f" WHERE project = ? AND id IN ({', '.join('?' * len(ids))}) AND due_at + 0 <= ?"
+            f" AND {_NOT_PARKED_ELSEWHERE} RETURNING {_WITHOUT_INPUT}",
+            *(worker, worker, self.project, *ids, now, worker, now - _PARKED_GRACE_SECONDS),
+        )
+        return list(map(Run.from_row, taken))
+
+    async def take_next(
+        self,
+        worker: str,
+        process: str,
+        due_by: float,
+        most: int,
+        concurrency: int | None,
+        but: Container[str],
+    ) -> list[Run]:
+        """Take a process's oldest due runs, so that at most `concurrency` are running anywhere."""
+        running = (_COUNT_RUNNING, self.project, process)
+        if concurrency:
+            most = min(most, concurrency - (await self.database.fetch(*running))[0][0])
         found = await self.database.fetch(
-            "SELECT id FROM runs WHERE project = ? AND due_at <= ? ORDER BY due_at LIMIT ?",
-            *(self.project, time.time(), most),
+            "SELECT id FROM runs WHERE project = ? AND process = ? AND due_at <= ?"
+            f" AND {_NOT_PARKED_ELSEWHERE} ORDER BY due_at LIMIT ?",
+            *(self.project, process, due_by, worker, time.time() - _PARKED_GRACE_SECONDS),
+            max(most, 0),
+        )
+        ids = [row[0] for row in found if row[0] not in but]
+        if not (ids and concurrency):
+            return await self.take(worker, ids)
+        async with self.database.transaction() as transaction:
+            if self.database.dialect == "postgresql":
+                lock = "SELECT pg_advisory_xact_lock(hashtextextended(?, ?))"
+                await transaction.execute(lock, process, self.project)
+            room = concurrency - (await transaction.execute(*running))[0][0]
+            return await self._take(transaction, worker, ids[:room]) if room > 0 else []
+
+    async def processes_due(self) -> list[str]:
+        """Return the processes that have a due run, in two index searches for each process."""
+        first = "SELECT process FROM runs WHERE project = ? AND due_at IS NOT NULL {}"
+        first += " ORDER BY process LIMIT 1"
+        found = await self.database.fetch(
+            f"WITH RECURSIVE names (name) AS (SELECT ({first.format('')}) UNION ALL"
+            f" SELECT ({first.format('AND process > name')}) FROM names WHERE name IS NOT NULL)"
+            " SELECT name FROM names"
+            " WHERE (SELECT min(due_at) FROM runs"
+            " WHERE project = ? AND process = name AND due_at IS NOT NULL) <= ?",
+            *(self.project, self.project, self.project, time.time()),
         )
         return [row[0] for row in found]
+
+    async def has_due(self, process: str, due_by: float) -> bool:
+        sql = "SELECT 1 FROM runs WHERE project = ? AND process = ? AND due_at <= ? LIMIT 1"
+        return bool(await self.database.fetch(sql, self.project, process, due_by))
+
+    async def still_parked(self, worker: str, ids: list[str]) -> set[str]:
+        """Return those of these runs that have neither ended nor gone on with another worker."""
+        found = await self.database.fetch(
+            f"SELECT id FROM runs WHERE project = ? AND id IN ({', '.join('?' * len(ids))})"
+            " AND parked_by = ? AND finished_at IS NULL",
+            *(self.project, *ids, worker),
+        )
+        return {row[0] for row in found}
+
+    async def unpark(self, worker: str, ids: list[str]) -> None:
+        if ids:
+            await self.database.execute(
+                "UPDATE runs SET parked_by = NULL"
+                f" WHERE project = ? AND id IN ({', '.join('?' * len(ids))}) AND parked_by = ?",
+                *(self.project, *ids, worker),
+            )
 
     async def is_executed_by(self, id: str, worker: str) -> bool:
         sql = "SELECT 1 FROM runs WHERE project = ? AND id = ? AND worker = ?"
@@ -86,9 +167,13 @@ class RunTable:
         return {row[0]: row[1] for row in await self.database.fetch(sql, self.project)}
 
     async def release(self, worker: str) -> list[Run]:
-        """Put a worker's runs back in the queue."""
-        queued = {"status": "queued", "worker": None, "due_at": time.time()}
-        return await self.update(queued, "worker = ?", worker)
+        """Put a worker's runs back in the queue, ahead of those that have not begun."""
+        released = await self.database.execute(
+            "UPDATE runs SET status = 'queued', worker = NULL, parked_by = NULL,"
+            f" due_at = created_at WHERE project = ? AND worker = ? RETURNING {_ALL}",
+            *(self.project, worker),
+        )
+        return list(map(Run.from_row, released))
 
     async def cancel(self, id: str, now: float) -> bool:
         """End a run, and say whether it had not ended already."""

@@ -10,6 +10,7 @@ from operator import attrgetter
 from typing import TYPE_CHECKING, Any
 
 from deskhand import call_details, limits
+from deskhand.background import repeat, stop
 from deskhand.db import Batcher
 from deskhand.errors import (
     CustomerErased,
@@ -31,6 +32,7 @@ from deskhand.tools.factory import Caller
 if TYPE_CHECKING:
     from deskhand.processes.engine import Engine
     from deskhand.processes.heartbeat import Heartbeat
+    from deskhand.processes.queues import Queues
 
 _LOOK_SECONDS = 0.2
 
@@ -48,6 +50,7 @@ class Runs:
         self._runtime_of = runtime_of
         self._current = current
         self._started: Engine | None = None
+        self._queues: Queues
         self._starting = asyncio.Lock()
         self._stack = AsyncExitStack()
         self._enqueuing: Batcher[Run, bool] = Batcher(self._add_all)
@@ -61,9 +64,13 @@ class Runs:
         async with self._starting:
             if self._started is None:
                 from deskhand.processes.engine import Engine
+                from deskhand.processes.queues import Queues
 
                 starting = Engine.start(self._table, self._runtime_of)
                 self._started = await self._stack.enter_async_context(starting)
+                self._queues = Queues(self._started, self._runtime_of, self._current)
+                taking = asyncio.create_task(repeat(self._queues.take_awaited))
+                self._stack.push_async_callback(stop, taking)
         return self._started
 
     async def start(
@@ -128,14 +135,17 @@ class Runs:
 
     async def _begin(self, run: Run, began: float | None = None) -> Run:
         engine = await self._engine()
-        # Taken from the start, so that no other process comes between.
-        run = replace(run, status="running", worker=engine.id)
+        if not await self._queues.concurrency(run.process):
+            # Taken from the start, so that no other process comes between.
+            run = replace(run, status="running", worker=engine.id)
 
         async def add_and_execute() -> None:
             async with self._table.database.transaction() as transaction:
                 added = await self._table.add(transaction, run, began)
-            if added:
+            if added and run.worker:
                 engine.execute(run)
+            elif added:
+                await self._queues.take_in_turn(replace(run, due_at=run.created_at))
 
         await asyncio.shield(add_and_execute())
         return await self.get(run.id)
@@ -156,12 +166,18 @@ class Runs:
         run = replace(run, conversation=caller.author.conversation)
         if call_id:
             run = replace(run, id=stable_id(self._table.project, caller.author.run, call_id))
-        await self._begin(run, caller.began)
+        begun = await self._begin(run, caller.began)
+        if begun.status == "queued" and await self._is_run_of(process, caller.author.run):
+            # The caller holds a place that this run may need, so waiting could be in vain.
+            deadline = time.monotonic()
         call_details.note_run(run.id)
         run = await self.settle(run.id, seconds=deadline - time.monotonic())
         if caller.note_customers:
             await caller.note_customers(*await self._table.customers_of(run))
         return result_of(run)
+
+    async def _is_run_of(self, process: str, id: str | None) -> bool:
+        return bool(id and await self._table.where("id = ? AND process = ?", id, process))
 
     async def settle(self, id: str, *, seconds: float | None = None) -> Run:
         """Wait until a run ends or waits, executing it here if nobody else does."""
@@ -169,7 +185,7 @@ class Runs:
             async with asyncio.timeout(seconds):
                 while not (run := await self.get(id)).settled or _is_due(run):
                     engine = await asyncio.shield(self._engine())
-                    await asyncio.shield(engine.take([id] if run.due_at else []))
+                    await asyncio.shield(self._queues.take_in_turn(run))
                     if task := engine.executing.get(id):
                         await asyncio.wait([task])
                     else:
@@ -182,7 +198,7 @@ class Runs:
         """Execute runs, schedules and record triggers until cancelled."""
         from deskhand.processes.worker import Worker
 
-        worker = Worker(await self._engine(), self._runtime_of, self._current)
+        worker = Worker(await self._engine(), self._queues, self._runtime_of, self._current)
         on_ready()
         await worker.work()
 

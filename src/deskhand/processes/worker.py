@@ -7,17 +7,21 @@ from collections.abc import Awaitable, Callable
 from deskhand.background import repeat
 from deskhand.processes import retention, triggers
 from deskhand.processes.engine import Engine
+from deskhand.processes.queues import Queues
 from deskhand.processes.runtime import Runtime, RuntimeOf
-
-_RUNS_AT_ONCE = 100
 
 
 class Worker:
     def __init__(
-        self, engine: Engine, runtime_of: RuntimeOf, current: Callable[[], Awaitable[Runtime]]
+        self,
+        engine: Engine,
+        queues: Queues,
+        runtime_of: RuntimeOf,
+        current: Callable[[], Awaitable[Runtime]],
     ) -> None:
         """`current` gives the version whose schedules and settings are in force."""
         self._engine = engine
+        self._queues = queues
         self._table = engine.table
         self._runtime_of = runtime_of
         self._current = current
@@ -26,16 +30,12 @@ class Worker:
     async def work(self) -> None:
         """Execute runs, schedules and record triggers until cancelled."""
         await asyncio.gather(
-            repeat(self._take_due, 0.1),
+            repeat(self._queues.take_due),
             repeat(lambda: triggers.start_for_changes(self._table, self._runtime_of), 0.1),
             repeat(self._start_scheduled, 0.5),
             repeat(self._engine.rescue_orphans, 1),
             repeat(self._purge, 60),
         )
-
-    async def _take_due(self) -> None:
-        if (room := _RUNS_AT_ONCE - len(self._engine.executing)) > 0:
-            await self._engine.take(await self._table.due(room))
 
     async def _start_scheduled(self) -> None:
         runtime, now = await self._current(), time.time()

@@ -82,7 +82,7 @@ async def _against_stored(
 
 
 def warnings_about(definition: Definition, environment: Environment) -> list[Problem]:
-    found: list[Problem] = []
+    found = list(_limit_warnings(definition))
     for document in definition.documents.values():
         found += _secret_warnings(document, environment)
     for name in definition.agents:
@@ -102,6 +102,18 @@ def _secret_warnings(document: Document, environment: Environment) -> Iterator[P
                 place,
                 f"This {place[-1]} is written out, so it is stored with each publication and run. "
                 "Put it in .env, and write ${NAME} here.",
+            )
+
+
+def _limit_warnings(definition: Definition) -> Iterator[Problem]:
+    from deskhand.processes.lint import escaped_limits
+
+    for name, process in definition.processes.items():
+        for place, limit in escaped_limits(process, definition.processes):
+            yield definition.documents[f"processes/{name}"].problem(
+                place,
+                "This runs inside its caller's run, where its own limit does not apply. "
+                f"Add 'concurrency: {limit}' to this file too.",
             )
 
 

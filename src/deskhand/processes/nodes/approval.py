@@ -4,7 +4,7 @@ import time
 from typing import Any
 
 from deskhand.errors import NotApproved
-from deskhand.processes.frame import JournalEntry, NodeFailed, Position, Waiting
+from deskhand.processes.frame import JournalEntry, NodeFailed, Position
 from deskhand.processes.nodes.wait import deadline
 from deskhand.processes.templates import as_text
 from deskhand.records.results import moment
@@ -23,7 +23,7 @@ async def run(at: Position) -> Any:
 
     async def look(entry: JournalEntry) -> Any:
         entry.input = {"question": question}
-        answer = at.frame.run.answer
+        answer = entry.at.frame.run.answer
         if answer and answer["step"] == asked.step:
             result = {"approved": answer["approved"], "by": answer["by"], "timed_out": False}
         elif until and time.time() >= until:
@@ -36,13 +36,10 @@ async def run(at: Position) -> Any:
             raise NotApproved(f"{cause}. Retry the run to ask again.")
         return result
 
+    waiting = {"node": at.label, "question": question, "step": asked.step}
+    waiting |= {"until": moment(until).isoformat()} if until else {}
     try:
-        looked = await at.once(look)
+        return await at.wait_for(look, waiting, until)
     except NodeFailed as failure:
         failure.step = asked.step
         raise
-    if looked.result is None:
-        waiting = {"node": at.label, "question": question, "step": asked.step}
-        waiting |= {"until": moment(until).isoformat()} if until else {}
-        raise Waiting(waiting, until, looked.step)
-    return looked.result

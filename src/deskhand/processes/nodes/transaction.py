@@ -69,6 +69,7 @@ class _InnerJournal:
 
     def __init__(self, outer: Journal) -> None:
         self.entries: list[dict[str, Any]] = []
+        self.park = outer.park
         self.wait_for_database = outer.wait_for_database
         self.note_customers = outer.note_customers
         self.note_addressee = outer.note_addressee

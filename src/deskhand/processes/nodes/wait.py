@@ -6,7 +6,7 @@ from typing import Any
 from deskhand.config.nodes import WaitUntil
 from deskhand.config.units import NEVER, parse_duration
 from deskhand.errors import InvalidArguments
-from deskhand.processes.frame import JournalEntry, Position, Waiting
+from deskhand.processes.frame import JournalEntry, Position
 from deskhand.processes.times import TimeFilters
 from deskhand.records.results import moment
 
@@ -41,7 +41,4 @@ async def pause(at: Position, until: float, *, shown: bool = True) -> Any:
         entry.input = when
         return when if time.time() >= until else None
 
-    looked = await at.once(look, shown=shown)
-    if looked.result is None:
-        raise Waiting({"node": at.label, **when}, until, looked.step)
-    return looked.result
+    return await at.wait_for(look, {"node": at.label, **when}, until, shown=shown)

@@ -1,0 +1,1 @@
+"""What a pass of a loop costs, as the loop grows."""
