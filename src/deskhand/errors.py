@@ -333,6 +333,18 @@ class NotApproved(DeskhandError):
     code = "not_approved"
 
 
+class NotConfirmed(DeskhandError):
+    """The customer did not say yes to a `confirm` node, and no node reads its answer."""
+
+    code = "not_confirmed"
+
+
+class AlreadyIdentified(DeskhandError):
+    """An `identify` node named a customer in a conversation that is another's."""
+
+    code = "already_identified"
+
+
 class DepthExceeded(DeskhandError):
     """Runs have started each other too many times in a row."""
 

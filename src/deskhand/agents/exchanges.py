@@ -87,6 +87,10 @@ class TurnRequest:
     """These roles and texts stand in for the stored exchanges."""
     token_limit: int | None = None
     on_event: OnEvent | None = None
+    outcomes: Sequence[str] = ()
+    """Each tells the model what became of a run that had asked the customer to confirm."""
+    customer_now: Callable[[], Awaitable[str | None]] | None = None
+    """Returns the conversation's customer, whom a process may change during the turn."""
 
 
 @dataclass(frozen=True)

@@ -39,6 +39,16 @@ OnEvent = Callable[[Event], None]
 
 
 @dataclass(frozen=True)
+class ReplyQuestion:
+    """A `confirm` node asks this, and the customer's next message answers it."""
+
+    id: str
+    text: str
+    buttons: list[str]
+    """These are the labels of yes and of no."""
+
+
+@dataclass(frozen=True)
 class Reply:
     text: str
     conversation: str
@@ -55,6 +65,8 @@ class Reply:
     first_token_seconds: float | None = field(default=None, compare=False)
     state: str = "agent"
     """Outside `agent` a person is to answer, and a later message gets no text."""
+    question: ReplyQuestion | None = None
+    """If there is one, `text` ends with it."""
 
     @property
     def failed(self) -> bool:

@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, cast
@@ -46,6 +46,7 @@ from deskhand.models.briefing import BRIEFING_SETTING
 from deskhand.models.fallback import FallbackChain
 from deskhand.models.metering import Meter
 from deskhand.tools.factory import Caller, ToolFactory
+from deskhand.tools.following import following
 from deskhand.tools.toolbox import Toolbox
 from deskhand.web import SeenUrls
 
@@ -91,9 +92,11 @@ class Turn:
                 model = await self._model(meter, reporter, request.is_taken_over, journal)
                 caller = replace(self.caller, seen=seen, note_customers=note_customers)
                 toolbox = await self._toolbox(caller, before)
+                if request.customer_now and self._agent.processes:
+                    toolbox = following(toolbox, self.tools, caller, request.customer_now)
                 if journal:
                     toolbox = JournaledToolbox(toolbox, journal, seen)
-                prompt = self._prompt(before, toolbox)
+                prompt = self._prompt(before, toolbox, request.outcomes)
                 result = await self._ask(model, toolbox, prompt, reporter)
                 messages = result.new_messages()[1:]
                 answer = storable(traces.reply_in(messages))
@@ -189,9 +192,11 @@ class Turn:
         )
         return toolbox
 
-    def _prompt(self, before: History, toolbox: Toolbox) -> Prompt:
+    def _prompt(self, before: History, toolbox: Toolbox, outcomes: Sequence[str] = ()) -> Prompt:
         briefing, most_chars = toolbox.briefing, self._agent.limits.history_chars
-        about = notes.circumstances(briefing, self.tools.definition.settings)
+        about = "\n".join(
+            [notes.circumstances(briefing, self.tools.definition.settings), *outcomes]
+        )
         return history.prompt(before.exchanges, self.said, about, dict(briefing.facts), most_chars)
 
     async def _ask(

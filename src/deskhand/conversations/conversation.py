@@ -87,8 +87,23 @@ class Conversation:
     """So many of the customer's messages wait for a person to look at them."""
     changed_at: float = 0
     """By the wall clock, something that the staff can see last changed at this time."""
+    confirmations: int = 0
+    """So many questions of `confirm` nodes are open, or have an outcome to tell the agent."""
+    identified: str | None = None
+    """A process found that this is the customer. It stays after `identified_until`."""
+    identified_until: float | None = None
     turn: Lease = field(default_factory=Lease)
     delivery: Lease = field(default_factory=Lease)
+
+    def customer_at(self, now: float) -> str | None:
+        """Return the customer for whom the agent and its runs act at this time."""
+        has_ended = self.identified_until is not None and self.identified_until <= now
+        return self.identified if self.identified and not has_ended else self.customer
+
+    @property
+    def customers(self) -> set[str]:
+        """The erasure of any of these removes the conversation."""
+        return {each for each in (self.customer, self.identified) if each}
 
     @classmethod
     def from_row(cls, row: Row) -> "Conversation":

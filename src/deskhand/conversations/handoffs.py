@@ -13,6 +13,7 @@ from deskhand.config.definition import Definition
 from deskhand.config.handoff import HandoffSettings
 from deskhand.conversations import attachments
 from deskhand.conversations.attachments import Upload
+from deskhand.conversations.confirmations import Confirmations
 from deskhand.conversations.conversation import Conversation
 from deskhand.conversations.log import Log, NoConversation
 from deskhand.conversations.messages import Message
@@ -89,7 +90,7 @@ class Handoffs:
     async def _conversation_of(self, request: HandoffRequest) -> str:
         if request.conversation:
             conversation = await self._log.get(request.conversation)
-            if request.customer not in (None, conversation.customer):
+            if request.customer not in (None, *conversation.customers):
                 raise NoConversation(request.conversation)
             return conversation.id
         latest = "customer = ? ORDER BY updated_at + 0 DESC LIMIT 1"
@@ -108,7 +109,7 @@ class Handoffs:
                 raise AlreadyTaken(
                     f"{other} has taken this conversation already. Leave it to them."
                 )
-            _assign(writer, person, definition)
+            await _assign(writer, person, definition)
         await self._stop_turns()
         return writer.conversation.state
 
@@ -139,7 +140,7 @@ class Handoffs:
         async with self._log.lock(checked_id("conversation", id)) as writer:
             if message_id and (known := await writer.find(message_id)):
                 return known
-            _assign(writer, writer.conversation.assignee or person, definition)
+            await _assign(writer, writer.conversation.assignee or person, definition)
             quota = definition.settings.conversations
             files = await attachments.store(writer, uploads, quota, from_customer=False)
             message = writer.send("person", person, text, id=message_id, attachments_json=files)
@@ -185,10 +186,11 @@ def _restart_wait(writer: Writer, settings: HandoffSettings) -> None:
     writer.conversation.return_at = None if math.isinf(seconds) else writer.now + seconds
 
 
-def _assign(writer: Writer, person: str, definition: Definition) -> None:
+async def _assign(writer: Writer, person: str, definition: Definition) -> None:
     conversation = writer.conversation
     if conversation.assignee != person:
         conversation.state, conversation.assignee = "person", person
         conversation.takeovers += 1
         writer.note("system", person, "", event="taken")
+        await Confirmations(writer).withdraw_all()
     _restart_wait(writer, _settings_of(definition, conversation))

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from deskhand.agents.attachments import AttachmentReader
 from deskhand.agents.exchanges import Exchange, History, Note, Said
 from deskhand.agents.messages import SEPARATOR
+from deskhand.conversations.conversation import COLUMNS, Conversation
 from deskhand.conversations.log import Log, NoConversation
 from deskhand.conversations.messages import Message
 from deskhand.conversations.reading import as_said
@@ -26,13 +27,12 @@ async def load(
     log: Log, id: str, agent: str, reader: AttachmentReader, asked: Sequence[Message] = ()
 ) -> History:
     """Load a conversation. A turn that answers `asked` gets none that wait for a later one."""
-    its = await log.database.fetch(
-        "SELECT seen_urls, customer, name, locale FROM conversations WHERE project = ? AND id = ?",
-        *(log.project, id),
-    )
+    sql = f"SELECT seen_urls, {COLUMNS} FROM conversations WHERE project = ? AND id = ?"
+    its = await log.database.fetch(sql, log.project, id)
     if not its:
         raise NoConversation(id)
-    seen_urls, customer, name, locale = its[0]
+    seen_urls, *row = its[0]
+    conversation = Conversation.from_row(row)
     most_turns, asked_ids = reader.agent.limits.history_turns, {message.id for message in asked}
     most = 2 * most_turns + _OTHER_MESSAGES + len(asked) if most_turns else 0
     latest = await log.messages(
@@ -59,7 +59,8 @@ async def load(
     new = [said[message.id] for message in asked]
     images = tuple(image for each in new for image in each.images)
     joined = Said("customer", SEPARATOR.join(each.text for each in new), images)
-    return History(exchanges, seen_urls, customer, name, locale, joined)
+    customer = conversation.customer_at(log.clock())
+    return History(exchanges, seen_urls, customer, conversation.name, conversation.locale, joined)
 
 
 def _grouped(messages: list[Message]) -> list[_Group]:

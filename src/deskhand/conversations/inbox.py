@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from deskhand import limits
@@ -12,6 +12,7 @@ from deskhand.config.settings import ProjectSettings
 from deskhand.conversations import attachments
 from deskhand.conversations.attachments import Upload
 from deskhand.conversations.budget import Budget, BudgetSpent
+from deskhand.conversations.confirmations import Arrival, Confirmations
 from deskhand.conversations.conversation import Thread
 from deskhand.conversations.log import Log
 from deskhand.conversations.messages import Status
@@ -38,6 +39,7 @@ class Incoming:
     """More is on its way, as in an album, so the turn waits for this many seconds."""
     channel_id: str | None = None
     """A later message quotes this one by this id."""
+    arrival: Arrival = field(default_factory=Arrival)
 
 
 class Inbox:
@@ -90,6 +92,7 @@ class Inbox:
             "refused" if refusal else "waiting" if incoming.reply is None else "answered"
         )
         asked = writer.receive(incoming.text, status, incoming.id, files, incoming.channel_id)
+        await Confirmations(writer).take_answer(asked, incoming.arrival, settings.locale)
         for lost in (each for each in asked.attachments if each.error and not refusal):
             writer.send(
                 "system", None, settings.notices.get("file_not_kept", locale, name=lost.name)

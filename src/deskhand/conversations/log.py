@@ -66,6 +66,11 @@ class Log:
         )
         return max(found, key=lambda each: each.last_number, default=None)
 
+    async def of_customer(self, customer: str) -> list[Conversation]:
+        """Return the customer's conversations, with those in which they were ever identified."""
+        own = await self.conversations("customer = ?", customer)
+        return own + await self.conversations("identified = ?", customer)
+
     async def with_channel_id(self, conversation: str, id: str) -> Message | None:
         """Return the message that a messenger knows by this id."""
         # LIKE would ignore case on SQLite, and take a `_` in the id for any character.
@@ -108,7 +113,8 @@ class Log:
                 *Conversation(id, agent, customer, self.clock(), self.clock()).to_row(),
             )
             conversation = Conversation.from_row(row)
-            if (conversation.agent, conversation.customer) != (agent, customer):
+            theirs = (conversation.customer, conversation.customer_at(self.clock()))
+            if conversation.agent != agent or customer not in theirs:
                 raise InvalidArguments(
                     f"The conversation {id!r} belongs to another agent or customer. Name the "
                     "same ones as before, or start a new conversation."

@@ -36,7 +36,16 @@ IS_PUBLIC = "status NOT IN ('internal', 'withheld')"
 IS_THIS = "conversation = ? AND number = ? AND id = ?"
 
 
-Event = Literal["handed_off", "out_of_hours", "taken", "released", "returned"]
+Event = Literal[
+    "handed_off", "out_of_hours", "taken", "released", "returned", "identified", "not_identified"
+]
+
+_QUESTION = "confirm:"
+
+
+def question_message_id(question: str, copy: int) -> str:
+    """A question may be asked more than once, and each of its messages has an id of its own."""
+    return f"{_QUESTION}{question}:{copy}"
 
 
 class Attachment(NamedTuple):
@@ -85,6 +94,11 @@ class Message:
         return list(json.loads(self.buttons_json or "[]"))
 
     @property
+    def question(self) -> str | None:
+        """Return the id of the `confirm` node's question that the message asks, if it asks one."""
+        return self.id.split(":")[1] if self.id.startswith(_QUESTION) else None
+
+    @property
     def is_public(self) -> bool:
         return self.status not in ("internal", "withheld")
 
@@ -104,6 +118,8 @@ class Message:
             "at": moment(self.at).isoformat(),
             "turn": self.turn,
         }
+        if self.question:
+            shown["question"] = self.question
         if not self.is_public:
             return shown | {"internal": True, "event": self.event}
         if self.author == "customer":

@@ -16,6 +16,7 @@ from tenacity import AsyncRetrying, RetryCallState, retry_if_exception, wait_exp
 
 from deskhand import limits
 from deskhand.conversations import attachments
+from deskhand.conversations.confirmations import Confirmations
 from deskhand.conversations.conversation import Conversation, Thread
 from deskhand.conversations.delivery import Delivery, Part, TransportOf
 from deskhand.conversations.leases import GRACE_SECONDS, Hold, LeaseLost, Leases
@@ -200,6 +201,8 @@ class Outbox:
         async with self._log.lock(message.conversation) as writer:
             if await writer.change([message], **changes) and changes["status"] == "failed":
                 writer.conversation.failed = True
+            if message.question and changes["status"] == "sent":
+                await Confirmations(writer).note_delivery(message)
 
     @asynccontextmanager
     async def typing(self, conversation: Conversation) -> AsyncIterator[None]:

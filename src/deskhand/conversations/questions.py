@@ -7,9 +7,11 @@ from dataclasses import dataclass, replace
 from weakref import WeakValueDictionary
 
 from deskhand.agents.exchanges import Responder
-from deskhand.agents.replies import OnEvent, Reply
+from deskhand.agents.messages import SEPARATOR
+from deskhand.agents.replies import OnEvent, Reply, TextDelta
 from deskhand.conversations import attachments, turns
 from deskhand.conversations.attachments import Upload
+from deskhand.conversations.confirmations import Arrival, Confirmations
 from deskhand.conversations.leases import Hold, LeaseLost
 from deskhand.conversations.log import Log, NoConversation
 from deskhand.conversations.messages import Message
@@ -31,6 +33,8 @@ class Question:
     idempotency_key: str | None = None
     history: Sequence[tuple[str, str]] | None = None
     on_event: OnEvent | None = None
+    answers: str | None = None
+    """The text is for the `confirm` node's question with this id, and for no other."""
 
 
 class Questions:
@@ -90,6 +94,8 @@ class Questions:
                     writer, question.uploads, agent.project.conversations
                 )
                 asked = writer.receive(question.text, "asked", message_id, files)
+                arrival = Arrival(question.answers, sent_by=began)
+                await Confirmations(writer).take_answer(asked, arrival, agent.project.locale)
             return asked, conversation.state
 
     async def _take_turn(self, question: Question, attempt: Attempt) -> Reply | None:
@@ -112,7 +118,12 @@ class Questions:
             if attempt.result and not key:
                 await self._save(attempt)
             raise
-        return await self._save(attempt)
+        reply = await self._save(attempt)
+        # A reader of the stream is given a failed turn's whole text at its end.
+        if reply and reply.question and question.on_event and not reply.failed:
+            gap = SEPARATOR if reply.text != reply.question.text else ""
+            question.on_event(TextDelta(gap + reply.question.text))
+        return reply
 
     async def _save(self, attempt: Attempt) -> Reply | None:
         async with self._log.lock(attempt.hold.conversation) as writer:

@@ -5,6 +5,7 @@ import math
 import time
 
 from deskhand.conversations import activity, search, turn_steps
+from deskhand.conversations.confirmations import Confirmations
 from deskhand.conversations.log import Log, NoConversation
 from deskhand.conversations.writer import Writer
 
@@ -15,7 +16,7 @@ _PURGED_AT_ONCE = 100
 async def erase_customer(log: Log, customer: str) -> int:
     """Remove their conversations and what others were told of them. Return how many went."""
     erased = 0
-    for conversation in await log.conversations("customer = ?", customer):
+    for conversation in await log.of_customer(customer):
         with contextlib.suppress(NoConversation):
             async with log.lock(conversation.id) as writer:
                 await _delete(writer)
@@ -47,6 +48,7 @@ async def purge_idle(log: Log, keep_seconds: float) -> bool:
         with contextlib.suppress(NoConversation):
             async with log.lock(conversation.id) as writer:
                 if writer.conversation == conversation:
+                    await Confirmations(writer).withdraw_all()
                     await _delete(writer)
     return len(idle) == _PURGED_AT_ONCE
 
@@ -55,7 +57,7 @@ async def _delete(writer: Writer) -> None:
     execute, project, id = writer.transaction.execute, writer.project, writer.conversation.id
     its = "WHERE project = ? AND conversation = ?"
     deleted = await execute(f"DELETE FROM messages {its} RETURNING source", project, id)
-    own = ("turns", "turn_steps", "attachments", "attachment_readings")
+    own = ("turns", "turn_steps", "confirmations", "attachments", "attachment_readings")
     for table in (*search.TABLES, *activity.TABLES, *own):
         await execute(f"DELETE FROM {table} {its}", project, id)
     await execute("DELETE FROM conversations WHERE project = ? AND id = ?", project, id)
@@ -77,7 +79,8 @@ async def _blank(writer: Writer, numbers: list[int]) -> None:
             *(_ERASED_TEXT, *its, number),
         ):
             sql = (
-                "UPDATE turns SET trace = '' WHERE project = ? AND conversation = ? AND number = ?"
+                "UPDATE turns SET trace = '', note = NULL"
+                " WHERE project = ? AND conversation = ? AND number = ?"
             )
             await execute(sql, *its, turn)
     await search.rebuild(writer.transaction, writer.project, writer.conversation)

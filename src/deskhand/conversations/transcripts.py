@@ -26,7 +26,7 @@ def _summary(conversation: Conversation) -> dict[str, Any]:
     return {
         "id": conversation.id,
         "agent": conversation.agent,
-        "customer": conversation.customer,
+        "customer": conversation.identified or conversation.customer,
         "customer_name": conversation.name,
         "channel": conversation.channel,
         "state": conversation.state,
@@ -92,7 +92,7 @@ class Transcripts:
         for name, value in wanted.items():
             if value is not None:
                 checked = value if isinstance(value, bool) else checked_id(name, value)
-                conditions.append(Condition(f"{name} = ?", [checked]))
+                conditions.append(self._having(name, checked))
         if cursor:
             place = await self._place(cursor, column)
             conditions.append(Condition(f"({sort}, id) < (?, ?)", place))
@@ -100,6 +100,14 @@ class Transcripts:
         found = rows[:limit]
         onward = f"~{getattr(found[-1], column)!r}~{found[-1].id}" if len(rows) > limit else None
         return list(map(_summary, found)), onward
+
+    def _having(self, name: str, value: object) -> Condition:
+        if name != "customer":
+            return Condition(f"{name} = ?", [value])
+        # Each half uses an index of its own.
+        by = "SELECT id FROM conversations WHERE project = ? AND {} = ?".format
+        either = f"id IN ({by('customer')} UNION ALL {by('identified')})"
+        return Condition(either, [self._log.project, value] * 2)
 
     async def _place(self, cursor: str, column: str) -> list[object]:
         if match := _CURSOR.fullmatch(cursor):

@@ -7,7 +7,8 @@ from dataclasses import dataclass, fields, replace
 from typing import Any
 
 from deskhand.agents.exchanges import Responder, TurnResult, fallback_reply
-from deskhand.agents.replies import Reply, ToolCall
+from deskhand.agents.messages import SEPARATOR
+from deskhand.agents.replies import Reply, ReplyQuestion, ToolCall
 from deskhand.conversations.activity import Usage
 from deskhand.conversations.log import Log
 from deskhand.conversations.messages import Message
@@ -80,7 +81,7 @@ async def save(
         erased = await Erased.since(transaction, writer.project, began)
         if erased.among(result.mentioned):
             result = replace(result, reply=erased_reply(responder, result.reply), trace="")
-            result = replace(result, mentioned=set())
+            result = replace(result, mentioned=set(), note=None)
     reply, source = result.reply, uuid.uuid4().hex if result.mentioned else None
     writer.mention(source or "", result.mentioned)
     details: dict[str, Any] = {"turn": number, "answers": asked[-1].number, "source": source}
@@ -121,6 +122,15 @@ async def save(
     return replace(reply, state=conversation.state)
 
 
+def with_question(reply: Reply, message: Message | None) -> Reply:
+    """Add the question that a process asks after a reply, as the reply's last paragraph."""
+    if not (message and message.question):
+        return reply
+    question = ReplyQuestion(message.question, message.text, message.buttons)
+    text = SEPARATOR.join(filter(None, [reply.text, message.text]))
+    return replace(reply, text=text, question=question)
+
+
 def erased_reply(responder: Responder, reply: Reply) -> Reply:
     """Return what a caller gets in place of a reply that may hold an erased customer's values."""
     fallback = fallback_reply(responder.reader.agent, responder.project, None)
@@ -139,5 +149,9 @@ async def first_reply(log: Log, asked: Message) -> Reply | None:
                 for call in turn.tool_calls(message.text)
             ]
             text = message.text if message.is_public else ""
-            return Reply(text, asked.conversation, calls, error, **turn.usage)
+            reply = Reply(text, asked.conversation, calls, error, **turn.usage)
+            # A question that came with the reply was stored in the same instant.
+            beside = (asked.conversation, message.number + 1, message.at)
+            after = await log.messages("conversation = ? AND number = ? AND at = ?", *beside)
+            return with_question(reply, next(iter(after), None))
     return None

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from deskhand.i18n.answers import YES_AND_NO
 from deskhand.i18n.catalogs import LANGUAGES, N_, language_of, translations
 
 
@@ -22,6 +23,8 @@ NOTICES: dict[str, str | tuple[str, str]] = {
         "Sorry, I could not keep the file {name}. Please send it again, or a smaller one."
     ),
     "choose": N_("Choose"),
+    "confirm_yes": N_("Yes"),
+    "confirm_no": N_("No"),
     "linked": N_("Your account is now linked. How can I help?"),
     "bad_link": N_("This link has expired or was already used. Please ask for a new one."),
     "chat_id": N_("This chat's id is {id}."),
@@ -72,6 +75,14 @@ class Texts:
         for name, value in values.items():
             text = text.replace(f"{{{name}}}", str(value))
         return text
+
+    def yes_and_no(self, reader: str | None) -> tuple[str, str]:
+        """Return the labels of a question's buttons. They are known in more languages."""
+        is_replaced = not {"confirm_yes", "confirm_no"}.isdisjoint(self.replacements)
+        known = YES_AND_NO.get(language_of(reader or self.locale))
+        if known and not is_replaced:
+            return known
+        return self.get("confirm_yes", reader), self.get("confirm_no", reader)
 
     def template(self, notice: str, locale: str | None, count: int = 1) -> str:
         """Return a notice with its placeholders unfilled, in the form that suits `count`."""

@@ -3,7 +3,7 @@
 import json
 import re
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from deskhand.config.definition import Definition
@@ -17,7 +17,7 @@ _HEADER = re.compile(r"""headers\s*(?:\[|\.get\()\s*["']([^"']+)""")
 
 
 async def runs_of(
-    table: RunTable, definition: Definition | None, customer: str
+    table: RunTable, definition: Definition | None, customer: str, conversations: Sequence[str] = ()
 ) -> list[tuple[Run, bool]]:
     """Return each run that holds the customer's values, and whether it is for them alone.
 
@@ -39,14 +39,24 @@ async def runs_of(
             # An id in a list is one customer among others.
             alone = any(all(isinstance(part, str) for part in path) for path in paths)
             found[run.id] = (run, run.customer == customer or (alone and not run.customer))
+    for id in conversations:
+        found |= {run.id: (run, True) for run in await table.where("conversation = ?", id)}
     return list(found.values())
 
 
-async def erase_customer(table: RunTable, definition: Definition | None, customer: str) -> int:
+async def adopt_runs(table: RunTable, customer: str, conversations: Sequence[str]) -> None:
+    """Make these conversations' runs the customer's, and mark them for the erasure under way."""
+    for id in conversations:
+        await table.update({"customer": customer, "erased": True}, "conversation = ?", id)
+
+
+async def erase_customer(
+    table: RunTable, definition: Definition | None, customer: str, conversations: Sequence[str] = ()
+) -> int:
     """Cancel the customer's own runs. Others that hold their values are emptied as they end."""
     from deskhand.processes.retention import forget_values
 
-    runs = await runs_of(table, definition, customer)
+    runs = await runs_of(table, definition, customer, conversations)
     for run, is_theirs in runs:
         if is_theirs:
             await table.cancel(run.id, time.time())
@@ -69,7 +79,7 @@ def _customer_fields(definition: Definition | None) -> set[str]:
     fields = {"customer", "customer_id"}
     for process in definition.processes.values() if definition else ():
         for _, node in walk(process.nodes):
-            if node.kind in ("data", "agent", "send"):
+            if node.kind in ("data", "agent", "send", "identify"):
                 source = node.written.get("to" if node.send else "customer")
                 names = templates.names_in(source) if isinstance(source, str) else ()
                 fields.update(name.rpartition(".")[2] for name in names)

@@ -69,11 +69,18 @@ class Waiting(Exception):
         self.step = step
 
 
+@dataclass
+class RunState:
+    """All of a run's frames share it, so that an `identify` in a subprocess reaches its caller."""
+
+    run: Run
+
+
 @dataclass(frozen=True)
 class Frame:
     """One process at work: the run's own, or a subprocess."""
 
-    run: Run
+    state: RunState
     runtime: Runtime
     journal: Journal
     run_nodes: Callable[["Position", str], Awaitable[Any]]
@@ -86,6 +93,10 @@ class Frame:
     depth: int
     results: dict[str, Any] = field(default_factory=dict)
     in_transaction: bool = False
+
+    @property
+    def run(self) -> Run:
+        return self.state.run
 
     @property
     def document(self) -> Document:

@@ -9,7 +9,15 @@ from typing import Any
 from deskhand import limits
 from deskhand.config.nodes import Node, Place, Retry, walk
 from deskhand.errors import DepthExceeded
-from deskhand.processes.frame import Frame, Journal, JournalEntry, NodeFailed, Position, Stopped
+from deskhand.processes.frame import (
+    Frame,
+    Journal,
+    JournalEntry,
+    NodeFailed,
+    Position,
+    RunState,
+    Stopped,
+)
 from deskhand.processes.nodes import KINDS
 from deskhand.processes.nodes.wait import pause
 from deskhand.processes.run import Run, check_input
@@ -25,7 +33,7 @@ _LONGEST_SLEEP_SECONDS = 30
 async def interpret(run: Run, runtime: Runtime, journal: Journal) -> Any:
     """Return the run's output, or raise `NodeFailed` or `Waiting`."""
     frame = Frame(
-        run,
+        RunState(run),
         runtime,
         journal,
         _run_branch,

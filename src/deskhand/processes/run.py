@@ -43,7 +43,7 @@ class Run:
     error: dict[str, Any] | None = None
     """It has a `code`, a `message` and the `node`."""
     waiting: dict[str, Any] | None = None
-    """It has the `node`, and perhaps `until` and an approval's `question`."""
+    """It has the `node`, and perhaps `until`, an approval's `question` or a `confirm`."""
     answer: dict[str, Any] | None = None
     due_at: float | None = None
     worker: str | None = None
@@ -84,6 +84,11 @@ class Run:
         waiting = self.waiting or {}
         if "question" in waiting:
             message = "This is not done yet: it waits for a person's approval."
+        elif "confirm" in waiting:
+            message = (
+                "This is not done yet. The customer will be asked to confirm it after your reply, "
+                "so do not ask them yourself."
+            )
         elif "until" in waiting:
             message = f"This is not done yet: it goes on at {waiting['until']}."
         else:

@@ -52,6 +52,18 @@ class HandoffRequest:
 
 
 @dataclass(frozen=True)
+class Identification:
+    conversation: str
+    customer: str
+    seconds: float
+    by: str
+    """This process has seen the proof."""
+    run: Run
+    key: str
+    """It is the same at every attempt, so that a repeat does not make it last longer."""
+
+
+@dataclass(frozen=True)
 class Runtime:
     definition: Definition
     environment: Environment
@@ -69,6 +81,9 @@ class Runtime:
     """Loads a conversation, by its id, as the agent of that name sees it."""
     snapshot: Callable[[], Awaitable[str]]
     """Returns the id of this version's snapshot. A draft is stored only when a run needs it."""
+    confirm: Callable[[str, str, str], Awaitable[None]]
+    """Queues a question, given the ids of its conversation, of its run and of itself."""
+    identify: Callable[[Identification], Awaitable[None]]
 
     def reader(self, agent: str) -> AttachmentReader:
         transcriber = self.definition.settings.transcriber

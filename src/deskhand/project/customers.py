@@ -9,6 +9,7 @@ from deskhand import limits
 from deskhand.accounts.tokens import Tokens
 from deskhand.config.definition import Definition
 from deskhand.conversations import removal
+from deskhand.conversations.conversation import Conversation
 from deskhand.errors import NotFound
 from deskhand.ids import checked_id
 from deskhand.processes import Run, erasure
@@ -59,10 +60,13 @@ class Customers:
         """Return what an erasure would remove now."""
         checked_id("customer", customer)
         messaging = self._runtimes.messaging
-        runs = await erasure.runs_of(self._runtimes.run_table, await self._definition(), customer)
+        conversations = await messaging.log.of_customer(customer)
+        runs = await erasure.runs_of(
+            self._runtimes.run_table, await self._definition(), customer, _shared(conversations)
+        )
         return CustomerData(
             await customers.addresses_of(self._store, customer),
-            len(await messaging.log.conversations("customer = ?", customer)),
+            len(conversations),
             sorted((run for run, _ in runs), key=lambda run: -run.created_at),
             await self._facts(customer),
             len(await self._token_ids(customer)),
@@ -98,11 +102,14 @@ class Customers:
             await self._tokens.revoke(id)
         for channel in messaging.channels.values():
             await channel.erase_customer(customer)
+        shared = _shared(await messaging.log.of_customer(customer))
+        # Once a conversation is gone, an erasure that was interrupted could not find its runs.
+        await erasure.adopt_runs(runtimes.run_table, customer, shared)
         conversations = await removal.erase_customer(messaging.log, customer)
         await messaging.taker.leases.check()
         erased = {
             "runs": await erasure.erase_customer(
-                runtimes.run_table, await self._definition(), customer
+                runtimes.run_table, await self._definition(), customer, shared
             ),
             "records": await customers.erase_customer(self._store, customer, by),
             "conversations": conversations,
@@ -132,3 +139,8 @@ class Customers:
             return (await self._runtimes.current()).definition
         except NotFound:
             return None
+
+
+def _shared(conversations: list[Conversation]) -> list[str]:
+    """Return the ids of those whose runs may be under another id of the customer's, or none."""
+    return [each.id for each in conversations if each.identified]

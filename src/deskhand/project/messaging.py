@@ -1,6 +1,8 @@
 """Wires a project's conversations to its channels."""
 
 import asyncio
+import contextlib
+import time
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
@@ -11,21 +13,27 @@ from deskhand.channels import CHANNELS, Channel
 from deskhand.channels.channel import ChannelContext
 from deskhand.config.environment import Environment
 from deskhand.config.settings import ProjectSettings
+from deskhand.conversations import identities
 from deskhand.conversations.budget import Budget, Usage
+from deskhand.conversations.confirmations import Confirmations
+from deskhand.conversations.conversation import Thread
 from deskhand.conversations.dispatcher import Dispatcher
 from deskhand.conversations.handoffs import Handoffs
 from deskhand.conversations.inbox import Inbox
-from deskhand.conversations.log import Log
+from deskhand.conversations.log import Log, NoConversation
 from deskhand.conversations.outbox import Outbox, Outgoing
+from deskhand.conversations.outcomes import Settle
 from deskhand.conversations.questions import Questions
 from deskhand.conversations.taking import TurnTaker
 from deskhand.errors import CustomerErased, InvalidProject
 from deskhand.processes.heartbeat import Heartbeat
 from deskhand.processes.run_table import RunTable
-from deskhand.processes.runtime import Notification, Runtime
+from deskhand.processes.runtime import Identification, Notification, Runtime
 
 if TYPE_CHECKING:
     import httpx2
+
+_ASKED_AT_ONCE = 100
 
 
 class Messaging:
@@ -39,11 +47,12 @@ class Messaging:
         heartbeat: Callable[[], Awaitable[Heartbeat]],
         runs: RunTable,
         current: Callable[[], Awaitable[Runtime]],
+        settle: Settle,
     ) -> None:
         self.log = log
         self.budget = Budget(log.database, log.project, log.clock)
         self.outbox = Outbox(log, self._transport)
-        self.taker = TurnTaker(log)
+        self.taker = TurnTaker(log, settle)
         self.questions = Questions(log, self.taker)
         self.dispatcher = Dispatcher(log, self.budget, self.outbox, self.taker, responder, settings)
         self.handoffs = Handoffs(log, runs, current, self.taker.leases.check)
@@ -67,6 +76,26 @@ class Messaging:
             for channel in self.channels.values():
                 group.create_task(channel.listen())
 
+    async def confirm(self, conversation: str, run: str, id: str) -> None:
+        async with self.log.lock(conversation) as writer:
+            await Confirmations(writer).add(run, id)
+
+    async def ask_due_questions(self) -> None:
+        """Ask the questions that no turn's reply will bring, as after a `wait` or a timeout."""
+        due = await self.log.database.fetch(
+            "SELECT conversation FROM confirmations WHERE project = ? AND due <= ?"
+            " ORDER BY due LIMIT ?",
+            *(self.log.project, time.time(), _ASKED_AT_ONCE),
+        )
+        for id in {row[0] for row in due}:
+            settings = await self._context.settings()
+            with contextlib.suppress(NoConversation):
+                async with self.log.lock(id) as writer:
+                    await Confirmations(writer).ask_next(settings, after_reply=False)
+
+    async def identify(self, request: Identification) -> None:
+        await identities.identify(self.log, self._context.reserved_prefixes, request)
+
     async def usage(self) -> Usage:
         """Return how much of today's budget is spent."""
         return await self.budget.usage((await self._context.settings()).channels)
@@ -86,7 +115,7 @@ class Messaging:
             return type(self.channels[name])(replace(self._context, settings=own_settings))
 
         channel, run = await transport(notification.channel), notification.run
-        thread = await channel.thread_of(
+        thread = await self._identified_thread(notification) or await channel.thread_of(
             notification.to, is_customer=notification.to == run.customer
         )
         if thread.customer != notification.to:
@@ -114,6 +143,15 @@ class Messaging:
             # The addressee is gone, and the run's other addressees should still get theirs.
             return 0
         return len(await asyncio.to_thread(channel.split, message)) if message else 0
+
+    async def _identified_thread(self, notification: Notification) -> Thread | None:
+        """Return the run's own conversation, if the addressee proved there who they are."""
+        if not (id := notification.run.conversation):
+            return None
+        its = (id, notification.channel, notification.to)
+        for each in await self.log.conversations("id = ? AND channel = ? AND identified = ?", *its):
+            return Thread(notification.channel, each.customer or "", each.address)
+        return None
 
     async def _transport(self, name: str) -> Channel[Any]:
         if name not in self.channels:

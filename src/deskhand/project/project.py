@@ -51,6 +51,7 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 _TIDY_SECONDS = 10
+_ASK_SECONDS = 0.5
 
 
 class Project:
@@ -208,6 +209,7 @@ class Project:
         history: Sequence[tuple[str, str]] | None = None,
         draft: bool = False,
         attachments: Sequence[Mapping[str, Any]] = (),
+        answers: str | None = None,
     ) -> Reply:
         """Take one turn. With `on_event`, the reply and the tool calls are streamed to it.
 
@@ -217,6 +219,7 @@ class Project:
         `history`, as pairs of `user` or `assistant` and a text, stands in for the stored one.
         `draft` uses the folder as it is now, whatever is published.
         Each attachment is a `name`, a `type` and its `data`, as bytes or base64.
+        `answers` is the id of a reply's `question`. The text can then answer no other question.
         """
         from deskhand.conversations.attachments import uploads_from
         from deskhand.conversations.questions import Question
@@ -224,11 +227,12 @@ class Project:
         key = optional_id("idempotency key", idempotency_key)
         customer, uploads = optional_id("customer", customer), uploads_from(attachments)
         text = checked_message(text, may_be_empty=bool(uploads))
+        answers = optional_id("question in 'answers'", answers)
         # A repeated first message must find the conversation that it began.
         new = uuid.uuid5(uuid.NAMESPACE_OID, repr((agent, customer, key))) if key else uuid.uuid4()
         conversation = optional_id("conversation", conversation) or new.hex
         return await self.messaging.questions.ask(
-            Question(conversation, customer, text, uploads, key, history, on_event),
+            Question(conversation, customer, text, uploads, key, history, on_event, answers),
             lambda: self._runtimes.responder(agent, draft=draft),
         )
 
@@ -275,12 +279,13 @@ class Project:
         on_draft = await self._versions.follow_draft_until_published()
         source = "the draft, until you publish" if on_draft else "the live publication"
         tidying = asyncio.create_task(repeat(self._tidy, _TIDY_SECONDS))
+        asking = asyncio.create_task(repeat(self.messaging.ask_due_questions, _ASK_SECONDS))
         try:
             await self.runs.work(
                 lambda: log.info("The worker is ready. Triggers follow %s.", source)
             )
         finally:
-            await stop(tidying)
+            await stop(tidying, asking)
 
     async def _tidy(self) -> bool:
         await self.customers.tidy_erasures()

@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
+from deskhand import limits
 from deskhand.agents.exchanges import Responder, TurnRequest, TurnResult
 from deskhand.agents.tracing import Tracing
 from deskhand.config.browser import BrowserSettings
@@ -87,6 +88,7 @@ class Runtimes:
             self.runs.heartbeat,
             self.run_table,
             self.current,
+            partial(self.runs.settle, seconds=limits.TOOL_SECONDS),
         )
 
     async def close(self) -> None:
@@ -232,5 +234,7 @@ class Runtimes:
             hand_off,
             load,
             snapshot,
+            self.messaging.confirm,
+            self.messaging.identify,
         )
         return runtime

@@ -89,7 +89,8 @@ async def _history(at: Position, agent: str, conversation: Any, customer: str | 
     if run.from_model and not customer:
         allowed = id == run.conversation
     else:
-        allowed = customer in (None, history.customer)
+        is_its_own = (id, customer) == (run.conversation, run.customer)
+        allowed = is_its_own or customer in (None, history.customer)
     if not allowed:
         raise NotFound(f"This customer has no conversation {id!r}. Use run.conversation.")
     return history

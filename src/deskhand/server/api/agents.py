@@ -24,6 +24,7 @@ class MessageIn(Body):
     conversation: str | None = None
     customer: str | None = None
     stream: bool = False
+    answers: str | None = None
 
 
 class ToolCallOut(BaseModel):
@@ -32,11 +33,18 @@ class ToolCallOut(BaseModel):
     result: str
 
 
+class QuestionOut(BaseModel):
+    id: str
+    text: str
+    buttons: list[str]
+
+
 class ReplyOut(BaseModel):
     text: str
     conversation: str
     state: str
     tool_calls: list[ToolCallOut]
+    question: QuestionOut | None = None
     error: ErrorDetail | None = None
 
 
@@ -48,6 +56,7 @@ def _reply(request: Request, reply: Reply) -> dict[str, Any]:
         "conversation": reply.conversation,
         "state": reply.state,
         "tool_calls": calls,
+        **({"question": vars(reply.question)} if reply.question else {}),
         **failure,
     }
 
@@ -91,6 +100,7 @@ def message_router(project: Project, turns: Turns) -> APIRouter:
                     idempotency_key=idempotency_key,
                     on_event=on_event,
                     attachments=[dict(each) for each in body.attachments],
+                    answers=body.answers,
                 )
 
         whose = customer or body.conversation

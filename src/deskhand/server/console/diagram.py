@@ -88,7 +88,7 @@ class Diagram:
             return "unreached"
         if steps[-1].error:
             return "failed"
-        if node.kind in ("approval", "wait") and steps[-1].result is None:
+        if node.kind in ("approval", "confirm", "wait") and steps[-1].result is None:
             return "stopped" if self._run.finished_at else "waiting"
         return "done"
 
@@ -122,6 +122,8 @@ def _title(kind: str) -> str:
         "for_each": pgettext("node", "For each"),
         "wait": pgettext("node", "Wait"),
         "approval": pgettext("node", "Approval"),
+        "confirm": pgettext("node", "Ask the customer"),
+        "identify": pgettext("node", "Identify"),
         "process": pgettext("node", "Process"),
         "stop": pgettext("node", "End"),
         "fail": pgettext("node", "Fail"),
@@ -136,6 +138,8 @@ def _summary(kind: str, written: Any) -> str:
         "send": ("channel", "text"),
         "hand_off": ("reason",),
         "approval": ("question",),
+        "confirm": ("question",),
+        "identify": ("customer",),
         "web": ("tool",),
         **dict.fromkeys(("agent", "function", "process"), ("name",)),
     }
