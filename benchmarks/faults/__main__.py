@@ -17,6 +17,7 @@ from random import Random
 
 import psycopg
 
+from benchmarks.faults import transfers
 from benchmarks.faults.chat_checks import without_excused_repeats
 from benchmarks.faults.chats import read_replies
 from benchmarks.faults.checks import KINDS, violations
@@ -64,6 +65,10 @@ async def watch_database(installation, history, plants):
         with contextlib.suppress(psycopg.OperationalError):
             [(live,)] = await installation.sql(f"SELECT count(*) {LIVE}")
             history.live_records.append(live)
+            [(total,)] = await installation.sql(transfers.TOTAL_SQL)
+            # There is none until the accounts have been opened.
+            if total is not None:
+                history.account_totals.append(total)
             for statement in itertools.chain(*(PLANTS[name] for name in plants)):
                 await installation.sql(statement)
         await asyncio.sleep(0.25)
@@ -86,6 +91,7 @@ async def read_what_is_left(installation, history):
     with closing(Client(installation, Random())) as client:
         _, usage, _ = await client.ask("GET", "usage", tries=20)
         await read_replies(installation, history, client)
+    history.account_totals += (await installation.sql(transfers.TOTAL_SQL))[0]
     history.miscounted = usage["records"] - len(found)
 
 
@@ -124,6 +130,8 @@ def report(history, caused, takeovers, found):
     print(f"{outcomes.total():,} operations: {listed(outcomes)}")
     print(f"{len(history.runs):,} runs; at most {max(history.live_records):,} live records", end="")
     print(f" of {history.quota:,} allowed, in {len(history.live_records):,} counts")
+    print(f"{history.transfers.total():,} transfers: {listed(history.transfers)};", end="")
+    print(f" the accounts were added up {len(history.account_totals):,} times")
     report_chats(history)
     print(f"{caused.total()} faults: {listed(caused)}")
     for how, seconds in takeovers.items():

@@ -10,13 +10,14 @@ from collections import Counter, defaultdict
 from dataclasses import replace
 from itertools import combinations
 
-from benchmarks.faults import chat_checks
+from benchmarks.faults import chat_checks, transfers
 from benchmarks.faults.shop import JOB_TOTAL
 
 KINDS = (
     "double claim",
     "lost write",
     "phantom write",
+    "half commit",
     "expired read",
     "quota overshoot",
     "unfinished run",
@@ -33,8 +34,9 @@ def violations(history):
     for key, operations in by_key.items():
         if key.startswith("counters/"):
             yield from _in_counter(operations)
-        elif not key.startswith("jobs/"):
+        elif not key.startswith(("jobs/", "accounts/")):
             yield from _in_record(operations)
+    yield from _in_accounts(history)
     yield from _in_quota(history)
     yield from _in_runs(history)
     yield from chat_checks.violations(history)
@@ -106,6 +108,12 @@ def _in_counter(operations):
             yield "lost write", each
         if number > bisect_right(begun, each.ended):
             yield "phantom write", each
+
+
+def _in_accounts(history):
+    for total in dict.fromkeys(history.account_totals):
+        if total != transfers.TOTAL:
+            yield "half commit", f"the accounts added up to {total}, not {transfers.TOTAL}"
 
 
 def _in_quota(history):

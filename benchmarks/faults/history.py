@@ -1,6 +1,7 @@
 """What the callers asked, and what they were told."""
 
 import math
+from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -53,6 +54,10 @@ class History:
     """Counted in the database itself, several times a second."""
     miscounted: int = 0
     """By how many records the quota's counter is off at the end."""
+    transfers: Counter = field(default_factory=Counter)
+    """How many had each outcome. Each is also among the operations, as its counter's step."""
+    account_totals: list[int] = field(default_factory=list)
+    """Added up in the database itself, several times a second and at the end."""
     jobs: dict[str, str] = field(default_factory=dict)
     """The id of each run that was acknowledged, and the key that it adds to."""
     runs: dict[str, str] = field(default_factory=dict)

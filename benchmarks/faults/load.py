@@ -10,11 +10,13 @@ from datetime import datetime
 from functools import partial
 from random import Random
 
+from benchmarks.faults import transfers
 from benchmarks.faults.chats import Customers
 from benchmarks.faults.client import Client
 from benchmarks.faults.history import Operation
 
 _CALLERS = 48
+_TRANSFER_CALLERS = 6
 _CUSTOMERS_PER_CHANNEL = 2
 _JOB_EVERY_SECONDS = 0.7
 _SHORT_TTL_SECONDS = 1
@@ -34,7 +36,9 @@ class Load:
 
     async def run(self):
         """Run until `stopping` is set."""
-        callers = [self._mixed] * _CALLERS + [self._job]
+        with closing(Client(self._installation, self._random)) as client:
+            await transfers.open_accounts(client)
+        callers = [self._mixed] * _CALLERS + [self.transfer] * _TRANSFER_CALLERS + [self._job]
         customers = Customers(self._history, self._random, lambda: self.stopping)
         for channel in ("widget", "telegram"):
             callers += [partial(customers.chat, channel)] * _CUSTOMERS_PER_CHANNEL
@@ -73,6 +77,12 @@ class Load:
         if operation.outcome == "refused":
             await self._make_room(client)
 
+    async def transfer(self, client):
+        step = Operation("increment", f"counters/{self._random.randrange(_SHARED_KEYS)}")
+        request = await transfers.random_transfer(client, self._random, step.key)
+        await self._perform(client, step, self._random.choice([1, 20]), request)
+        self._history.transfers[step.outcome] += 1
+
     async def _make_room(self, client):
         """Delete only after a refusal, so that the project stays at its quota."""
         for _ in range(2):
@@ -95,22 +105,26 @@ class Load:
             self._history.surprises.append(f"{status} {answer} to {asked}")
         return await asyncio.sleep(_JOB_EVERY_SECONDS)
 
-    async def _perform(self, client, operation, tries):
+    async def _perform(self, client, operation, tries, transaction=None):
         self._history.operations.append(operation)
+        request = transaction or _request(operation)
         operation.began = time.time()
-        status, answer, in_doubt = await client.ask(*_request(operation), tries=tries)
+        status, answer, in_doubt = await client.ask(*request, tries=tries)
         ended = time.time()
         code = status and status >= 400 and answer["error"]["code"]
-        if code not in (None, False, "not_found", "quota_exceeded"):
+        refused = code == "quota_exceeded" or (transaction and code == "version_conflict")
+        if code and code != "not_found" and not refused:
             self._history.surprises.append(f"{status} {answer} to {operation}")
             return
         # A delete has no idempotency key and a refusal is not remembered, so neither rules out
         # that an earlier try is still on its way.
-        if not status or (in_doubt and (code == "quota_exceeded" or operation.kind == "delete")):
+        if not status or (in_doubt and (refused or operation.kind == "delete")):
             return
         operation.ended, operation.outcome = ended, "done"
-        if code == "quota_exceeded":
+        if refused:
             operation.outcome = "refused"
+        elif transaction:
+            operation.value = answer["results"][-1]["value"]
         elif operation.kind == "claim" and not answer["claimed"]:
             operation.outcome = "lost"
         elif operation.kind in ("get", "increment"):

@@ -11,6 +11,14 @@ PLANTS = {
         "ALTER SYSTEM SET wal_writer_delay = '10s'",
         "SELECT pg_reload_conf()",
     ],
+    # The latest transfer loses one of its two sides.
+    "half-commit": [
+        "UPDATE records SET value = coalesce((SELECT value FROM record_changes AS past"
+        " WHERE (past.project, past.collection, past.key)"
+        " = (records.project, records.collection, records.key)"
+        " AND past.version < records.version ORDER BY past.version DESC LIMIT 1), value)"
+        " WHERE version = (SELECT max(version) FROM records WHERE collection = 'accounts')"
+    ],
     "expired-read": [
         "UPDATE records SET expires_at = expires_at + 5 WHERE collection = 'sessions'",
     ],

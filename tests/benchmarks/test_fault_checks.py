@@ -4,6 +4,7 @@ import math
 
 import pytest
 
+from benchmarks.faults import transfers
 from benchmarks.faults.checks import violations
 from benchmarks.faults.history import History, Operation
 
@@ -71,6 +72,12 @@ def test_a_violation_is_found(kind, operations):
 @pytest.mark.parametrize("operations", POSSIBLE)
 def test_what_could_be_true_is_no_violation(operations):
     assert found_in(operations) == set()
+
+
+def test_a_total_that_was_wrong_for_a_moment_is_a_half_commit():
+    right = transfers.TOTAL
+    assert found_in(account_totals=[right, right]) == set()
+    assert found_in(account_totals=[right, right - 5, right]) == {"half commit"}
 
 
 def test_the_quota_may_be_reached_but_not_passed():
