@@ -84,3 +84,23 @@ async def test_a_late_take_reads_no_more_keys_than_the_first(records, monkeypatc
         read.append(0)
         await take(records, inside)
     assert max(read) == read[0] < 15
+
+
+async def test_takes_in_one_commit_see_the_writes_between_them(records, configure):
+    await configure(collections={"given": {"key_case": "upper"}})
+    await fill(records, ["A", "a", "b", "c", "d", "e"])
+    results = await asyncio.gather(
+        *(take(records, False) for _ in range(3)),
+        records.delete("given", "b"),
+        records.delete("codes", "d"),
+        *(take(records, False) for _ in range(3)),
+    )
+    assert [each.key for each in results[:3] + results[5:]] == ["A", "b", "c", "b", "e", None]
+
+
+async def test_a_key_kept_for_one_customer_is_passed_over_by_others(records, configure):
+    await configure(collections={"given": {"keys_from": "codes"}})
+    await records.set("codes", "a", 0, customer="c1")
+    await fill(records, ["b", "c"])
+    results = await asyncio.gather(*(take(records, False, customer=c) for c in ("c2", "c1", "c1")))
+    assert [each.key for each in results] == ["b", "a", "c"]

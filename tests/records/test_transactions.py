@@ -1,5 +1,4 @@
 import asyncio
-import itertools
 
 import pytest
 
@@ -37,10 +36,11 @@ async def test_a_slow_transaction_is_not_starved_by_quick_writers(replicas, read
         await inside.set("reports", "r", 1)
 
     async def hammer():
-        for steps in itertools.count(1):
+        steps = 0
+        while not done.is_set():
             await replicas[1].increment("counters", "n")
-            if done.is_set():
-                return steps
+            steps += 1
+        return steps
 
     hammering = asyncio.create_task(hammer())
     await replicas[0].transact(slow)
@@ -69,20 +69,16 @@ async def test_an_error_undoes_it_but_one_from_a_stale_read_is_not_raised(record
     async def work(inside):
         await inside.set("orders", "1", "paid")
         if not await inside.get("money", "m"):
-            await meanwhile()
+            if money_comes:
+                await records.set("money", "m", 1)
             raise LookupError
         return "done"
 
-    async def meanwhile():
-        pass
-
+    money_comes = False
     with pytest.raises(LookupError):
         await records.transact(work)
     assert await records.collections() == {}
-
-    async def meanwhile():  # noqa: F811
-        await records.set("money", "m", 1)
-
+    money_comes = True
     assert await records.transact(work) == "done"
 
 

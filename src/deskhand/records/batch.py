@@ -2,8 +2,10 @@
 
 import json
 import time
+from collections import deque
 from collections.abc import Hashable, Iterator, Sequence
-from dataclasses import astuple
+from dataclasses import astuple, dataclass, field
+from itertools import takewhile
 from typing import NamedTuple
 
 from deskhand import limits
@@ -14,10 +16,12 @@ from deskhand.records.access import Access
 from deskhand.records.commits import Commit, Committed, Conditions, Conflict
 from deskhand.records.erasures import Erased
 from deskhand.records.ledger import Ledger
+from deskhand.records.names import fold
 from deskhand.records.replays import Replays
 from deskhand.records.results import Taken
 from deskhand.records.rows import Address
 from deskhand.records.values import decode_value
+from deskhand.records.view import Pool
 from deskhand.records.writes import Outcome, Take, Write
 
 
@@ -44,13 +48,16 @@ async def judge(requests: Sequence[Request], ledger: Ledger) -> list[Answer | De
     erased = Erased(ledger.project, {})
     if times:
         erased = await Erased.since(ledger.transaction, ledger.project, min(times))
-    batch, answers = _Batch(ledger, known, erased), list[Answer | DeskhandError]()
-    for item, began in requests:
+    batch, answers = (
+        _Batch(ledger, known, erased, _FreeKeys(ledger)),
+        list[Answer | DeskhandError](),
+    )
+    for number, (item, began) in enumerate(requests):
         try:
             if isinstance(item, Write):
                 answers.append(batch.write(item, began))
             elif isinstance(item, Take):
-                answers.append(await batch.take(item, began))
+                answers.append(await batch.take(item, began, items[number:]))
             else:
                 answers.append(await batch.commit(item))
         except DeskhandError as refusal:
@@ -80,10 +87,41 @@ def _accesses(item: Write | Take | Commit) -> Iterator[Access]:
         yield item.access if isinstance(item, Write) else item.claim.access
 
 
+@dataclass
+class _FreeKeys:
+    """Takes that follow each other share one search, for as long as nothing else changes."""
+
+    ledger: Ledger
+    pool: Pool | None = None
+    version: int = 0
+    keys: deque[str] = field(default_factory=deque)
+
+    async def first(self, take: Take, coming: Sequence[Write | Take | Commit]) -> str | None:
+        """Return the first free key, with all that its claim is judged by loaded."""
+        ledger, pool = self.ledger, rules.pool_of(take, self.ledger.settings)
+        if (pool, ledger.last_version) == (self.pool, self.version):
+            while self.keys and ledger.get((pool.into, fold(self.keys[0], pool.key_case))):
+                self.keys.popleft()
+            if self.keys:
+                return self.keys[0]
+        alike = takewhile(lambda item: isinstance(item, Take) and item[:2] == take[:2], coming)
+        keys = await ledger.free_keys(pool, len(list(alike)))
+        addresses = {(take.collection, key) for key in keys}
+        for key in keys:
+            addresses.update(rules.addresses_read_by(take.claim_of(key), ledger.settings))
+        await ledger.load(addresses)
+        self.pool, self.version, self.keys = pool, ledger.last_version, deque(keys)
+        return keys[0] if keys else None
+
+    def note_claimed(self) -> None:
+        self.version = self.ledger.last_version
+
+
 class _Batch(NamedTuple):
     ledger: Ledger
     replays: Replays
     erased: Erased
+    free_keys: _FreeKeys
 
     def write(self, write: Write, began: float) -> Outcome | None:
         rules.check_not_erased(write, self.erased)
@@ -95,21 +133,23 @@ class _Batch(NamedTuple):
         self.replays.remember(write, outcome)
         return outcome
 
-    async def take(self, take: Take, began: float) -> Taken | None:
+    async def take(
+        self, take: Take, began: float, coming: Sequence[Write | Take | Commit]
+    ) -> Taken | None:
         ledger, claim = self.ledger, take.claim
         rules.check_not_erased(claim, self.erased)
         target = replays.target("take", take.collection, claim.collection, take.prefix)
         if first := self.replays.first_result(claim.operation_id, target):
             return Taken(*json.loads(first))
         taken, customers = Taken(False), {claim.customer, claim.access.customer}
-        for key in await ledger.free_keys(rules.pool_of(take, ledger.settings), 1):
+        if key := await self.free_keys.first(take, coming):
             claim, address = take.claim_of(key), (take.collection, key)
             if self._must_wait(claim, began):
                 return None
-            await ledger.load({address, *rules.addresses_read_by(claim, ledger.settings)})
             stored = ledger.get(address)
             assert stored
             rules.apply(claim, ledger)
+            self.free_keys.note_claimed()
             taken = Taken(True, key, decode_value(stored.value), stored.customer)
             customers |= {stored.customer, stored.written_for}
         if claim.operation_id:
