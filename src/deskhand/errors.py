@@ -170,6 +170,12 @@ class VersionConflict(DeskhandError):
     code = "version_conflict"
 
 
+class WriteDeclined(DeskhandError):
+    """One write of a transaction could not take effect, so none did."""
+
+    code = "write_declined"
+
+
 class CustomerRequired(DeskhandError):
     """An `own_only` collection was written to with no customer."""
 

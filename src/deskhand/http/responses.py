@@ -13,7 +13,7 @@ _STATUSES = {
     403: ["forbidden", "collection_not_allowed", "collection_read_only", "not_your_record"],
     404: ["not_found"],
     409: [
-        *("write_once", "saving_disabled", "quota_exceeded", "wrong_run_status"),
+        *("write_once", "write_declined", "saving_disabled", "quota_exceeded", "wrong_run_status"),
         *("invalid_project", "customer_erased", "already_taken"),
     ],
     412: ["version_conflict"],

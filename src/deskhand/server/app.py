@@ -12,7 +12,7 @@ from deskhand import errors
 from deskhand.http.responses import refusal
 from deskhand.project import Project
 from deskhand.server import channels, console, hooks, mcp_http, openai, status
-from deskhand.server.api import admin, agents, conversations, records, runs
+from deskhand.server.api import admin, agents, conversations, records, runs, transactions
 from deskhand.server.callers import told_to
 from deskhand.server.observing import Metrics, Observer
 from deskhand.server.turns import Turns
@@ -51,6 +51,7 @@ def create_app(project: Project) -> FastAPI:
         agents.message_router(project, turns),
         hooks.router(project),
         records.collection_router(project),
+        transactions.router(project),
         conversations.router(project),
         conversations.handoff_router(project),
         runs.router(project),

@@ -89,11 +89,11 @@ class QueryIn(CountIn):
     cursor: str | None = None
 
 
-def _as_caller(project: Project, request: Request) -> Records:
+def as_caller(project: Project, request: Request) -> Records:
     return project.records.acting_as(Author(person=person_of(request)))
 
 
-def _operation_id(key: str | None) -> str | None:
+def operation_id(key: str | None) -> str | None:
     return key and f"api:{key}"
 
 
@@ -140,12 +140,12 @@ def record_router(project: Project) -> APIRouter:
         idempotency_key: IdempotencyKey = None,
     ) -> Response:
         version = 0 if if_none_match else await _version(project, collection, key, if_match)
-        record = await _as_caller(project, request).set(
+        record = await as_caller(project, request).set(
             collection,
             key,
             **dict(body),
             if_version=version,
-            operation_id=_operation_id(idempotency_key),
+            operation_id=operation_id(idempotency_key),
         )
         return _shown(record)
 
@@ -158,14 +158,14 @@ def record_router(project: Project) -> APIRouter:
         if_match: IfMatch = None,
         idempotency_key: IdempotencyKey = None,
     ) -> Response:
-        record = await _as_caller(project, request).merge(
+        record = await as_caller(project, request).merge(
             collection,
             key,
             body.value,
             ttl=body.ttl,
             customer=body.customer,
             if_version=await _version(project, collection, key, if_match),
-            operation_id=_operation_id(idempotency_key),
+            operation_id=operation_id(idempotency_key),
         )
         return _shown(record)
 
@@ -174,15 +174,15 @@ def record_router(project: Project) -> APIRouter:
         request: Request, collection: str, key: str, if_match: IfMatch = None
     ) -> Response:
         version = await _version(project, collection, key, if_match)
-        deleted = await _as_caller(project, request).delete(collection, key, if_version=version)
+        deleted = await as_caller(project, request).delete(collection, key, if_version=version)
         return Json({"deleted": deleted})
 
     @router.post("/collections/{collection}/claims", response_model=ClaimOut)
     async def claim_key(
         request: Request, collection: str, body: ClaimIn, idempotency_key: IdempotencyKey = None
     ) -> Response:
-        claim = await _as_caller(project, request).claim(
-            collection, **dict(body), operation_id=_operation_id(idempotency_key)
+        claim = await as_caller(project, request).claim(
+            collection, **dict(body), operation_id=operation_id(idempotency_key)
         )
         return Json(asdict(claim))
 
@@ -190,8 +190,8 @@ def record_router(project: Project) -> APIRouter:
     async def increment_key(
         request: Request, collection: str, body: IncrementIn, idempotency_key: IdempotencyKey = None
     ) -> Response:
-        increment = await _as_caller(project, request).increment(
-            collection, **dict(body), operation_id=_operation_id(idempotency_key)
+        increment = await as_caller(project, request).increment(
+            collection, **dict(body), operation_id=operation_id(idempotency_key)
         )
         return Json(asdict(increment))
 
