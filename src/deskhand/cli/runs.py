@@ -12,10 +12,13 @@ from deskhand.errors import DeskhandError
 if TYPE_CHECKING:
     from deskhand.processes import Run
     from deskhand.processes.runs import Runs
+    from deskhand.project import Project
 
 T = TypeVar("T")
 
-app = typer.Typer(help="List, show, approve, reject, cancel and retry runs.")
+app = typer.Typer(help="List, show, approve, reject, cancel, retry and rerun runs.")
+
+_OUTCOME_CHARS = 120
 
 Id = Annotated[str, typer.Argument(metavar="RUN", help="The run's id.")]
 OfProcess = Annotated[str | None, typer.Option(metavar="NAME")]
@@ -97,28 +100,64 @@ def list_runs(
 
 
 def _summary(run: dict[str, Any]) -> str:
+    from deskhand.processes.run import in_brief
+
     error, waiting = run["error"], run["waiting"] or {}
-    detail = error["code"] if error else waiting.get("question") or waiting.get("until") or ""
-    started = f"{run['created_at'][:19].replace('T', ' ')}Z"
-    parts = [run["id"], started, run["process"], f"{run['status']:9}", " ".join(detail.split())]
+    if error:
+        outcome = f"{error['code']}: {error['message']}"
+    elif run["output"] is not None:
+        outcome = in_brief(run["output"])
+    else:
+        outcome = waiting.get("question") or waiting.get("confirm") or waiting.get("until", "")
+    outcome = " ".join(outcome.split())
+    if len(outcome) > _OUTCOME_CHARS and not waiting:
+        outcome = f"{outcome[:_OUTCOME_CHARS]}…"
+    parts = [run["id"], _time(run["created_at"]), run["process"], f"{run['status']:9}", outcome]
     return "  ".join(parts).rstrip()
+
+
+def _time(moment: str) -> str:
+    return f"{moment[:19].replace('T', ' ')}Z"
 
 
 @app.command()
 def show(id: Id, as_json: AsJson = False) -> None:
-    """Show a run, with the result of each node."""
-
-    async def describe(runs: "Runs") -> dict[str, Any]:
-        return {**(await runs.get(id)).to_json(), "nodes": await runs.nodes(id)}
-
-    found = _with_runs(describe)
+    """Show a run, with the result of each node, and each answer and attempt."""
+    found = _with_runs(lambda runs: runs.describe(id))
     lines = [_summary(found), f"input: {one_line(found['input'])}"]
     for node in found["nodes"]:
-        outcome = node.get("error") or node["result"]
-        lines.append(f"  {node['started_at'][11:19]}  {node['id']}: {one_line(outcome):.300}")
+        outcome = one_line(node.get("error") or node["result"])
+        name = f"{node['id']} (undone)" if node.get("undone") else node["id"]
+        lines.append(f"  {node['started_at'][11:19]}  {name}: {outcome:.300}")
+    if running := found["running"]:
+        lines.append(f"  {running['started_at'][11:19]}  {running['id']}: running")
     if ending := {"succeeded": "output", "failed": "error"}.get(found["status"]):
         lines.append(f"{ending}: {one_line(found[ending])}")
-    context.show(found, lines, as_json=as_json)
+    if found["events"]:
+        lines += ["history:", *map(_event, found["events"])]
+    context.show(found, lines + _ways_on(found), as_json=as_json)
+
+
+def _event(event: dict[str, Any]) -> str:
+    about = event.get("question") or event.get("run") or event.get("error", {}).get("message")
+    by = f" by {event['by']}" if event["by"] else ""
+    line = f"{_time(event['at'])}  {event['event']}{by}{f': {about}' if about else ''}"
+    return f"  {' '.join(line.split())}"
+
+
+def _ways_on(run: dict[str, Any]) -> list[str]:
+    """Say what a retry and a rerun of a failed run would each see."""
+    if not (changed := run["changed"]):
+        return []
+    names = [f"the record {each['collection']}/{each['key']}" for each in changed["records"]]
+    names += ["the project's files"] if changed["files"] else []
+    return [
+        *([f"Changed since, and seen only by a rerun: {', '.join(names)}."] if names else []),
+        f"'deskhand runs retry {run['id']}' goes on from the failed node, with the run's own "
+        "files and what earlier nodes read.",
+        f"'deskhand runs rerun {run['id']}' starts again with this input, on the live "
+        "publication and the records as they are now.",
+    ]
 
 
 def _steer(id: str, change: Callable[["Runs"], Awaitable[object]]) -> "Run":
@@ -147,11 +186,38 @@ def reject(id: Id) -> None:
 
 @app.command()
 def retry(id: Id) -> None:
-    """Go on with a failed run, from the node that failed."""
-    _show_result(_steer(id, lambda runs: runs.retry(id)))
+    """Go on from the node that failed, with the run's own files and what earlier nodes read."""
+
+    async def retry_and_describe(runs: "Runs") -> tuple["Run", dict[str, Any]]:
+        await runs.retry(id, by=context.person())
+        return await runs.settle(id), await runs.describe(id)
+
+    run, described = _with_runs(retry_and_describe)
+    try:
+        _show_result(run)
+    finally:
+        for line in _ways_on(described):
+            context.notice(line)
+
+
+@app.command()
+def rerun(id: Id) -> None:
+    """Run again with this input, on the live publication and the records as they are now.
+
+    Every node runs again. While nothing is published, the draft is used.
+    """
+
+    async def start(project: "Project") -> "Run":
+        run = await project.runs.rerun(id, by=context.person())
+        context.notice(f"The new run is {run.id}.")
+        return await project.runs.settle(run.id)
+
+    published = context.in_project(lambda project: project.publications(), published=True)
+    _show_result(context.in_project(start, published=bool(published)))
 
 
 @app.command()
 def cancel(id: Id) -> None:
     """Stop a run. What it has done stays done."""
-    context.show_json({"run": id, "status": _with_runs(lambda runs: runs.cancel(id)).status})
+    run = _with_runs(lambda runs: runs.cancel(id, by=context.person()))
+    context.show_json({"run": id, "status": run.status})

@@ -5,7 +5,9 @@ import time
 from dataclasses import dataclass
 
 from deskhand.db import Transaction
+from deskhand.processes import run_events
 from deskhand.processes.run import COLUMNS, Run
+from deskhand.processes.run_events import RunEvent
 
 _ALL = ", ".join(f'"{name}"' for name in COLUMNS)
 
@@ -28,7 +30,7 @@ class ConversationRuns:
         """Queue a run with its `confirm` node's answer, unless it has stopped waiting for that."""
         assert run.waiting
         answer = {name: run.waiting[name] for name in ("step", "confirmation")}
-        return bool(
+        answered = bool(
             await self.transaction.execute(
                 "UPDATE runs SET status = 'queued', answer = ?, due_at = ?, waiting = NULL"
                 " WHERE project = ? AND id = ? AND status = 'waiting' AND waiting = ?"
@@ -37,6 +39,11 @@ class ConversationRuns:
                 *(self.project, run.id, json.dumps(run.waiting), time.time()),
             )
         )
+        if answered:
+            asked = {"node": run.waiting["node"], "question": run.waiting["confirm"]}
+            event = RunEvent("confirmed" if confirmed else "not_confirmed", run.customer, asked)
+            await run_events.add(self.transaction, self.project, run.id, event)
+        return answered
 
     async def set_customer(self, id: str, customer: str) -> None:
         sql = "UPDATE runs SET customer = ? WHERE project = ? AND id = ? AND NOT erased"

@@ -1,18 +1,24 @@
 """A run's journal, as the process that executes the run writes it."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+import contextlib
+import time
+from collections.abc import Awaitable, Callable, Iterator
 from typing import Any, Protocol
 
+from deskhand.errors import DeskhandError
 from deskhand.processes import durable
 from deskhand.processes.frame import Waiting
 from deskhand.processes.heartbeat import Heartbeat
 from deskhand.processes.run import Run
 from deskhand.processes.run_table import RunTable
+from deskhand.records.results import moment
 from deskhand.retries import PAUSE_SECONDS, retry_on_outage
 
 # A journal of up to this many steps is quick to replay, so its run waits as a row alone.
 _SHORT_JOURNAL_STEPS = 20
+# A node that ends sooner is never shown as running, which saves most nodes a write.
+_NOTED_AFTER_SECONDS = 0.25
 
 
 class RunOwner(Protocol):
@@ -38,6 +44,7 @@ class DurableJournal:
         self._nested_in: int | None = None
         self._unsaved: dict[tuple[int | None, int], Any] = {}
         """Results that could not be stored yet, so that their actions are not repeated."""
+        self._noting: asyncio.Task[None] | None = None
         self.next_step = 1
         self.parked: asyncio.Future[Waiting] = asyncio.Future()
         """It is done while the run waits in memory."""
@@ -63,11 +70,31 @@ class DurableJournal:
             return self._unsaved[nested_in, number]
 
         await self._stop_unless_owned()
-        result = await durable.step(name, act)
+        with self._shown_as_running(name) if nested_in is None else contextlib.nullcontext():
+            result = await durable.step(name, act)
         self._unsaved.pop((nested_in, acted), None)
         if nested_in is None:
             self.next_step += 1
         return result
+
+    @contextlib.contextmanager
+    def _shown_as_running(self, path: str) -> Iterator[None]:
+        step, began = self.next_step, time.time()
+
+        async def note() -> None:
+            running = {"step": step, "path": path, "started_at": moment(began).isoformat()}
+            mine = ("id = ? AND worker = ?", self._run.id, self._engine.id)
+            with contextlib.suppress(DeskhandError):
+                await self._engine.table.update({"running": running}, *mine)
+
+        def start_noting() -> None:
+            self._noting = asyncio.create_task(note())
+
+        timer = asyncio.get_running_loop().call_later(_NOTED_AFTER_SECONDS, start_noting)
+        try:
+            yield
+        finally:
+            timer.cancel()
 
     async def nested(self, step: int, body: Callable[[], Awaitable[Any]]) -> Any:
         id = f"{self._run.id}-{self._run.retries}-{step}"

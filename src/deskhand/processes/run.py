@@ -15,7 +15,7 @@ from deskhand.records.results import moment
 
 Status = Literal["queued", "running", "waiting", "succeeded", "failed", "cancelled"]
 STATUSES: tuple[Status, ...] = get_args(Status)
-_AS_JSON = ("input", "output", "error", "waiting", "answer", "headers")
+_AS_JSON = ("input", "output", "error", "waiting", "answer", "headers", "running")
 
 
 def check_input(process: ProcessSettings, given: Any) -> Any:
@@ -57,11 +57,27 @@ class Run:
     """A webhook's request had these, beside its credentials."""
     parked_by: str | None = None
     """This worker has the waiting run in its memory, and can go on without reading its journal."""
+    running: dict[str, Any] | None = None
+    """It has the `step`, `path` and `started_at` of the latest node that was slow to end."""
 
     @property
     def settled(self) -> bool:
         """Say whether the run has ended, or waits for a time or a person."""
         return self.status not in ("queued", "running")
+
+    @property
+    def question(self) -> str | None:
+        """Return what the run is asking a person or the customer."""
+        waiting = self.waiting or {}
+        return waiting.get("question") or waiting.get("confirm")
+
+    @property
+    def can_retry(self) -> bool:
+        return self.status == "failed" and self.rewind_to is not None and not self.erased
+
+    @property
+    def can_rerun(self) -> bool:
+        return self.finished_at is not None and not self.erased
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -95,6 +111,10 @@ class Run:
             message = "This is not done yet: it goes on in the background."
         return {"run": self.id, "status": self.status, "message": message}
 
+    def output_in_brief(self) -> str:
+        """Return the output as a line for a list, in which "succeeded" alone says too little."""
+        return "" if self.output is None else in_brief(self.output)
+
     def error_of(self, fault: DeskhandError) -> dict[str, Any]:
         """Return an error in the form of a run's `error`, where no node is at fault."""
         return {**fault.to_json()["error"], "node": None, "process": self.process}
@@ -111,6 +131,15 @@ class Run:
 
 
 COLUMNS = [each.name for each in fields(Run)]
+
+
+def in_brief(value: Any) -> str:
+    def text(part: Any) -> str:
+        return part if isinstance(part, str) else json.dumps(part, ensure_ascii=False)
+
+    if isinstance(value, dict):
+        return " · ".join(f"{name}: {text(part)}" for name, part in value.items())
+    return text(value)
 
 
 def as_column(name: str, value: Any) -> Any:

@@ -6,8 +6,10 @@ from dataclasses import replace
 from typing import Any
 
 from deskhand.db import Bulk, Database, Transaction
-from deskhand.errors import NotFound
+from deskhand.errors import CustomerErased, NotFound
+from deskhand.processes import run_events
 from deskhand.processes.run import COLUMNS, Run, as_column
+from deskhand.processes.run_events import RunEvent
 from deskhand.records import erasures, replays
 from deskhand.records.erasures import Erased
 
@@ -60,16 +62,38 @@ class RunTable:
             return found[0]
         raise NotFound(f"There is no run {id!r:.80}. 'deskhand runs' lists them.")
 
-    async def update(self, changes: dict[str, Any], condition: str, *given: object) -> list[Run]:
+    async def update(
+        self,
+        changes: dict[str, Any],
+        condition: str,
+        *given: object,
+        event: RunEvent | None = None,
+    ) -> list[Run]:
         """Change the runs that meet a condition, and return them without their inputs."""
         settings = ", ".join(f'"{name}" = ?' for name in changes)
-        changed = await self.database.execute(
-            f"UPDATE runs SET {settings} WHERE project = ? AND {condition}"
-            f" RETURNING {_WITHOUT_INPUT}",
-            *(as_column(name, value) for name, value in changes.items()),
-            *(self.project, *given),
-        )
-        return list(map(Run.from_row, changed))
+        sql = f"UPDATE runs SET {settings} WHERE project = ? AND {condition}"
+        sql += f" RETURNING {_WITHOUT_INPUT}"
+        values = (*map(as_column, changes, changes.values()), self.project, *given)
+        if event is None:
+            return list(map(Run.from_row, await self.database.execute(sql, *values)))
+        async with self.database.transaction() as transaction:
+            changed = list(map(Run.from_row, await transaction.execute(sql, *values)))
+            for run in changed:
+                await run_events.add(transaction, self.project, run.id, event)
+        return changed
+
+    async def add_rerun(self, run: Run, of: Run, by: str | None) -> None:
+        """Store a run that has another's input, and note each on the other."""
+        async with self.database.transaction() as transaction:
+            if not await self.add(transaction, run):
+                return
+            # This locks the row, so that an erasure cannot leave a copy of its input behind.
+            lock = "UPDATE runs SET erased = erased WHERE project = ? AND id = ? AND NOT erased"
+            if not await transaction.execute(f"{lock} RETURNING 1", self.project, of.id):
+                raise CustomerErased.meanwhile()
+            for one, name, other in ((of, "rerun", run), (run, "rerun_of", of)):
+                event = RunEvent(name, by, {"run": other.id})
+                await run_events.add(transaction, self.project, one.id, event)
 
     async def take(self, worker: str, ids: list[str]) -> list[Run]:
         """Take those of these runs that are due, and that no other worker took first.
@@ -175,11 +199,12 @@ class RunTable:
         )
         return list(map(Run.from_row, released))
 
-    async def cancel(self, id: str, now: float) -> bool:
+    async def cancel(self, id: str, now: float, by: str | None = None) -> bool:
         """End a run, and say whether it had not ended already."""
         ended = {"status": "cancelled", "finished_at": now}
         unowned = dict.fromkeys(("worker", "due_at", "waiting"))
-        return bool(await self.update(ended | unowned, f"id = ? AND {UNFINISHED}", id))
+        event = RunEvent("cancelled", by)
+        return bool(await self.update(ended | unowned, f"id = ? AND {UNFINISHED}", id, event=event))
 
     async def note_customers(
         self, run: Run, customers: list[str], *, addressees: bool = False
@@ -247,5 +272,6 @@ class RunTable:
 
     async def _forget_traces(self, transaction: Transaction, id: str) -> None:
         await replays.forget_run(transaction, self.project, id)
+        await run_events.forget(transaction, self.project, id)
         sql = "DELETE FROM run_customers WHERE project = ? AND run = ?"
         await transaction.execute(sql, self.project, id)

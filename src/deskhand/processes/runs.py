@@ -16,17 +16,20 @@ from deskhand.errors import (
     CustomerErased,
     DepthExceeded,
     InvalidArguments,
+    NotFound,
     Recorded,
     RunCancelled,
     WrongRunStatus,
     suggestion,
 )
 from deskhand.ids import optional_id, stable_id
+from deskhand.processes import run_events
 from deskhand.processes.frame import storable
+from deskhand.processes.progress import Progress
 from deskhand.processes.run import STATUSES, Run, check_input
+from deskhand.processes.run_events import RunEvent
 from deskhand.processes.run_table import UNFINISHED, RunTable
 from deskhand.processes.runtime import Runtime, RuntimeOf
-from deskhand.records.results import moment
 from deskhand.tools.factory import Caller
 
 if TYPE_CHECKING:
@@ -248,20 +251,32 @@ class Runs:
 
     async def nodes(self, id: str) -> list[dict[str, Any]]:
         """Return what each node that has run was given, what it gave, and when."""
-        from deskhand.processes import durable
+        return (await Progress.load(self._table.database, await self.get(id))).nodes()
 
-        if not await durable.has_journals(self._table.database):
-            return []
-        return [
-            {
-                **{name: part for name, part in entry.items() if name != "step"},
-                "path": step["function_name"],
-                "started_at": moment((step["started_at_epoch_ms"] or 0) / 1000).isoformat(),
-                "finished_at": moment((step["completed_at_epoch_ms"] or 0) / 1000).isoformat(),
-            }
-            for step in await durable.steps_of(self._table.database.url, (await self.get(id)).id)
-            if "id" in (entry := step["output"] or {})
-        ]
+    async def describe(self, id: str) -> dict[str, Any]:
+        """Return a run with its nodes, what people did to it, and what a retry would not see."""
+        run, table = await self.get(id), self._table
+        progress = await Progress.load(table.database, run)
+        running = changed = None
+        if run.status == "running":
+            running = progress.running((await self._runtime_of(run.snapshot)).definition)
+        elif run.can_retry:
+            changed = await self._changed_since(run, progress)
+        return run.to_json() | {
+            "nodes": progress.nodes(),
+            "running": running,
+            "events": await run_events.of_run(table.database, table.project, id),
+            "changed": changed,
+        }
+
+    async def _changed_since(self, run: Run, progress: Progress) -> dict[str, Any]:
+        records = await progress.changed_records((await self._runtime_of(run.snapshot)).records)
+        try:
+            files = await (await self._current()).snapshot() != run.snapshot
+        except NotFound:
+            # Nothing is published, so there is nothing to compare its files with.
+            files = None
+        return {"files": files, "records": records}
 
     async def answer(self, id: str, approved: bool, *, by: str | None = None) -> Run:
         """Say yes or no to the approval that a run waits for."""
@@ -273,29 +288,57 @@ class Runs:
         unanswered = (
             "id = ? AND status = 'waiting' AND rewind_to = ? AND coalesce(due_at > ?, true)"
         )
-        if not await self._table.update(queued, unanswered, id, run.rewind_to, time.time()):
+        asked = {name: run.waiting[name] for name in ("node", "question")}
+        event = RunEvent("approved" if approved else "rejected", by, asked)
+        given = (id, run.rewind_to, time.time())
+        if not await self._table.update(queued, unanswered, *given, event=event):
             raise WrongRunStatus(f"Run {id} has had its answer, or its approval has timed out.")
         return await self.get(id)
 
-    async def cancel(self, id: str) -> Run:
+    async def cancel(self, id: str, *, by: str | None = None) -> Run:
         """Start no further node. One that is under way finishes, and nothing is undone."""
         run = await self.get(id)
-        if not await self._table.cancel(id, time.time()):
+        if not await self._table.cancel(id, time.time(), by):
             raise WrongRunStatus(f"Run {id} has ended already.")
         if run.erased:
             await self._forget(run)
         return await self.get(id)
 
-    async def retry(self, id: str) -> Run:
-        """Queue a failed run to go on from the node that failed."""
+    async def retry(self, id: str, *, by: str | None = None) -> Run:
+        """Queue a failed run to go on from the node that failed, on the files that it began with.
+
+        Earlier nodes keep their results, so they do not see a record that has changed since.
+        """
         run = await self.get(id)
-        queued = {"status": "queued", "due_at": time.time(), "retries": run.retries + 1}
-        queued |= dict.fromkeys(("error", "finished_at"))
-        can = "id = ? AND status = 'failed' AND rewind_to IS NOT NULL AND NOT erased"
-        if not await self._table.update(queued, can, id):
+        if not run.can_retry:
             state = "has nothing to go on from" if run.status == "failed" else f"is {run.status}"
             raise WrongRunStatus(f"Run {id} {state}, so it cannot be retried. Start a new one.")
+        attempt = (await Progress.load(self._table.database, run)).nodes(run.rewind_to or 0)
+        event = RunEvent("retried", by, {"error": run.error, "nodes": attempt})
+        queued = {"status": "queued", "due_at": time.time(), "retries": run.retries + 1}
+        queued |= dict.fromkeys(("error", "finished_at", "running"))
+        unchanged = "id = ? AND status = 'failed' AND retries = ? AND NOT erased"
+        if not await self._table.update(queued, unchanged, id, run.retries, event=event):
+            raise WrongRunStatus(f"Run {id} has been retried already.")
         return await self.get(id)
+
+    async def rerun(
+        self, id: str, *, by: str | None = None, idempotency_key: str | None = None
+    ) -> Run:
+        """Queue a new run with an ended one's input, on the files and records as they are now."""
+        old = await self.get(id)
+        if not old.can_rerun:
+            if old.erased:
+                raise WrongRunStatus(f"The input of run {id} was erased, so it cannot run again.")
+            raise WrongRunStatus(f"Run {id} has not ended. Cancel it before you run it again.")
+        run = await _new_run(await self._current(), old.process, old.input, old.trigger)
+        # It acts for the same customer, and a model's input is trusted no more than it was.
+        same = ("customer", "conversation", "from_model", "depth", "headers")
+        run = replace(run, **{name: getattr(old, name) for name in same})
+        if key := optional_id("idempotency key", idempotency_key):
+            run = replace(run, id=stable_id(self._table.project, id, "rerun", key))
+        await self._table.add_rerun(run, old, by)
+        return await self.get(run.id)
 
     async def _forget(self, run: Run) -> None:
         from deskhand.processes.retention import forget_values

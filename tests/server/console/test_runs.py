@@ -31,6 +31,15 @@ def test_a_run_is_drawn_answered_once_retried_and_cancelled(manager, api):
     asked("Really")
     manager.post(f"{address}/cancel")
     assert api.get(address.path.removeprefix("/console")).json()["status"] == "cancelled"
+    page = manager.get(address).text
+    history = re.findall(r"<strong>(\w+)</strong>\s*<small>manager ·", page)
+    assert history == ["Approved", "Rejected", "Retried", "Cancelled"]
+    assert "{{" not in "".join(re.findall(r'class="summary".*', page))
+
+    [again] = {manager.post(f"{address}/rerun", form_id="twice").url for _ in range(2)}
+    assert again != address and address.path in manager.get(again).text
+    assert api.post(f"{again.path.removeprefix('/console')}/rerun").status_code == 409
+    manager.post(f"{again}/cancel")
 
 
 def test_a_pass_that_failed_shows_though_the_last_one_went_well(manager):

@@ -40,7 +40,7 @@ async def waiting_out_outages(at: Position, action: Callable[[], Awaitable[T]]) 
 
 async def _act(entry: JournalEntry) -> Any:
     at, frame = entry.at, entry.at.frame
-    given = entry.render_with_secrets(at.node.written)
+    given = dict(entry.render_with_secrets(at.node.written))
     given |= {name: an_id(given[name]) for name in ("key", "customer", "prefix") if name in given}
     op, collection = given.pop("op"), collection_name(given.pop("collection"))
     # A pool is nobody's, so a `take` holds only its claim to the customer.

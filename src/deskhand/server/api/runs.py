@@ -34,6 +34,9 @@ class RunOut(Accepted):
     error: dict[str, Any] | None
     waiting: dict[str, Any] | None
     nodes: list[dict[str, Any]]
+    running: dict[str, Any] | None
+    events: list[dict[str, Any]]
+    changed: dict[str, Any] | None
 
 
 def router(project: Project) -> APIRouter:
@@ -66,7 +69,7 @@ def router(project: Project) -> APIRouter:
 
     @router.get("/runs/{id}", response_model=RunOut)
     async def get_run(id: str) -> Response:
-        return Json({**(await runs.get(id)).to_json(), "nodes": await runs.nodes(id)})
+        return Json(await runs.describe(id))
 
     @router.post("/runs/{id}/approve")
     async def approve_run(request: Request, id: str) -> Response:
@@ -77,11 +80,20 @@ def router(project: Project) -> APIRouter:
         return Json((await runs.answer(id, False, by=person_of(request))).to_json())
 
     @router.post("/runs/{id}/cancel")
-    async def cancel_run(id: str) -> Response:
-        return Json((await runs.cancel(id)).to_json())
+    async def cancel_run(request: Request, id: str) -> Response:
+        return Json((await runs.cancel(id, by=person_of(request))).to_json())
 
     @router.post("/runs/{id}/retry")
-    async def retry_run(id: str) -> Response:
-        return Json((await runs.retry(id)).to_json())
+    async def retry_run(request: Request, id: str) -> Response:
+        """Go on from the failed node, with the run's own files and what earlier nodes read."""
+        return Json((await runs.retry(id, by=person_of(request))).to_json())
+
+    @router.post("/runs/{id}/rerun", status_code=202)
+    async def rerun_run(
+        request: Request, id: str, idempotency_key: IdempotencyKey = None
+    ) -> Response:
+        """Start a new run with this input. It sees the live publication and today's records."""
+        run = await runs.rerun(id, by=person_of(request), idempotency_key=idempotency_key)
+        return Json(run.to_json(), 202)
 
     return router

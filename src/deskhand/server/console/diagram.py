@@ -1,6 +1,5 @@
 """A process as nested boxes, with what one run did in each."""
 
-import re
 from collections import defaultdict
 from dataclasses import dataclass
 from datetime import datetime
@@ -10,10 +9,23 @@ from deskhand.config.definition import Definition
 from deskhand.config.nodes import Node
 from deskhand.config.process import ProcessSettings
 from deskhand.processes import Run
+from deskhand.processes.progress import PASS, PAUSING
+from deskhand.processes.run import in_brief
 from deskhand.server.console.formats import as_text, listed
 from deskhand.server.console.language import _, pgettext
 
-_PASS = re.compile(r"\[(\d+)\]")
+# A box names its node by these parts of what the node was given.
+_KEY_FIELDS = {
+    "data": ("op", "collection", "into", "key"),
+    "http": ("method", "url"),
+    "send": ("channel", "text"),
+    "hand_off": ("reason",),
+    "identify": ("customer",),
+    "web": ("tool",),
+    "transaction": (),
+    **dict.fromkeys(("approval", "confirm"), ("question",)),
+    **dict.fromkeys(("agent", "function", "process"), ("name",)),
+}
 
 
 @dataclass(frozen=True)
@@ -26,7 +38,9 @@ class NodeExecution:
     result: Any
     error: dict[str, Any] | None
     started_at: datetime
-    seconds: float
+    seconds: float | None
+    """A node inside a transaction has no time of its own."""
+    undone: bool
 
 
 @dataclass(frozen=True)
@@ -40,18 +54,25 @@ class DiagramNode:
     branches: dict[str, list["DiagramNode"]]
     steps: list[NodeExecution]
     state: str
-    """This is `done`, `failed`, `waiting`, `stopped` or `unreached`, or empty with no run."""
+    """This is `done`, `undone`, `failed`, `running`, `waiting`, `stopped` or `unreached`, or
+    empty with no run."""
 
 
 class Diagram:
     def __init__(
-        self, definition: Definition, run: Run | None, entries: list[dict[str, Any]]
+        self,
+        definition: Definition,
+        run: Run | None,
+        entries: list[dict[str, Any]],
+        running: dict[str, Any] | None = None,
     ) -> None:
         self._definition = definition
         self._run = run
+        self._running = PASS.sub("", running["path"]) if running else ""
+        self._latest = PASS.sub("", entries[-1]["path"]) if entries else ""
         self._steps: defaultdict[str, list[NodeExecution]] = defaultdict(list)
         for entry in entries:
-            self._steps[_PASS.sub("", entry["path"])].append(_step(entry))
+            self._steps[PASS.sub("", entry["path"])].append(_step(entry))
 
     def of(self, process: str, path: str = "") -> list[DiagramNode]:
         settings = self._definition.process(process)
@@ -70,27 +91,37 @@ class Diagram:
             if nodes
         }
         steps = self._steps.get(path, [])
-        state = self._state(node, steps)
+        state = self._state(node, path, steps)
         # Draw only as far as the run went, since a process may call itself.
-        if node.process and any(each.startswith(f"{path}/") for each in self._steps):
+        reached = (self._running, *self._steps) if node.process else ()
+        if node.process and any(each.startswith(f"{path}/") for each in reached):
             branches[node.process.name] = inner = self.of(node.process.name, f"{path}/")
             state = _state_within(inner)
         title = _title(node.kind)
-        summary = _summary(node.kind, node.written)
+        summary = _summary(node, steps[-1] if steps and state != "running" else None)
         return DiagramNode(
             path, node.kind, title, node.id, summary, node.written, branches, steps, state
         )
 
-    def _state(self, node: Node, steps: list[NodeExecution]) -> str:
+    def _state(self, node: Node, path: str, steps: list[NodeExecution]) -> str:
         if self._run is None:
             return ""
+        if path == self._running:
+            return "running"
         if not steps:
             return "unreached"
         if steps[-1].error:
-            return "failed"
-        if node.kind in ("approval", "confirm", "wait") and steps[-1].result is None:
+            # Between two attempts, no step is under way.
+            pausing = node.retry and path == self._latest and not self._running
+            return self._run.status if pausing and self._is_active() else "failed"
+        if steps[-1].undone:
+            return "undone"
+        if node.kind in PAUSING and steps[-1].result is None:
             return "stopped" if self._run.finished_at else "waiting"
         return "done"
+
+    def _is_active(self) -> bool:
+        return self._run is not None and self._run.status in ("running", "waiting")
 
 
 def _state_within(boxes: list[DiagramNode]) -> str:
@@ -104,9 +135,12 @@ def _state_within(boxes: list[DiagramNode]) -> str:
 
 def _step(entry: dict[str, Any]) -> NodeExecution:
     began, ended = (datetime.fromisoformat(entry[end]) for end in ("started_at", "finished_at"))
-    passes = [int(index) + 1 for index in _PASS.findall(entry["path"])]
+    passes = [int(index) + 1 for index in PASS.findall(entry["path"])]
     outcome = entry.get("input"), entry.get("result"), entry.get("error")
-    return NodeExecution(passes, *outcome, began, (ended - began).total_seconds())
+    waits = entry["kind"] in PAUSING and not (entry.get("result") or entry.get("error"))
+    timed = ".transaction." not in entry["path"] and not waits
+    seconds = (ended - began).total_seconds() if timed else None
+    return NodeExecution(passes, *outcome, began, seconds, entry.get("undone", False))
 
 
 def _title(kind: str) -> str:
@@ -124,6 +158,7 @@ def _title(kind: str) -> str:
         "approval": pgettext("node", "Approval"),
         "confirm": pgettext("node", "Ask the customer"),
         "identify": pgettext("node", "Identify"),
+        "transaction": pgettext("node", "Transaction"),
         "process": pgettext("node", "Process"),
         "stop": pgettext("node", "End"),
         "fail": pgettext("node", "Fail"),
@@ -131,23 +166,20 @@ def _title(kind: str) -> str:
     return titles.get(kind, kind.capitalize())
 
 
-def _summary(kind: str, written: Any) -> str:
-    key_fields = {
-        "data": ("op", "collection", "key"),
-        "http": ("method", "url"),
-        "send": ("channel", "text"),
-        "hand_off": ("reason",),
-        "approval": ("question",),
-        "confirm": ("question",),
-        "identify": ("customer",),
-        "web": ("tool",),
-        **dict.fromkeys(("agent", "function", "process"), ("name",)),
-    }
-    if kind == "stop" and isinstance(written, dict):
-        return " · ".join(f"{name}: {as_text(value)}" for name, value in written.items())
-    if kind not in key_fields:
-        return as_text(written)
-    return " · ".join(as_text(written[key]) for key in key_fields[kind] if written.get(key))
+def _summary(node: Node, step: NodeExecution | None) -> str:
+    """Say what a node does: with the values of its latest step, or else as it is written."""
+    kind, given = node.kind, node.written
+    if kind == "stop":
+        return in_brief(step.result if step and not step.error else given)
+    if kind == "fail" and step and step.error and step.error["code"] == "process_failed":
+        return as_text(step.error["message"])
+    if step and isinstance(step.input, dict) and isinstance(given, dict):
+        given = given | step.input
+    if kind == "wait" and isinstance(given, dict):
+        return _("Until {time}", time=given["until"])
+    if kind not in _KEY_FIELDS:
+        return as_text(given)
+    return " · ".join(as_text(given[key]) for key in _KEY_FIELDS[kind] if given.get(key))
 
 
 def triggers(process: ProcessSettings, timezone: str) -> list[str]:

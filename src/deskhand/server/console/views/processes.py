@@ -85,10 +85,19 @@ async def run(request: ConsoleRequest) -> Response:
 async def _run_page(request: ConsoleRequest, error: DeskhandError | None = None) -> Response:
     found = await request.project.runs.get(request.asked("id"))
     definition = await request.project.definition(of=found)
-    steps = await request.project.runs.nodes(found.id)
+    described = await request.project.runs.describe(found.id)
+    steps, changed = described["nodes"], described["changed"] or {}
     # With its steps erased, every node would seem never to have been reached.
-    diagram = Diagram(definition, None if found.erased and not steps else found, steps)
-    return await request.show("run.html", error=error, run=found, boxes=diagram.of(found.process))
+    shown = None if found.erased and not steps else found
+    return await request.show(
+        "run.html",
+        error=error,
+        run=found,
+        boxes=Diagram(definition, shown, steps, described["running"]).of(found.process),
+        events=described["events"],
+        changed=changed,
+        changed_records=[f"{r['collection']}/{r['key']}" for r in changed.get("records", ())],
+    )
 
 
 @pages.post("/runs/{id}/{action}")
@@ -98,10 +107,16 @@ async def act(request: ConsoleRequest) -> Response:
         if action in ("approve", "reject"):
             await _answer(request, approved=action == "approve")
         elif action in ("cancel", "retry"):
-            await (runs.cancel(id) if action == "cancel" else runs.retry(id))
+            await (runs.cancel if action == "cancel" else runs.retry)(id, by=request.person)
+        elif action == "rerun":
+            once = request.sent("form_id") or None
+            id = (await runs.rerun(id, by=request.person, idempotency_key=once)).id
         else:
             raise NotFound("A run can be approved, rejected, cancelled or retried.")
-    except WrongRunStatus as error:
+    except DeskhandError as error:
+        # The live publication may have lost the process, or may refuse the input.
+        if action != "rerun" and not isinstance(error, WrongRunStatus):
+            raise
         return await _run_page(request, error)
     await runs.settle(id, seconds=_WAIT_SECONDS)
     return request.go(address("runs", id))
