@@ -186,7 +186,7 @@ class Position:
                 if not (run := await self.frame.journal.park(Waiting(waiting, due_at, entry.step))):
                     break
                 run = replace(run, input=self.frame.run.input)
-                entry.at = replace(self, frame=replace(self.frame, run=run))
+                entry.at = replace(self, frame=replace(self.frame, state=RunState(run)))
             return found
 
         looked = await self.once(keep_looking, shown=shown)
