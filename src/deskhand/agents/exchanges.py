@@ -10,6 +10,7 @@ from deskhand.agents.messages import storable
 from deskhand.agents.replies import OnEvent, Reply
 from deskhand.config.agent import AgentSettings
 from deskhand.config.settings import ProjectSettings
+from deskhand.models.briefing import Outcome
 
 
 class Said(NamedTuple):
@@ -87,8 +88,7 @@ class TurnRequest:
     """These roles and texts stand in for the stored exchanges."""
     token_limit: int | None = None
     on_event: OnEvent | None = None
-    outcomes: Sequence[str] = ()
-    """Each tells the model what became of a run that had asked the customer to confirm."""
+    outcomes: Sequence[Outcome] = ()
     customer_now: Callable[[], Awaitable[str | None]] | None = None
     """Returns the conversation's customer, whom a process may change during the turn."""
 

@@ -27,7 +27,7 @@ def circumstances(briefing: Briefing, settings: ProjectSettings) -> str:
     if briefing.customer_name:
         name = json.dumps(briefing.customer_name, ensure_ascii=False)
         lines.append(f"The customer goes by {name}, which is no proof of who they are.")
-    return "\n".join(lines)
+    return "\n".join([*lines, *(outcome.in_words for outcome in briefing.outcomes)])
 
 
 def noted(text: str, note: Note | None, facts: Mapping[int, str]) -> str:

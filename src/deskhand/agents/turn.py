@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, cast
@@ -92,11 +92,12 @@ class Turn:
                 model = await self._model(meter, reporter, request.is_taken_over, journal)
                 caller = replace(self.caller, seen=seen, note_customers=note_customers)
                 toolbox = await self._toolbox(caller, before)
+                toolbox.briefing = replace(toolbox.briefing, outcomes=tuple(request.outcomes))
                 if request.customer_now and self._agent.processes:
                     toolbox = following(toolbox, self.tools, caller, request.customer_now)
                 if journal:
                     toolbox = JournaledToolbox(toolbox, journal, seen)
-                prompt = self._prompt(before, toolbox, request.outcomes)
+                prompt = self._prompt(before, toolbox)
                 result = await self._ask(model, toolbox, prompt, reporter)
                 messages = result.new_messages()[1:]
                 answer = storable(traces.reply_in(messages))
@@ -192,11 +193,9 @@ class Turn:
         )
         return toolbox
 
-    def _prompt(self, before: History, toolbox: Toolbox, outcomes: Sequence[str] = ()) -> Prompt:
+    def _prompt(self, before: History, toolbox: Toolbox) -> Prompt:
         briefing, most_chars = toolbox.briefing, self._agent.limits.history_chars
-        about = "\n".join(
-            [notes.circumstances(briefing, self.tools.definition.settings), *outcomes]
-        )
+        about = notes.circumstances(briefing, self.tools.definition.settings)
         return history.prompt(before.exchanges, self.said, about, dict(briefing.facts), most_chars)
 
     async def _ask(

@@ -109,7 +109,9 @@ class Channel(Protocol[Settings]):
             buttons, listed = (), "\n" + "".join(f"\n- {label}" for label in message.buttons)
         # A process fills its text with what customers wrote, so its links must hide no address.
         style = self.markup.spelling_out("link") if message.author == "process" else self.markup
-        texts = markdown.split(message.text, style, self.part_units, after=listed)
+        texts = markdown.split(
+            message.text, style, self.part_units, after=listed, verbatim=bool(message.question)
+        )
         files = [Part(attachment=each) for each in message.attachments]
         return [*files, *texts[:-1], *(replace(last, buttons=buttons) for last in texts[-1:])]
 

@@ -54,12 +54,15 @@ def render(markdown: str, style: Style) -> str:
     return _write(spans.read(markdown), style)
 
 
-def split(markdown: str, style: Style, units: int | None, after: str = "") -> list[Part]:
+def split(
+    markdown: str, style: Style, units: int | None, after: str = "", *, verbatim: bool = False
+) -> list[Part]:
     """Return parts of at most so many UTF-16 units, none blank. `after` is added as it is.
 
-    A text with no markup is cut where `parts.split` cuts it.
+    A text with no markup is cut where `parts.split` cuts it. Nothing in a `verbatim` text is
+    read as markup.
     """
-    whole = [*spans.read(markdown), Span(after)]
+    whole = [*([Span(markdown)] if verbatim else spans.read(markdown)), Span(after)]
     if not "".join(span.text for span in whole).strip():
         whole = [Span(markdown)]
     plain = "".join(span.text for span in whole)

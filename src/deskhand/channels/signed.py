@@ -127,7 +127,9 @@ class SignedChannel(Channel[Settings]):
             return super().split(message)
         title_units, text_units = self.button_limits(len(labels))
         legend = buttons.legend(labels, title_units)
-        texts = markdown.split(message.text, self.markup, text_units, after=legend)
+        texts = markdown.split(
+            message.text, self.markup, text_units, after=legend, verbatim=bool(message.question)
+        )
         files = [Part(attachment=each) for each in message.attachments]
         return [*files, *texts[:-1], *(replace(last, buttons=labels) for last in texts[-1:])]
 

@@ -45,6 +45,8 @@ def chat(
     )
     context.show_text(reply.text)
     _say_who_answers(reply)
+    if reply.question:
+        context.notice(f"To answer, send yes or no with: --conversation {reply.conversation}")
     if reply.error:
         context.fail(reply.error)
 
@@ -93,6 +95,8 @@ async def show_turn(
         screen.show(TextDelta(reply.text))
         screen.end_line()
         context.report(reply.error)
+    if reply.question:
+        typer.secho(printable(f"  [{'] ['.join(reply.question.buttons)}]"), dim=True)
     _say_who_answers(reply)
     return reply
 

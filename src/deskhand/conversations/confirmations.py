@@ -22,6 +22,10 @@ from deskhand.records.erasures import Erased
 
 # A question that has to wait is looked at again after this long, in case a run was cancelled.
 _QUEUED_SECONDS = 30
+# Messengers round to whole seconds, and their clocks differ a little from ours.
+_STAMP_SLACK_SECONDS = 2
+# No messenger holds a message back for this long, so an older stamp says nothing.
+_OLDEST_STAMP_SECONDS = 30 * 86400
 _IN_IT = "project = ? AND conversation = ?"
 
 
@@ -35,6 +39,12 @@ class Arrival:
     """The customer sent the message no later than this, by the wall clock."""
     seen: int | None = None
     """The customer had been shown the messages up to this number."""
+
+    @classmethod
+    def stamped(cls, seconds: float | None, button: str | None = None) -> "Arrival":
+        """Take the time that a messenger gives, since its webhook may come long afterwards."""
+        is_credible = seconds and seconds > time.time() - _OLDEST_STAMP_SECONDS
+        return cls(button, seconds + _STAMP_SLACK_SECONDS if seconds and is_credible else None)
 
 
 @dataclass

@@ -59,7 +59,7 @@ class TurnTaker:
                     attempt.began,
                     is_taken_over,
                     attempt.steps,
-                    outcomes=attempt.outcomes.lines,
+                    outcomes=attempt.outcomes.told,
                     customer_now=customer_now,
                     **options,
                 )

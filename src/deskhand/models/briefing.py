@@ -2,12 +2,22 @@
 
 import re
 from dataclasses import dataclass
+from typing import NamedTuple
 
 BRIEFING_SETTING = "deskhand_briefing"
 """A request's model settings hold the `Briefing` under this key, which providers ignore."""
 
 _OPEN, _CLOSE = "<context>", "</context>"
 _NOTE = re.compile(rf"\A{_OPEN}\n.*?\n{_CLOSE}\n\n", re.DOTALL)
+
+
+class Outcome(NamedTuple):
+    """It says what became of a run that had asked the customer to confirm."""
+
+    process: str
+    result: str
+    """It is JSON, as the process's tool would have given it."""
+    in_words: str
 
 
 @dataclass(frozen=True)
@@ -22,6 +32,7 @@ class Briefing:
     now: str = ""
     """It is the local date and time, in words."""
     customer_name: str | None = None
+    outcomes: tuple[Outcome, ...] = ()
 
 
 def with_note(note: str, text: str) -> str:

@@ -11,6 +11,7 @@ from pydantic import BaseModel, ConfigDict
 
 from deskhand.agents import OnEvent, Reply, TextDelta
 from deskhand.agents.messages import whole_characters
+from deskhand.conversations import resuming
 from deskhand.errors import DeskhandError, InvalidArguments, Recorded
 from deskhand.http.events import event, event_stream
 from deskhand.http.large_bodies import body_of
@@ -188,16 +189,23 @@ def router(project: Project, turns: Turns) -> APIRouter:
 
         parts = [(part, part.attachment) for part in said[-1].parts]
 
+        log, caller = project.messaging.log, (token_of(request).id, body.model, customer)
+
         async def chat(on_event: OnEvent | None) -> Reply:
+            before = resuming.history_hash(caller, history)
             with body_of(request):
-                return await project.chat(
+                reply = await project.chat(
                     body.model,
                     _joined([part for part, attachment in parts if not attachment]),
                     attachments=[attachment for _, attachment in parts if attachment],
                     customer=customer,
                     history=history,
+                    conversation=await resuming.resume(log, before) if history else None,
                     on_event=on_event,
                 )
+            after = [*history, ("user", said[-1].text), ("assistant", reply.text)]
+            await resuming.remember(log, reply.conversation, resuming.history_hash(caller, after))
+            return reply
 
         if body.stream:
             definition = await project.definition()

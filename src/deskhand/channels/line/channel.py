@@ -20,6 +20,7 @@ from deskhand.channels.line.api import LineApi
 from deskhand.channels.line.events import USER_ID, Content, Event
 from deskhand.channels.line.settings import LineSettings
 from deskhand.channels.signed import SignedChannel, first_id, listed
+from deskhand.conversations.confirmations import Arrival
 from deskhand.conversations.conversation import Conversation, Thread
 from deskhand.conversations.delivery import Delivery
 from deskhand.conversations.inbox import Incoming
@@ -93,9 +94,9 @@ class Line(SignedChannel[LineSettings]):
         tokens = replies.with_token(known, event.reply_token, clock())
         thread = replace(thread, name=name, reply_context=tokens)
         delay = _ALBUM_SECONDS if content.image_set else 0
-        return Incoming(
-            id, thread, text, received_at, reply, uploads, turn_delay=delay, channel_id=content.id
-        )
+        # LINE removes a message's buttons once another follows it, so a press is only its text.
+        arrival = Arrival.stamped(event.timestamp / 1000)
+        return Incoming(id, thread, text, received_at, reply, uploads, delay, content.id, arrival)
 
     async def deliver(self, delivery: Delivery) -> str | None:
         settings, log = await self.required_settings(), self.context.log

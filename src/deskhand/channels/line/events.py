@@ -28,6 +28,7 @@ class _Source(_Model):
 class Event(_Model):
     type: str
     mode: str = "active"
+    timestamp: int = 0
     webhook_event_id: str | None = None
     source: _Source | None = None
     reply_token: str | None = None

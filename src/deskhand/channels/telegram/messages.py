@@ -192,6 +192,7 @@ class Message(Content):
     reply_to_message: Content | None = None
     external_reply: Content | None = None
     quote: Content | None = None
+    date: int | None = None
     reply_markup: _Keyboard = _Keyboard()
 
     @property

@@ -35,13 +35,13 @@ class Sender:
         if attachment := delivery.part.attachment:
             await self._send_file(attachment, delivery.data)
         else:
-            await self._send_text(delivery.part)
+            await self._send_text(delivery.part, delivery.message.question)
 
     async def show_typing(self) -> None:
         await self._call("sendChatAction", action="typing")
 
-    async def _send_text(self, part: Part) -> None:
-        keyboard = buttons.keyboard(part.buttons) if part.buttons else None
+    async def _send_text(self, part: Part, question: str | None) -> None:
+        keyboard = buttons.keyboard(part.buttons, question) if part.buttons else None
         if 0 < part.text.count("</") <= _MOST_MARKS and await self._is_taken(
             "sendMessage", text=part.text, parse_mode="HTML", reply_markup=keyboard
         ):

@@ -16,6 +16,7 @@ from deskhand.channels.payloads import Payload
 from deskhand.channels.telegram import buttons
 from deskhand.channels.telegram.bot import Bot
 from deskhand.channels.telegram.messages import Id, Message, User
+from deskhand.conversations.confirmations import Arrival
 from deskhand.conversations.conversation import Thread
 from deskhand.conversations.inbox import Incoming
 from deskhand.ids import stable_id
@@ -79,7 +80,8 @@ class Reader:
             uploads.append(await self.channel.fetch_file(thread, name, media_type, fetch))
         # An album comes as an update for each picture, and needs one answer.
         delay = limits.TELEGRAM_ALBUM_SECONDS if message.media_group_id else 0
-        return Incoming(id, thread, text, received_at, reply, uploads, turn_delay=delay)
+        arrival = Arrival.stamped(message.date)
+        return Incoming(id, thread, text, received_at, reply, uploads, delay, arrival=arrival)
 
     async def _press(self, press: _Press) -> Incoming | None:
         received_at, message = time.time(), press.message
@@ -99,7 +101,9 @@ class Reader:
                 reply_markup=buttons.chosen(label, press.data),
             )
         text = label or contents.described("Pressed a button of a message that is gone")
-        return Incoming(id, await self._thread(message, press.sender), text, received_at)
+        thread = await self._thread(message, press.sender)
+        arrival = Arrival(buttons.question_in(press.data))
+        return Incoming(id, thread, text, received_at, arrival=arrival)
 
     async def _thread(self, message: Message, sender: User | None) -> Thread:
         """A private chat has its user's id. A group is a customer of its own."""

@@ -16,6 +16,7 @@ from deskhand.channels.signed import SignedChannel, first_id, listed
 from deskhand.channels.whatsapp import events, outgoing
 from deskhand.channels.whatsapp.api import WINDOW_CLOSED, WhatsAppApi
 from deskhand.channels.whatsapp.settings import WhatsAppSettings
+from deskhand.conversations.confirmations import Arrival
 from deskhand.conversations.conversation import Conversation, Thread
 from deskhand.conversations.delivery import Delivery
 from deskhand.conversations.inbox import Incoming
@@ -81,7 +82,10 @@ class WhatsApp(SignedChannel[WhatsAppSettings]):
             file = content.file_name(media)
             fetch = partial(self.api(settings).media, media.id, file, media.mime_type)
             uploads.append(await self.fetch_file(thread, file, media.mime_type, fetch))
-        incoming = Incoming(id, thread, text, received_at, reply, uploads, channel_id=envelope.id)
+        arrival = Arrival.stamped(envelope.timestamp, content.question)
+        incoming = Incoming(
+            id, thread, text, received_at, reply, uploads, channel_id=envelope.id, arrival=arrival
+        )
         await self.accept(incoming, settings)
 
     async def _take_status(self, api: WhatsAppApi, given: Any) -> None:
@@ -120,7 +124,8 @@ class WhatsApp(SignedChannel[WhatsAppSettings]):
             content = {"id": await api.upload(file.name, outgoing.upload_type(file), delivery.data)}
             content |= {"filename": file.name} if kind == "document" else {}
         elif part.buttons:
-            kind, content = "interactive", outgoing.interactive(part, await self.notice("choose"))
+            title = await self.notice("choose")
+            kind, content = "interactive", outgoing.interactive(part, title, message.question)
         else:
             kind, content = "text", {"body": part.text}
         reference = f"deskhand:{message.number}:{message.id}"

@@ -10,7 +10,7 @@ from pydantic import Field
 from deskhand.channels import contents
 from deskhand.channels.payloads import Payload
 from deskhand.channels.signed import display_name, listed
-from deskhand.channels.whatsapp.outgoing import label_in
+from deskhand.channels.whatsapp.outgoing import label_in, question_in
 
 USER_ID = re.compile(r"[0-9]{1,20}|[A-Z]{2}\.[0-9A-Za-z]{1,128}")
 # A customer did not write these, or expects no answer to them.
@@ -61,6 +61,7 @@ class Envelope(Payload):
     phone: str = Field(default="", alias="from")
     from_user_id: str = ""
     group_id: str | None = None
+    timestamp: int | None = None
 
     @property
     def user(self) -> str | None:
@@ -151,10 +152,20 @@ class Content(Payload):
         return media.filename or stem + (ending or "")
 
     @property
+    def _choice(self) -> _Choice | None:
+        it = self.interactive
+        return (it.button_reply or it.list_reply) if it else None
+
+    @property
+    def question(self) -> str | None:
+        """Return the id of the question whose button was pressed. Any other button's is empty."""
+        if self._choice:
+            return question_in(self._choice.id)
+        return "" if self.button else None
+
+    @property
     def _pressed(self) -> str | None:
-        if self.interactive and (
-            it := self.interactive.button_reply or self.interactive.list_reply
-        ):
+        if it := self._choice:
             return label_in(it.id) or it.title
         return self.button.text if self.button else None
 

@@ -16,7 +16,8 @@ _KINDS = {
     "video/mp4": "video",
 }
 # A title may be cut, so the id carries the whole label. It may not end in a space.
-_BUTTON_ID = re.compile(r"[0-9]+\[(.+)\]", re.DOTALL)
+# After the label comes the id of a `confirm` node's question, if the button is one's.
+_BUTTON_ID = re.compile(r"[0-9]+\[(.+)\]([0-9a-f]*)", re.DOTALL)
 
 
 def title_units(count: int) -> int:
@@ -27,11 +28,18 @@ def label_in(button_id: str) -> str | None:
     return found[1] if (found := _BUTTON_ID.fullmatch(button_id)) else None
 
 
-def interactive(part: Part, list_title: str) -> dict[str, Any]:
+def question_in(button_id: str) -> str:
+    return found[2] if (found := _BUTTON_ID.fullmatch(button_id)) else ""
+
+
+def interactive(part: Part, list_title: str, question: str | None = None) -> dict[str, Any]:
     """Return reply buttons, or a list if there are too many for that."""
     labels, body = part.buttons, {"text": part.text}
     titles = buttons.titles(labels, title_units(len(labels)))
-    rows = [{"id": f"{n}[{labels[n]}]", "title": title} for n, title in enumerate(titles)]
+    rows = [
+        {"id": f"{n}[{labels[n]}]{question or ''}", "title": title}
+        for n, title in enumerate(titles)
+    ]
     if len(rows) <= _MOST_REPLY_BUTTONS:
         replies = [{"type": "reply", "reply": row} for row in rows]
         return {"type": "button", "body": body, "action": {"buttons": replies}}

@@ -24,6 +24,10 @@ class PostedMessage(BaseModel, extra="forbid"):
     id: str = Field(pattern=MESSAGE_ID)
     text: str = ""
     locale: str = ""
+    answers: str | None = Field(default=None, max_length=64)
+    """A pressed button gives its entry's `question`, or an empty text if that has none."""
+    seen: int | None = None
+    """The page showed the entries up to this number when the visitor sent the message."""
     attachments: list[AttachmentIn] = Field(default_factory=list)
 
 

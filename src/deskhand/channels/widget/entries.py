@@ -96,6 +96,10 @@ def _entry(message: Message, visitor: Visitor, reply: str) -> dict[str, Any]:
         "attachments": [each._asdict() for each in message.attachments],
         "buttons": message.buttons,
     }
+    if message.question:
+        # With no blocks, the page shows the text word for word.
+        asked = {"id": None, "text": None, "reply": message.text, "blocks": None}
+        return entry | asked | {"question": message.question}
     if message.author != "customer":
         return entry | {
             "id": None,

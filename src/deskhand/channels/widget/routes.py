@@ -19,6 +19,7 @@ from deskhand.channels.widget.settings import WidgetSettings, parse_origin
 from deskhand.channels.widget.streams import reply_events
 from deskhand.channels.widget.texts import page_language, shown_language, widget_texts
 from deskhand.channels.widget.visitors import Visitor
+from deskhand.conversations.confirmations import Arrival
 from deskhand.conversations.inbox import Incoming
 from deskhand.errors import (
     DeskhandError,
@@ -187,7 +188,10 @@ class _Routes:
             if too_fast and not await self._context.log.message(id):
                 raise too_fast
             thread = replace(thread, locale=page_language(message.locale))
-            incoming = Incoming(id, thread, message.text, received_at, uploads=uploads)
+            arrival = Arrival(message.answers, seen=message.seen)
+            incoming = Incoming(
+                id, thread, message.text, received_at, uploads=uploads, arrival=arrival
+            )
             await self._channel.accept(incoming, settings, can_refuse=True)
         return Json({"id": message.id}, 202)
 

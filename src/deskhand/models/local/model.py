@@ -81,7 +81,10 @@ class EmbeddedModel(Model):
                 *(self._get_instruction_parts(messages, parameters) or []),
             ]
             briefing = Briefing("\n\n".join(part.content for part in parts))
-        answer = self._answer(briefing, turns_of(messages), parameters, settings)
+        turns = turns_of(messages)
+        # It reads no notes, so it is shown each outcome as the result of a call.
+        turns[-1].calls[:0] = [Call(each.process, {}, each.result) for each in briefing.outcomes]
+        answer = self._answer(briefing, turns, parameters, settings)
         async with aclosing(answer):
             # A failure to load is raised here, where a list of models can still go on to its next.
             first = await anext(answer)

@@ -92,9 +92,12 @@ class Thread {
     if (open) this.syncNow();
   }
 
-  send(text, files = []) {
+  /** A pressed button says which question it `answers`. It is empty if the button has none. */
+  send(text, files = [], answers = undefined) {
     if (!this.#authorization) this.kept.set("key", randomHex(32));
-    const message = { id: randomHex(16), text: text.toWellFormed?.() ?? text, files };
+    // The message may be posted much later, and must not answer a question that came meanwhile.
+    const seen = this.entries.at(-1)?.number ?? 0;
+    const message = { id: randomHex(16), text: text.toWellFormed?.() ?? text, files, answers, seen };
     this.#setOutbox([...this.outbox, message]);
     this.onChange();
     this.syncNow();
@@ -174,7 +177,7 @@ class Thread {
   }
 
   async #post(message) {
-    const { id, text, files } = message;
+    const { id, text, files, answers, seen } = message;
     const attachments = [];
     for (const file of files) {
       const { name, type } = file;
@@ -185,7 +188,7 @@ class Thread {
       }
       attachments.push({ name, type, data });
     }
-    const body = JSON.stringify({ id, text, attachments, locale: pageLanguage() });
+    const body = JSON.stringify({ id, text, attachments, answers, seen, locale: pageLanguage() });
     try {
       await this.#call("messages", { method: "POST", body, signal: timeoutFor(body.length) });
     } catch (error) {

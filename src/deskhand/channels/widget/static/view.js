@@ -196,9 +196,9 @@ class View {
     this.render();
   }
 
-  #send(text, files) {
+  #send(text, files, answers) {
     this.#refusal = null;
-    this.thread.send(text, files);
+    this.thread.send(text, files, answers);
     this.log.scrollTop = this.log.scrollHeight;
   }
 
@@ -223,14 +223,15 @@ class View {
     const greeting = this.texts.get("greeting");
     const bubbles = greeting ? [{ key: "greeting", kind: "theirs", text: greeting }] : [];
     entries.forEach((entry, index) => {
-      const { id, text, reply, attachments: files, buttons } = entry;
+      const { id, text, reply, attachments: files, buttons, question } = entry;
       const key = `reply ${entry.number}`;
       if (text !== null) bubbles.push({ key: id, kind: "mine", text, files });
       if (isFromUs(entry)) {
         const kind = entry.author === "person" ? "theirs person" : "theirs";
         const later = buttons.length ? [...entries.slice(index + 1), ...outbox] : [];
-        const pressed = later.some((each) => buttons.includes(each.text));
-        const own = text === null ? { files, buttons, pressed } : {};
+        // Whatever the visitor writes after a question is its answer.
+        const pressed = later.some((each) => (question ? each.text !== null : buttons.includes(each.text)));
+        const own = text === null ? { files, buttons, pressed, question } : {};
         bubbles.push({ key, kind, text: reply.trim(), blocks: entry.blocks, ...own });
       } else if (entry === awaited) {
         const written = preview?.id === id && preview.text.trim();
@@ -294,12 +295,12 @@ class View {
     return attachmentButton(file, { thread, texts, onFailed, resizing });
   }
 
-  #choices({ buttons, pressed }) {
+  #choices({ buttons, pressed, question = "" }) {
     const choices = buttons.map((label) => {
       const choice = element("button", { class: "choice", type: "button", dir: "auto" }, label);
       choice.disabled = pressed;
       choice.onclick = () => {
-        this.#send(label);
+        this.#send(label, [], question);
         (TOUCH.matches ? this.log : this.composer.input).focus();
       };
       return choice;
