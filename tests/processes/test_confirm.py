@@ -155,6 +155,22 @@ async def test_a_caller_who_was_not_given_a_question_cannot_answer_it(desk, mode
         assert await cancelled(shop) == ["A"]
 
 
+async def test_a_loop_asks_for_each_item_and_an_answer_serves_once(desk, model):
+    each = """
+        nodes:
+          - for_each: [A, B, C]
+            do:
+              - {id: asked, confirm: {question: "{{ item }}?"}}
+              - if: nodes.asked.confirmed
+                then: [{data: {op: set, collection: cancelled, key: "{{ item }}", value: 1}}]
+    """
+    model.will(Call("cancel", {}))
+    async with desk(cancel=each) as shop:
+        replies = [(await say(shop, text)).text for text in ("Cancel", "yes", "no", "yes")]
+        assert replies == ["OK.\n\nA?", "OK.\n\nB?", "OK.\n\nC?", "OK."]
+        assert await cancelled(shop) == ["A", "C"]
+
+
 async def test_a_retry_asks_again(desk, model):
     model.will(cancel("A"))
     async with desk() as shop:

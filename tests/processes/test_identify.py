@@ -1,6 +1,8 @@
 """`identify`: whose conversation it is, for how long, and what their erasure takes."""
 
 import json
+import re
+from pathlib import Path
 
 import pytest
 
@@ -101,3 +103,20 @@ async def test_a_named_customer_stays_and_an_erasure_takes_the_conversation(shop
     assert (run.status, run.customer, run.waiting) == ("cancelled", None, None)
     log = (await shop.transcripts.messages("d", internal=True))["messages"]
     assert "mali" not in json.dumps([log, await shop.transcripts.get("d")])
+
+
+async def test_the_manuals_processes_work(migrated_folder, model):
+    page = (Path(__file__).parents[2] / "docs/confirming.md").read_text()
+    files = dict(re.findall(r"```yaml\n# (\S+)\n(.*?)```", page, re.DOTALL))
+    names = ["prove-order", "cancel-order"]
+    agent = {"instructions": "Help.", "model": model.setting, "processes": names}
+    async with Project.open(
+        write_project(migrated_folder, {"agents/clerk.yaml": agent, **files})
+    ) as shop:
+        await shop.records.set("orders", "7", {"phone": "555"}, customer="mali")
+        wrong, right = (Call(names[0], {"order": "7", "phone": each}) for each in ("1", "555"))
+        cancel = Call(names[1], {"order": "7"})
+        results = await calling(shop, model, wrong, cancel, right, cancel)
+        assert ["error" in each for each in results] == [True, True, False, False]
+        await shop.chat("clerk", "yes", conversation="c")
+        assert (await shop.records.get("orders", "7")).value["status"] == "cancelled"

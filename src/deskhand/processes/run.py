@@ -101,10 +101,7 @@ class Run:
         if "question" in waiting:
             message = "This is not done yet: it waits for a person's approval."
         elif "confirm" in waiting:
-            message = (
-                "This is not done yet. The customer will be asked to confirm it after your reply, "
-                "so do not ask them yourself."
-            )
+            message = "This is not done yet: a question to confirm it follows this reply by itself."
         elif "until" in waiting:
             message = f"This is not done yet: it goes on at {waiting['until']}."
         else:

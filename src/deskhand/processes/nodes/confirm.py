@@ -6,7 +6,7 @@ from typing import Any
 
 from deskhand.agents.messages import checked_message
 from deskhand.errors import NotConfirmed, NotFound
-from deskhand.processes.frame import JournalEntry, NodeFailed, Position, Waiting
+from deskhand.processes.frame import JournalEntry, NodeFailed, Position
 from deskhand.processes.nodes.wait import deadline
 from deskhand.processes.templates import as_text
 from deskhand.records.results import moment
@@ -29,8 +29,9 @@ async def run(at: Position) -> Any:
 
     async def look(entry: JournalEntry) -> Any:
         entry.input = {"question": question}
-        if run.answer and run.answer.get("confirmation") == id:
-            result = {"confirmed": run.answer["confirmed"], "timed_out": False}
+        answer = entry.at.frame.run.answer
+        if answer and answer.get("confirmation") == id:
+            result = {"confirmed": answer["confirmed"], "timed_out": False}
         elif until and time.time() >= until:
             result = {"confirmed": False, "timed_out": True}
         else:
@@ -42,17 +43,14 @@ async def run(at: Position) -> Any:
             raise NotConfirmed("The customer did not say yes, so this was not done.")
         return result
 
+    # It has no `question`, since that marks a run which the staff may answer.
+    waiting = {"node": at.label, "confirm": question, "confirmation": id, "step": asked.step}
+    waiting |= {"until": moment(until).isoformat()} if until else {}
     try:
-        looked = await at.once(look)
+        return await at.wait_for(look, waiting, until)
     except NodeFailed as failure:
         failure.step = asked.step
         raise
-    if looked.result is None:
-        # It has no `question`, since that marks a run which the staff may answer.
-        waiting = {"node": at.label, "confirm": question, "confirmation": id, "step": asked.step}
-        waiting |= {"until": moment(until).isoformat()} if until else {}
-        raise Waiting(waiting, until, looked.step)
-    return looked.result
 
 
 def conversation_of(at: Position) -> str:
