@@ -25,7 +25,6 @@ class Queues:
         self._table = engine.table
         self._runtime_of = runtime_of
         self._current = current
-        self._last_snapshots: dict[str, str] = {}
         self._taking = asyncio.Lock()
         self._awaited: dict[str, float] = {}
         """A caller here waits for each of these processes' runs that were due by that time."""
@@ -35,10 +34,10 @@ class Queues:
         try:
             runtime = await self._current()
         except NotFound:
-            # Nothing is published, and a command goes on with a run that began on the draft.
-            if process not in self._last_snapshots:
-                raise
-            runtime = await self._runtime_of(self._last_snapshots[process])
+            # Nothing is published, so these runs began on a draft.
+            if not (snapshot := await self._table.latest_snapshot(process)):
+                return None
+            runtime = await self._runtime_of(snapshot)
         settings = runtime.definition.processes.get(process)
         return settings.concurrency if settings else None
 
@@ -53,7 +52,6 @@ class Queues:
         """Execute a due run without a worker. Under a `concurrency`, those before it go first."""
         if run.due_at is None or run.due_at > time.time():
             return
-        self._last_snapshots[run.process] = run.snapshot
         if not await self.concurrency(run.process):
             await self._engine.take([run.id])
         elif run.due_at > self._awaited.get(run.process, 0):

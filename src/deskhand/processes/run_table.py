@@ -160,6 +160,15 @@ class RunTable:
         )
         return [row[0] for row in found]
 
+    async def latest_snapshot(self, process: str) -> str | None:
+        """Return the version of the last run in a process's queue."""
+        found = await self.database.fetch(
+            "SELECT snapshot FROM runs WHERE project = ? AND process = ? AND due_at IS NOT NULL"
+            " ORDER BY due_at DESC LIMIT 1",
+            *(self.project, process),
+        )
+        return found[0][0] if found else None
+
     async def has_due(self, process: str, due_by: float) -> bool:
         sql = "SELECT 1 FROM runs WHERE project = ? AND process = ? AND due_at <= ? LIMIT 1"
         return bool(await self.database.fetch(sql, self.project, process, due_by))
