@@ -42,6 +42,17 @@ async def test_eight_processes_racing_for_500_keys(
     assert sorted(wins) == [(record.key, record.value) for record in stored]
 
 
+@pytest.mark.slow
+def test_64_callers_in_four_processes_all_commit_on_one_key(tmp_path, database_url, monkeypatch):
+    monkeypatch.setenv("DESKHAND_DATABASE_URL", database_url)
+    numbers = []
+    for worker in start(write_project(tmp_path, {}), "transact", "abcd").values():
+        with worker:
+            numbers += map(int, worker.stdout.read().split())
+            assert worker.wait() == 0
+    assert sorted(numbers) == list(range(1, 65))
+
+
 async def test_a_kill_loses_no_acknowledged_write(tmp_path, database_url, monkeypatch):
     monkeypatch.setenv("DESKHAND_DATABASE_URL", database_url)
     folder, acknowledged = write_project(tmp_path, {}), []

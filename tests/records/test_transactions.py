@@ -3,7 +3,7 @@ import asyncio
 import pytest
 
 from deskhand import errors
-from deskhand.records import Access, Author, customers
+from deskhand.records import Access, Author, customers, events
 
 
 async def add_one(inside):
@@ -188,3 +188,15 @@ async def test_its_records_refuse_what_would_escape_it(records):
     with pytest.raises(errors.InvalidArguments, match="has ended"):
         await ended.set("a", "late", 1)
     assert (await records.list_keys("a")).keys == ["k"]
+
+
+async def test_only_the_attempt_that_commits_starts_triggers(records, store):
+    async with store.locked() as ledger:
+        await events.watch(ledger.transaction, 1, "watcher", {"counters": ["created", "updated"]})
+    await asyncio.gather(*(records.transact(add_one) for _ in range(3)))
+    changes = [event.change for event in await events.pending(store.database, 1)]
+    assert [(each["version"], each["previous"], each["value"]) for each in changes] == [
+        (1, None, 1),
+        (2, 1, 2),
+        (3, 2, 3),
+    ]

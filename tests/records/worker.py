@@ -36,11 +36,20 @@ async def write(records, name):
     await asyncio.gather(*(caller() for _ in range(8)))
 
 
+async def transact(records, name):
+    async def add_one(inside):
+        record = await inside.get("counters", "n")
+        await asyncio.sleep(0.005)
+        return (await inside.set("counters", "n", record.value + 1 if record else 1)).value
+
+    print(*await asyncio.gather(*(records.transact(add_one) for _ in range(16))))
+
+
 async def main(folder, job, name):
     async with Project.open(folder) as project:
         print("ready", flush=True)
         sys.stdin.readline()
-        await {"claim": claim, "write": write}[job](project.records, name)
+        await {"claim": claim, "write": write, "transact": transact}[job](project.records, name)
 
 
 if __name__ == "__main__":
