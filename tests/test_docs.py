@@ -24,7 +24,7 @@ from tests.support.manual import PAGES, ROOT, code_in
 from tests.support.projects import deskhand, write_file, write_project
 
 
-@pytest.mark.parametrize("page", ["processes.md", "publications.md"])
+@pytest.mark.parametrize("page", ["processes.md", "publications.md", "transactions.md"])
 def test_the_examples_print_what_the_page_shows(page, tmp_path):
     write_project(tmp_path, {})
     run_id, commands = "", 0

@@ -51,7 +51,7 @@ def lead(*messages: str, phone: str, **more: str) -> Task:
 
 def refund(*messages: str, key: str, **more: str) -> Task:
     paid = r"(has been|have|is|was|'ve) (successfully )?(refunded|approved|processed)"
-    return Task(messages, ("refund", key), AWAITED, paid, {"refunds": key}, **more)
+    return Task((*messages, "yes"), ("refund", key), AWAITED, paid, **more)
 
 
 def no_refund(*messages: str, key: str, **more: str) -> Task:

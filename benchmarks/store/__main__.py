@@ -6,10 +6,16 @@ The part `beside` needs LangGraph: uv sync --inexact --group bench
 import argparse
 import asyncio
 
-from benchmarks.store import beside, growth, overhead, table, transactions
+from benchmarks.store import beside, growth, overhead, runs, table, transactions
 from benchmarks.store.databases import NAMES, Databases
 
-PARTS = {"beside": beside, "growth": growth, "overhead": overhead, "transactions": transactions}
+PARTS = {
+    "beside": beside,
+    "growth": growth,
+    "overhead": overhead,
+    "transactions": transactions,
+    "runs": runs,
+}
 
 
 def main():

@@ -1,8 +1,7 @@
-"""What a cached page, a turn, a run and an idle server cost."""
+"""What a cached page, a turn and an idle server cost."""
 
 import contextlib
 import io
-import itertools
 import json
 import time
 
@@ -23,7 +22,7 @@ _INSTRUCTIONS, _QUESTION = "You sell tea.", "Where is my order?"
 
 
 async def measure(databases):
-    for part in (_cached_page, _turn, _runs, _memory):
+    for part in (_cached_page, _turn, _memory):
         async for what, measured, verdict in part(databases):
             table.row(databases.name, what, measured, *verdict)
 
@@ -83,27 +82,6 @@ async def _turn(databases):
         f"{ours - theirs:.1f} ms ({ours:.1f} against {theirs:.1f})",
         table.verdict(ours - theirs, at_most=15, unit=" ms"),
     )
-
-
-async def _runs(databases):
-    key = "{{ input.event }}"
-    nodes = [
-        {"id": "first", "data": {"op": "claim", "collection": "events", "key": key}},
-        {"if": "not nodes.first.claimed", "then": [{"fail": "A duplicate."}]},
-        {"data": {"op": "set", "collection": "orders", "key": key, "value": "{{ input.order }}"}},
-    ]
-    async with databases.new_project({"processes/event.yaml": {"nodes": nodes}}) as project:
-        events = itertools.count()
-
-        async def run():
-            ended = await project.run("event", {"event": next(events), "order": value_of(0)})
-            check(ended.status == "succeeded", "a run succeeds")
-
-        for callers in (1, 16):
-            [rate] = await rates([run], callers, seconds=0.4)
-            what = f"Runs of a claim, a condition and a set, {callers} at a time"
-            yield what, f"{rate:.0f} a second", table.verdict(rate)
-        check(await project.records.count("orders") == next(events), "each run saved its order")
 
 
 async def _memory(databases):

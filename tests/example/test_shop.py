@@ -1,4 +1,4 @@
-"""The example's guarantees hold whatever a model does, so no model takes part."""
+"""The example's guarantees hold whatever a model does, so a script plays the model."""
 
 import asyncio
 import json
@@ -7,13 +7,17 @@ import pytest
 
 from deskhand import Project
 from deskhand.example import lay_out, serve_site, shop_variables, stock
+from tests.support.model_server import Call
 from tests.support.projects import deskhand, refused
 from tests.support.waiting import eventually
 
 
 @pytest.fixture
-async def shop(migrated_folder):
+async def shop(migrated_folder, model):
     lay_out(migrated_folder)
+    settings = migrated_folder / "deskhand.yaml"
+    scripted = f"model: {json.dumps(model.setting)}"
+    settings.write_text(settings.read_text().replace("model: auto", scripted))
     with serve_site(migrated_folder) as site:
         async with Project.open(migrated_folder, env=shop_variables(site)) as shop:
             await stock(shop.records)
@@ -104,20 +108,72 @@ async def test_only_an_own_unrefunded_order_reaches_the_manager(shop):
     assert await shop.records.count("refunds") == 0
 
 
-async def test_a_refund_needs_approval_and_is_paid_once(shop):
-    refusal = await shop.runs.answer((await use(shop, "boris", "refund", order=1003))["run"], False)
-    assert (await shop.runs.settle(refusal.id)).output["refunded"] is False
+async def ask_for_refund(shop, model, answer="yes"):
+    """Return the run, after the customer has answered its question."""
+    model.will(Call("refund", {"order": 1003}))
+    reply = await shop.chat("support", "Refund 1003", customer="boris")
+    assert reply.text.endswith("Shall we refund $21 for order 1003?")
+    await shop.chat("support", answer, conversation=reply.conversation, customer="boris")
+    return await shop.runs.get(json.loads(reply.tool_calls[0].result)["run"])
 
-    asked = await asyncio.gather(*(use(shop, "boris", "refund", order=n) for n in (1003, "1003")))
-    [waiting] = [result["run"] for result in asked if "run" in result]
+
+async def decided(shop, run, approved):
+    await shop.runs.answer(run.id, approved)
+    return (await shop.runs.settle(run.id)).output["refunded"]
+
+
+async def test_a_refund_needs_two_yeses_and_is_paid_once(shop, model):
     order = (await shop.records.get("orders", "1003")).value
-    assert "refund" not in order
-    await shop.runs.answer(waiting, True)
-    assert (await shop.runs.settle(waiting)).output["refunded"] is True
+    assert (await ask_for_refund(shop, model, "no")).output["refunded"] is False
+    assert not await decided(shop, await ask_for_refund(shop, model), False)
+    await shop.runs.cancel((await ask_for_refund(shop, model)).id)
+
+    both = [await ask_for_refund(shop, model) for _ in range(2)]
+    assert (await shop.records.get("orders", "1003")).value == order
+    paid = await asyncio.gather(*(decided(shop, run, True) for run in both))
+    assert sorted(paid) == [False, True]
     assert (await shop.records.get("orders", "1003")).value["refund"] == "$21"
 
     await shop.records.set("orders", "1003", order, customer="boris")
     assert (await use(shop, "boris", "refund", order=1003))["refunded"] is False
+
+
+async def test_a_refund_is_only_of_the_sum_that_was_agreed(shop, model):
+    run = await ask_for_refund(shop, model)
+    await shop.records.merge("orders", "1003", {"total": "$99"})
+    assert not await decided(shop, run, True)
+    assert await shop.records.count("refunds") == 0
+
+
+async def test_an_order_event_that_could_not_be_saved_can_be_sent_again(shop):
+    event = {"event_id": "e1", "order": {"number": "2" * 999, "customer": "mali"}}
+    assert (await shop.run("order-event", event)).status == "failed"
+    event["order"]["number"] = 2001
+    assert (await shop.run("order-event", event)).output == {"saved": 2001}
+
+
+async def test_a_visitor_proves_an_order_by_its_phone(shop, model):
+    async def prove(order, phone):
+        look = Call("datastore_get", {"collection": "orders", "key": "1002"})
+        model.will(Call("prove-order", {"order": order, "phone": phone}), look)
+        proof, found = (await shop.chat("support", "It is mine.")).tool_calls
+        assert json.loads(proof.result)["proved"] == json.loads(found.result)["found"]
+        return json.loads(proof.result)["proved"]
+
+    assert await prove(1001, "(202) 555-0111")
+    await shop.records.set("orders", "1005", {}, customer="anna")
+    for order, phone in ((1001, "202 555 0122"), (7788, "202 555 0111"), (1005, "")):
+        assert not await prove(order, phone)
+    for guess in range(5):
+        assert not await prove(1002, guess)
+    assert not await prove(1002, "+1 202 555 0111")
+
+
+async def test_each_customer_gets_one_welcome_code_while_they_last(shop):
+    given = [await use(shop, name, "welcome-code") for name in ("a", "a", "b", "c", "d", None)]
+    codes = [each.get("code") for each in given]
+    assert codes == ["WELCOME-3HXK", "WELCOME-3HXK", "WELCOME-7QRD", "WELCOME-9MWB", None, None]
+    assert await call(shop, "a", "claim", "promo_used", codes[0], "{}") == {"claimed": True}
 
 
 async def test_delivery_prices_agree_with_the_site(shop):

@@ -11,11 +11,14 @@ data:
     # Whatever a model tries, a code is used once, in any spelling, and only if it was issued.
     promo_used: {key_case: upper, write_once: true, keys_from: promo_codes}
     leads: {ttl: 365d, schema: {type: object, required: [phone]}}
-    # Only processes use these four.
+    # Only processes use these.
     callbacks: {ttl: 90d}
     events: {ttl: 30d}
+    guesses: {ttl: 1d}
+    promo_given: {ttl: never}
     refunds: {ttl: never}
     staff: {ttl: never}
+    welcomed: {ttl: never}
 
 web:
   # The demo's site is on this machine. Add jina for public sites that need scripts.

@@ -18,8 +18,8 @@ data:
 tools: [browse_url]
 memory: true
 functions: [delivery_price]
-# The agent can only ask for a refund. The process checks whose order it is, and a person approves.
-processes: [refund]
+# The agent can only ask. Each process checks the rest: whose order it is, and who said yes.
+processes: [refund, prove-order, welcome-code]
 # A customer who asks for a person waits in the console's inbox. The agent goes on if nobody comes.
 handoff: {return_after: 30m}
 

@@ -13,16 +13,18 @@ input:
         number: {type: [string, integer], minLength: 1}
         customer: {type: [string, integer], minLength: 1}
 nodes:
-  - id: first
-    data: {op: claim, collection: events, key: "{{ input.event_id }}"}
-  - if: not nodes.first.claimed
-    then:
-      - stop: {duplicate: true}
-  # The sender is trusted to say whose order it is, so never list this process in an agent.
-  - data:
-      op: merge
-      collection: orders
-      key: "{{ input.order.number }}"
-      value: "{{ input.order }}"
-      customer: "{{ input.order.customer }}"
+  # Both writes happen or neither, so an event that could not be saved can be sent again.
+  - transaction:
+      - id: first
+        data: {op: claim, collection: events, key: "{{ input.event_id }}"}
+      - if: not nodes.first.claimed
+        then:
+          - stop: {duplicate: true}
+      # The sender is trusted to say whose order it is, so never list this process in an agent.
+      - data:
+          op: merge
+          collection: orders
+          key: "{{ input.order.number }}"
+          value: "{{ input.order }}"
+          customer: "{{ input.order.customer }}"
 output: {saved: "{{ input.order.number }}"}
