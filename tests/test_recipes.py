@@ -11,13 +11,13 @@ from tests.support.channels import working
 from tests.support.manual import PAGES
 from tests.support.model_server import Call
 from tests.support.projects import write_project
-from tests.support.telegram import TOKEN, Telegram
+from tests.support.telegram import TOKEN, BotApi
 from tests.support.waiting import eventually
 
 
 @pytest.fixture
 def bot():
-    with Telegram() as bot:
+    with BotApi() as bot:
         yield bot
 
 
