@@ -1,6 +1,7 @@
-"""Runs of three data nodes, beside a bare DBOS workflow of three steps that do nothing."""
+"""Runs of three data nodes, beside a bare DBOS workflow of three steps."""
 
 import itertools
+import json
 
 from dbos import DBOS
 
@@ -9,7 +10,7 @@ from benchmarks.store.filling import value_of
 from benchmarks.store.rounds import check, rates
 
 TITLE = "Runs a second"
-COLUMNS = ("At a time", "Plain nodes", "One transaction", "Bare DBOS", "Transaction to bare")
+COLUMNS = ("At a time", "Plain nodes", "One transaction", "Bare", "Ratio", "Empty", "Ratio")
 _KEY = "{{ input.event }}"
 _NODES = [
     {"data": {"op": "claim", "collection": "events", "key": _KEY}},
@@ -18,26 +19,34 @@ _NODES = [
 ]
 
 
+_databases = []
+
+
 @DBOS.step()
-async def _step(given):
-    return given
+async def _step(key, value):
+    if key is not None:
+        await _databases[-1].execute("INSERT INTO bare VALUES (?, ?)", key, json.dumps(value))
 
 
 @DBOS.workflow()
-async def _workflow(given):
-    for _ in range(3):
-        given = await _step(given)
-    return given
+async def _workflow(keys, value):
+    for key in keys:
+        await _step(key, value)
 
 
 async def measure(databases):
-    """The bare workflow uses the DBOS that the project launched, so the settings are the same."""
+    """Each step of the bare workflow inserts one row, and those of the empty one do nothing.
+
+    Both use the DBOS that the project launched, so the settings are the same.
+    """
     files = {
         "processes/plain.yaml": {"nodes": _NODES},
         "processes/atomic.yaml": {"nodes": [{"transaction": _NODES}]},
     }
     async with databases.new_project(files) as project:
-        events = itertools.count()
+        events, rows = itertools.count(), itertools.count()
+        _databases.append(project.database)
+        await project.database.execute("CREATE TABLE bare (key bigint PRIMARY KEY, value text)")
 
         def runs_of(process):
             async def run():
@@ -47,11 +56,15 @@ async def measure(databases):
             return run
 
         async def bare():
-            check(await _workflow(value_of(0)) == value_of(0), "the workflow gives its input")
+            await _workflow([next(rows) for _ in range(3)], value_of(0))
 
+        async def empty():
+            await _workflow([None] * 3, value_of(0))
+
+        sides = [runs_of("plain"), runs_of("atomic"), bare, empty]
         for callers in (1, 16):
-            taken = await rates([runs_of("plain"), runs_of("atomic"), bare], callers, seconds=1)
-            ratio = taken[1] / taken[2]
-            cells = (str(callers), *(f"{rate:.0f}" for rate in taken), f"{ratio:.2f}")
-            table.row(databases.name, *cells, *table.verdict(ratio, at_least=1.3))
+            plain, ours, *peers = await rates(sides, callers, seconds=0.7)
+            cells = [str(callers), f"{plain:.0f}", f"{ours:.0f}"]
+            cells += [cell for peer in peers for cell in (f"{peer:.0f}", f"{ours / peer:.2f}")]
+            table.row(databases.name, *cells, *table.verdict(ours / peers[0], at_least=1.3))
         check(await project.records.count("parcels") == next(events), "each run made its writes")

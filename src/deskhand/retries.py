@@ -1,5 +1,6 @@
 """Waits out a database that is away. Use it only for work that is safe to repeat."""
 
+import contextlib
 import logging
 from collections.abc import Awaitable, Callable
 from typing import TypeVar
@@ -21,6 +22,9 @@ class Interrupted(Exception):
 
 async def retry_on_outage(action: Callable[[], Awaitable[T]]) -> T:
     """Call the action until the database lets it through. An outage is logged once."""
+    # Setting tenacity up costs as much as a query, and nearly every first try succeeds.
+    with contextlib.suppress(*OUTAGES, Interrupted):
+        return await action()
     warned = False
 
     def warn(attempt: RetryCallState) -> None:
