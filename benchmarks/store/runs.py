@@ -45,8 +45,10 @@ async def measure(databases):
     }
     async with databases.new_project(files) as project:
         events, rows = itertools.count(), itertools.count()
-        _databases.append(project.database)
-        await project.database.execute("CREATE TABLE bare (key bigint PRIMARY KEY, value text)")
+        _databases.append(project._store.database)
+        await project._store.database.execute(
+            "CREATE TABLE bare (key bigint PRIMARY KEY, value text)"
+        )
 
         def runs_of(process):
             async def run():
