@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from deskhand import Project
-from tests.support.channels import working
+from deskhand.background import stop
 from tests.support.manual import PAGES
 from tests.support.model_server import Call
 from tests.support.projects import write_project
@@ -62,9 +62,12 @@ async def test_a_slot_has_one_booking_and_its_customer_is_reminded(shop, model, 
     for chat, (customer, _) in wishes.items():
         await shop.chat("desk", "yes", conversation=chat, customer=customer)
     assert (await shop.records.get("bookings", soon)).customer == "anna"
-    async with working(shop):
+    worker = asyncio.create_task(shop.work())
+    try:
         await eventually(lambda: bot.sent)
         await eventually(lambda: shop.runs.latest(process="remind", status="waiting"))
+    finally:
+        await stop(worker)
     assert bot.sent == [(7, f"We expect you at {soon}.")]
 
 

@@ -20,7 +20,9 @@ nodes:
   - id: order
     data: {op: get, collection: orders, key: "{{ input.order }}"}
   - id: known
-    function: {name: phone_digits, args: {phone: "{{ nodes.order.value.phone | default('') | string }}"}}
+    function:
+      name: phone_digits
+      args: {phone: "{{ nodes.order.value.phone | default('') | string if nodes.order.found else '' }}"}
   # A missing order and a wrong phone get one answer, which tells a stranger nothing.
   - if: not nodes.known or nodes.known != nodes.given or not nodes.order.customer
     then:
