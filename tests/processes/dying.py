@@ -11,7 +11,7 @@ from deskhand.processes import durable
 from deskhand.records import Store
 
 log = Path(sys.argv.pop(1))
-write, step = Store.write, durable.step
+write, commit, step = Store.write, Store.commit, durable.step
 
 
 def boundary(name):
@@ -28,6 +28,13 @@ async def dying_write(store, wanted):
     return outcome
 
 
+async def dying_commit(store, wanted):
+    boundary("before a commit")
+    answer = await commit(store, wanted)
+    boundary("before the checkpoint of a commit")
+    return answer
+
+
 async def dying_step(name, action):
     done = []
 
@@ -41,7 +48,7 @@ async def dying_step(name, action):
     return result
 
 
-Store.write, durable.step = dying_write, dying_step
+Store.write, Store.commit, durable.step = dying_write, dying_commit, dying_step
 while worker := os.fork():
     signal.signal(signal.SIGTERM, lambda *_: os.kill(worker, signal.SIGTERM))
     if (code := os.waitstatus_to_exitcode(os.wait()[1])) != -signal.SIGKILL:

@@ -19,6 +19,12 @@ EVENT = """
       - if: not nodes.first.claimed
         then: [stop: duplicate]
       - {id: count, data: {op: increment, collection: n, key: k}}
+      - transaction:
+          - {id: seen, data: {op: get, collection: n, key: paid}}
+          - if: nodes.seen.found
+            then: [fail: It ran twice.]
+          - data: {op: increment, collection: n, key: paid}
+          - data: {op: increment, collection: n, key: owed, by: -1}
       - {id: agent, agent: {name: clerk, message: Claim}}
     output: "{{ [nodes.count.value, nodes.agent.text] }}"
     """
@@ -51,13 +57,13 @@ async def test_a_kill_at_every_boundary_leaves_each_effect_once(
 
         [run] = await succeeded()
         again = await shop.run("event", {"value": "event 7"})
-        for address in [("events", "event 7"), ("n", "k"), ("used", "K")]:
+        for address in [("events", "event 7"), ("n", "k"), ("n", "paid"), ("used", "K")]:
             assert len(await shop.records.history(*address)) == 1
     assert run.output == [1, '{"claimed": true}']
     assert again.output == "duplicate"
     assert len(model.requests) == 2
-    # Two for each of three writes; the five steps of the run, and the three of its agent.
-    assert len(kills.read_text().splitlines()) == 2 * 3 + 5 + 3
+    # Two for each of three writes and a commit; the six steps of the run, and the three of its agent.
+    assert len(kills.read_text().splitlines()) == 2 * 4 + 6 + 3
 
 
 async def test_commands_and_a_worker_do_not_take_over_each_others_runs(open_shop, model, tmp_path):
