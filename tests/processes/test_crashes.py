@@ -62,7 +62,7 @@ async def test_a_kill_at_every_boundary_leaves_each_effect_once(
     assert run.output == [1, '{"claimed": true}']
     assert again.output == "duplicate"
     assert len(model.requests) == 2
-    # Two for each of three writes and a commit; the six steps of the run, and the three of its agent.
+    # Two for each of three writes and a commit; the run's six steps, and its agent's three.
     assert len(kills.read_text().splitlines()) == 2 * 4 + 6 + 3
 
 
