@@ -7,6 +7,8 @@ from deskhand import Project
 from tests.released.surface import describe
 
 RELEASED = json.loads((Path(__file__).parent / "surface.json").read_text())
+# These were released as plain values, which they still take. Each may now be a section too.
+ALSO_A_SECTION = {".nodes.*.wait"}
 
 
 def breaks(old, new):
@@ -14,7 +16,7 @@ def breaks(old, new):
     old_names, new_names = ({fact.removesuffix("!") for fact in facts} for facts in (old, new))
     required = {fact.removesuffix("!") for fact in set(new) - set(old) if fact.endswith("!")}
     # A new optional section may have required keys of its own.
-    known = {*old_names, "", "body"}
+    known = {*old_names, "", "body"} - ALSO_A_SECTION
     demanded = [name for name in required if name.rpartition(".")[0].removesuffix(".*") in known]
     return [f"{name} is gone" for name in old_names - new_names] + [
         f"{name} is required" for name in demanded

@@ -90,4 +90,4 @@ class _InnerJournal:
             self.entries.append(entry)
 
     async def nested(self, step: int, body: Callable[[], Awaitable[Any]]) -> NoReturn:
-        raise AssertionError("A transaction holds no node that has steps of its own.")
+        raise RuntimeError("A transaction holds no node that has steps of its own.")
