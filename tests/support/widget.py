@@ -113,9 +113,11 @@ class Shop:
                     "instructions": "Help.",
                     "data": {"read": ["orders"], "own_only": ["orders"]},
                     "handoff": True,
+                    "processes": ["ask"],
                     "fallback_reply": "Sorry, not now.",
                 },
                 "processes/offer.yaml": {"nodes": [{"send": send | offer}]},
+                "processes/ask.yaml": {"nodes": [{"confirm": {"question": "Pay *5*?"}}]},
                 "processes/tell.yaml": {"nodes": [{"send": send}]},
             }
             write_project(folder, files)

@@ -52,6 +52,17 @@ async def test_a_pressed_button_is_the_visitors_message(visit, shop):
     await expect(chat.page.get_by_role("button", name="No", exact=True)).to_be_disabled()
 
 
+async def test_a_question_is_shown_as_written_and_its_buttons_serve_once(visit, shop):
+    shop.model.will(Call("ask", {}), "One moment.", "Paid.")
+    chat = await visit()
+    await chat.say("Pay")
+    await (yes := chat.page.get_by_role("button", name="Yes", exact=True)).click()
+    await chat.settles_on("Pay", "One moment.", "Pay *5*?", "Yes", "Paid.")
+    await expect(yes).to_be_disabled()
+    runs = shop.server.client("admin").get(f"{API}/runs?process=ask").json()["runs"]
+    assert [run["status"] for run in runs] == ["succeeded"]
+
+
 async def test_a_person_is_asked_for_joins_and_leaves(visit, shop):
     shop.model.will(Call("hand_off", {"reason": "Secret reason"}), "One moment.")
     chat = await visit(tag=signed_tag(customer := secrets.token_hex(4), shop.server.url))
