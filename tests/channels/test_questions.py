@@ -80,6 +80,7 @@ async def test_a_button_or_a_word_answers_the_question_as_written(open_desk, dri
         assert await desk.gone() == ["A", "C"]
 
 
+@pytest.mark.slow
 @on("telegram", "whatsapp", "widget")
 @on_sqlite
 async def test_an_old_button_or_an_early_yes_has_the_question_asked_again(open_desk, driver, model):
@@ -113,6 +114,7 @@ async def test_an_old_button_or_an_early_yes_has_the_question_asked_again(open_d
         assert await desk.gone() == ["B"]
 
 
+@pytest.mark.slow
 @on("telegram")
 @on_sqlite
 async def test_a_question_that_was_not_delivered_cannot_be_answered(open_desk, driver, model):
@@ -127,6 +129,7 @@ async def test_a_question_that_was_not_delivered_cannot_be_answered(open_desk, d
         assert await desk.gone() == []
 
 
+@pytest.mark.slow
 @on("telegram")
 async def test_an_identified_user_is_reached_in_their_own_chat(open_desk, driver, model):
     tell = {"channel": "telegram", "to": "{{ run.customer }}", "text": "Hi, {{ run.customer }}."}

@@ -97,6 +97,7 @@ async def test_a_yes_sent_before_the_question_is_no_answer(desk, model):
         assert await cancelled(shop) == ["A"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("ending", ["timeout", "cancel", "takeover"])
 async def test_a_late_yes_answers_neither_its_question_nor_the_next(desk, model, ending):
     model.will([cancel("A", timeout="1s" if ending == "timeout" else "1h"), cancel("B")])
