@@ -6,6 +6,7 @@ import threading
 from datetime import datetime
 
 from deskhand.processes.retention import purge
+from tests.support.model_server import Call
 from tests.support.projects import deskhand, refused, write_project
 from tests.support.tables import cells_with
 from tests.support.waiting import eventually
@@ -136,3 +137,30 @@ def test_the_commands_say_that_only_a_rerun_sees_a_mended_file(migrated_folder):
     assert "retried by" in run("runs", "show", id).stdout
     paid, broken = run("runs").stdout.splitlines()
     assert paid.endswith("paid: true") and broken.endswith("process_failed: Broken.")
+
+
+async def test_a_customers_answer_stays_on_the_run(open_shop, model):
+    agent = {"instructions": "Help.", "model": model.setting, "processes": ["ask"]}
+    model.will(Call("ask", {}), "One moment.", "As you wish.")
+    ask = "nodes: [confirm: {question: 'Sure, {{ run.customer }}?'}]"
+    async with open_shop({"agents/clerk.yaml": agent}, ask=ask) as shop:
+        for text in ("Cancel it", "no"):
+            await shop.chat("clerk", text, conversation="c", customer="anna")
+        [run] = await shop.runs.latest()
+        [no] = (await shop.runs.describe(run.id))["events"]
+    assert (no["event"], no["by"], no["question"]) == ("not_confirmed", "anna", "Sure, anna?")
+
+
+async def test_a_node_that_waits_in_memory_is_among_the_nodes(open_shop):
+    process = """
+        nodes:
+          - for_each: range(21) | list
+            do: [{if: item == 20, then: [approval: {question: "Is {{ item }} right?"}]}]
+        """
+    async with open_shop(long=process) as shop:
+        run = await shop.run("long")
+        asking = (await shop.runs.nodes(run.id))[-1]
+        assert run.parked_by and asking["input"] == {"question": "Is 20 right?"}
+        await shop.runs.answer(run.id, True)
+        assert (await shop.runs.settle(run.id)).status == "succeeded"
+        assert (await shop.runs.nodes(run.id))[-1]["path"] == asking["path"]
