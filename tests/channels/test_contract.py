@@ -84,6 +84,7 @@ async def test_a_message_is_stored_once_and_answered_once(desk, driver, model, d
     model.will("It left on Monday.")
     for _ in range(3):
         assert await desk.write(1, "Где мой заказ?") in (200, 202)
+    await desk.gets(1)
     await desk.write(2, "Mine", user=6)
     assert await desk.gets(1, user=6) == ["Re: Mine"]
     assert await desk.gets(1) == ["It left on Monday."]
