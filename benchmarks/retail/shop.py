@@ -63,5 +63,4 @@ def changes(before, after):
 
 
 def question_in(reply):
-    """Return what a process asks at the end of a reply. The scripted models never ask."""
-    return reply.text.rpartition("\n\n")[2] if reply.text.endswith("?") else None
+    return reply.question and reply.question.text
