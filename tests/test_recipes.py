@@ -92,5 +92,5 @@ async def test_an_order_is_proved_by_its_phone_within_five_guesses(shop, model):
     assert (await use(shop, model, "datastore_get", "chat", **order))["found"]
 
     for guess in range(5):
-        await use(shop, model, "prove", order="2", digits=f"00000{guess}")
+        await use(shop, model, "prove", order=" " * guess + "2", digits=f"00000{guess}")
     assert "Too many" in (await use(shop, model, "prove", order="2", digits="017700"))["message"]

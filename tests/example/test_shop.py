@@ -165,7 +165,7 @@ async def test_a_visitor_proves_an_order_by_its_phone(shop, model):
     for order, phone in ((1001, "202 555 0122"), (7788, "202 555 0111"), (1005, "")):
         assert not await prove(order, phone)
     for guess in range(5):
-        assert not await prove(1002, guess)
+        assert not await prove(" " * guess + "1002", guess)
     assert not await prove(1002, "+1 202 555 0111")
 
 

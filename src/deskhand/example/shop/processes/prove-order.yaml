@@ -10,7 +10,8 @@ nodes:
   - id: given
     function: {name: phone_digits, args: {phone: "{{ input.phone | string }}"}}
   # A stranger can always open a new chat, so the guesses are counted for the order and the phone.
-  - for_each: '["order " ~ input.order, "phone " ~ nodes.given]'
+  # A key ignores the spaces around it, so the count must too.
+  - for_each: '["order " ~ input.order | trim, "phone " ~ nodes.given]'
     do:
       - id: guess
         data: {op: increment, collection: guesses, key: "{{ item }}", maximum: 5}
