@@ -19,7 +19,16 @@ SIGN_IN = """
         data: {op: get, collection: orders, key: "{{ input.name }}", own_only: true}
     output: ["{{ run.customer }}", "{{ nodes.own.found }}"]
 """
+BY_PASS = """
+    nodes:
+      - id: pass
+        data: {op: get, collection: passes, key: mali}
+      - if: nodes.pass.found
+        then: [{identify: {customer: mali}}]
+      - transaction: [{stop: ["{{ run.customer }}"]}]
+"""
 FILES = {
+    "processes/by_pass.yaml": BY_PASS,
     "processes/sign_in.yaml": SIGN_IN,
     "processes/prove.yaml": 'nodes: [{identify: {customer: "{{ input.name }}", for: 1h}}]',
     "processes/ask.yaml": "nodes: [{confirm: {question: Sure?}}]",
@@ -36,7 +45,7 @@ async def shop(migrated_folder, model, clock, on_both):
     agent = {
         "instructions": "Help.",
         "model": model.setting,
-        "processes": ["sign_in", "ask"],
+        "processes": ["sign_in", "ask", "by_pass"],
         "memory": True,
         "data": {"read": ["orders"], "own_only": ["orders"]},
     }
@@ -103,6 +112,19 @@ async def test_a_named_customer_stays_and_an_erasure_takes_the_conversation(shop
     assert (run.status, run.customer, run.waiting) == ("cancelled", None, None)
     log = (await shop.transcripts.messages("d", internal=True))["messages"]
     assert "mali" not in json.dumps([log, await shop.transcripts.get("d")])
+
+
+async def test_a_run_that_is_run_again_must_prove_its_customer_anew(shop, model):
+    await shop.records.set("passes", "mali", True)
+    assert await calling(shop, model, Call("by_pass", {})) == ['["mali"]']
+    [first] = await shop.runs.latest()
+
+    async def again():
+        return (await shop.runs.settle((await shop.runs.rerun(first.id)).id)).output
+
+    assert await again() == ["mali"]
+    await shop.records.delete("passes", "mali")
+    assert await again() == [None]
 
 
 async def test_the_manuals_processes_work(migrated_folder, model):

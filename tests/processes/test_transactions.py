@@ -129,3 +129,24 @@ async def test_a_transaction_writes_nothing_for_a_customer_who_is_not_the_runs(o
     async with open_shop(mixed={"nodes": [{"transaction": [SAVE, theirs]}]}) as shop:
         assert (await shop.run("mixed", customer="anna")).error["code"] == "not_your_record"
         assert await shop.records.count("notes") == 0
+
+
+async def test_take_shows_no_customer_and_is_erased_with_the_pools_record(open_shop):
+    take = {"id": "code", "data": {"op": "take", "collection": "codes", "into": "given"}}
+    async with open_shop(give={"nodes": [take], "output": "{{ nodes.code }}"}) as shop:
+        await shop.records.set("codes", "A", "her gift", customer="mali")
+        run = await shop.runs.settle((await shop.runs.start("give")).id)
+        assert run.output == {"taken": True, "key": "A", "value": "her gift"}
+        await shop.erase_customer("mali")
+        assert (await shop.runs.get(run.id)).output is None
+
+
+async def test_a_run_that_failed_after_a_large_transaction_is_described(open_shop):
+    get = {"data": {"op": "get", "collection": "notes", "key": "long"}}
+    nodes = [{"transaction": [{"for_each": "range(20) | list", "do": [get]}]}, {"fail": "No."}]
+    async with open_shop(large={"nodes": nodes}) as shop:
+        await shop.records.set("notes", "long", "x" * 30_000)
+        run = await shop.runs.settle((await shop.runs.start("large")).id)
+        described = await shop.runs.describe(run.id)
+        assert described["error"]["message"] == "No."
+        assert "left out" in described["nodes"][-2]["input"]

@@ -62,6 +62,9 @@ class Progress:
     def nodes(self, from_step: int = 0) -> list[dict[str, Any]]:
         return [node for step, node in self._nodes if step >= from_step]
 
+    def has_identified(self) -> bool:
+        return any(node["kind"] == "identify" and "result" in node for node in self.nodes())
+
     def running(self, definition: Definition) -> dict[str, Any] | None:
         """Return the node that is under way. The row's note of it is stale once its step ends."""
         run, noted = self._run, self._run.running
@@ -75,8 +78,9 @@ class Progress:
         seen: dict[tuple[str, str], dict[str, Any]] = {}
         for step, node in self._nodes:
             kept = step < (self._run.rewind_to or 0) and node["kind"] == "data" and "result" in node
-            # Some older journals do not name the collection.
-            if kept and {"collection", "key"} <= (given := node["input"]).keys():
+            # Some older journals do not name the collection, and a large transaction omits inputs.
+            given = node.get("input")
+            if kept and isinstance(given, dict) and {"collection", "key"} <= given.keys():
                 name = given["collection"], str(given["key"])
                 # What the run itself wrote afterwards is no news to it.
                 if given["op"] == "get" or name in seen:

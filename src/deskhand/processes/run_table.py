@@ -237,6 +237,12 @@ class RunTable:
         noted = {row[0] for row in await self.database.fetch(sql, self.project, run.id)}
         return noted | {run.customer} if run.customer else noted
 
+    async def unproved_customer(self, conversation: str) -> str | None:
+        """Return the customer that a conversation has without any `identify`."""
+        sql = "SELECT customer FROM conversations WHERE project = ? AND id = ?"
+        found = await self.database.fetch(sql, self.project, conversation)
+        return found[0][0] if found else None
+
     async def oldest_unfinished(self) -> float | None:
         """Return the time at which the oldest run that could still go on began."""
         found = await self.database.scan(

@@ -335,6 +335,9 @@ class Runs:
         # It acts for the same customer, and a model's input is trusted no more than it was.
         same = ("customer", "conversation", "from_model", "depth", "headers")
         run = replace(run, **{name: getattr(old, name) for name in same})
+        if old.conversation and (await Progress.load(self._table.database, old)).has_identified():
+            # The old run's proof is not the new one's, which must pass its own `identify`.
+            run = replace(run, customer=await self._table.unproved_customer(old.conversation))
         if key := optional_id("idempotency key", idempotency_key):
             run = replace(run, id=stable_id(self._table.project, id, "rerun", key))
         await self._table.add_rerun(run, old, by)

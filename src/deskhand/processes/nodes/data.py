@@ -51,31 +51,34 @@ async def _act(entry: JournalEntry) -> Any:
     if not isinstance(given.get("where", []), list):
         raise InvalidArguments("'where' is a list, like [{field: total, op: gte, value: 100}].")
 
-    async def perform() -> tuple[dict[str, Any], list[Record]]:
+    async def perform() -> tuple[dict[str, Any], list[str | None]]:
         return await _perform(records, op, collection, dict(given))
 
     # Before the write, since one that is refused is in the journal too.
     await frame.journal.note_customers(optional_id("customer", given.get("customer")))
-    result, touched = await waiting_out_outages(at, perform)
-    await frame.journal.note_customers(*(c for r in touched for c in (r.customer, r.written_for)))
+    result, customers = await waiting_out_outages(at, perform)
+    await frame.journal.note_customers(*customers)
     return entry.secrets.hidden_in(result) if "saved" in result else result
 
 
 async def _perform(
     records: Records, op: str, collection: str, given: dict[str, Any]
-) -> tuple[dict[str, Any], list[Record]]:
-    """Return the node's result, and the records whose values it shows or was given."""
+) -> tuple[dict[str, Any], list[str | None]]:
+    """Return the node's result, and the customers whose values it shows or was given."""
     if op == "get":
         record = await records.get(collection, **given)
-        return ({"found": True, **record.to_json()}, [record]) if record else ({"found": False}, [])
+        if not record:
+            return {"found": False}, []
+        return {"found": True, **record.to_json()}, _customers_of(record)
     if op in ("set", "merge"):
         write = records.set if op == "set" else records.merge
         record = await write(collection, given.pop("key"), given.pop("value"), **given)
-        return {"saved": True, **record.to_json()}, [record]
+        return {"saved": True, **record.to_json()}, _customers_of(record)
     if op == "claim":
         return asdict(await records.claim(collection, **{"value": {}, **given})), []
     if op == "take":
-        return asdict(await records.take(collection, **given)), []
+        taken = await records.take(collection, **given)
+        return taken.to_json(), [taken.customer]
     if op == "increment":
         return asdict(await records.increment(collection, **given)), []
     if op == "delete":
@@ -87,4 +90,9 @@ async def _perform(
         return {"keys": keys.keys, "truncated": keys.truncated, "cursor": keys.cursor}, []
     page = await records.query(collection, **given)
     found = [record.to_json() for record in page.records]
-    return {"records": found, "truncated": page.truncated, "cursor": page.cursor}, page.records
+    result = {"records": found, "truncated": page.truncated, "cursor": page.cursor}
+    return result, _customers_of(*page.records)
+
+
+def _customers_of(*records: Record) -> list[str | None]:
+    return [each for record in records for each in (record.customer, record.written_for)]
