@@ -28,6 +28,7 @@ BY_PASS = """
       - transaction: [{stop: ["{{ run.customer }}"]}]
 """
 FILES = {
+    "processes/alert.yaml": "{trigger: {conversation: {on: [waiting]}}, nodes: [{stop: Seen.}]}",
     "processes/by_pass.yaml": BY_PASS,
     "processes/sign_in.yaml": SIGN_IN,
     "processes/prove.yaml": 'nodes: [{identify: {customer: "{{ input.name }}", for: 1h}}]',
@@ -47,6 +48,7 @@ async def shop(migrated_folder, model, clock, on_both):
         "model": model.setting,
         "processes": ["sign_in", "ask", "by_pass"],
         "memory": True,
+        "handoff": True,
         "data": {"read": ["orders"], "own_only": ["orders"]},
     }
     write_project(migrated_folder, {"agents/clerk.yaml": agent, **FILES})
@@ -125,6 +127,12 @@ async def test_a_run_that_is_run_again_must_prove_its_customer_anew(shop, model)
     assert await again() == ["mali"]
     await shop.records.delete("passes", "mali")
     assert await again() == [None]
+
+
+async def test_a_handoffs_trigger_is_told_the_identified_customer(shop, model):
+    await calling(shop, model, sign_in("mali"), Call("hand_off", {"reason": "A torn bag"}))
+    [run] = await shop.runs.latest(process="alert")
+    assert run.input["customer"] == "mali"
 
 
 async def test_the_manuals_processes_work(migrated_folder, model):

@@ -101,6 +101,11 @@ class Conversation:
         return self.identified if self.identified and not has_ended else self.customer
 
     @property
+    def known_as(self) -> str | None:
+        """The staff see this as its customer, also after an identification has ended."""
+        return self.identified or self.customer
+
+    @property
     def customers(self) -> set[str]:
         """The erasure of any of these removes the conversation."""
         return {each for each in (self.customer, self.identified) if each}

@@ -54,7 +54,7 @@ class Handoffs:
         async with self._log.lock(id) as writer:
             conversation = writer.conversation
             await erasures.check(
-                writer.transaction, writer.project, request.began, conversation.customer
+                writer.transaction, writer.project, request.began, *conversation.customers
             )
             await return_if_overdue(writer)
             settings = _settings_of(definition, conversation)
@@ -71,7 +71,7 @@ class Handoffs:
                     _restart_wait(writer, settings)
                     given = {
                         "conversation": id,
-                        "customer": conversation.customer,
+                        "customer": conversation.customer_at(writer.now),
                         "reason": reason,
                     }
                     for run in triggers.runs_for_wait(

@@ -26,7 +26,7 @@ def _summary(conversation: Conversation) -> dict[str, Any]:
     return {
         "id": conversation.id,
         "agent": conversation.agent,
-        "customer": conversation.identified or conversation.customer,
+        "customer": conversation.known_as,
         "customer_name": conversation.name,
         "channel": conversation.channel,
         "state": conversation.state,

@@ -129,6 +129,16 @@ def test_the_customers_records_memory_and_runs_are_beside_the_thread(shop, api, 
         assert shown in about
 
 
+def test_a_visitor_who_proved_an_order_is_shown_as_its_customer(shop, api, manager):
+    order = {"value": {"phone": "555 0199"}, "customer": "proved-buyer"}
+    api.put("/collections/orders/records/p7", json=order).raise_for_status()
+    shop.model.will(Call("prove-order", {"order": "p7", "phone": "5550199"}), "Found it.")
+    api.post("/agents/support/messages", json={"text": "Mine", "conversation": "proving"})
+    about = manager.get("/console/inbox", id="proving").text.partition("<aside")[2]
+    assert "proved-buyer" in about and "phone: 555 0199" in about
+    assert "Unknown customer" not in about
+
+
 def test_a_search_of_too_many_words_is_refused_in_the_list(manager):
     words = " ".join(f"word{n}" for n in range(limits.SEARCH_WORDS + 1))
     parts = manager.get("/console/inbox/updates", q=words).json()["parts"]

@@ -149,7 +149,7 @@ async def _thread(
 ) -> dict[str, Any]:
     if conversation is None:
         return {"conversation": None}
-    project, id, customer = request.project, conversation.id, conversation.customer
+    project, id, customer = request.project, conversation.id, conversation.known_as
     window = await project.desk.window(id, place.since, _MESSAGES)
     numbers = [each.turn for each in window.messages if each.turn]
     first, last = min(numbers, default=1), max(numbers, default=0)
