@@ -63,7 +63,7 @@ template_texts = (
 SMALL = {
     "deskhand.yaml": b"name: shop",
     "agents/support.yaml": b"instructions: Help.",
-    "processes/refund.yaml": b"nodes: [stop: 1]",
+    **{f"processes/{path.name}": b"nodes: [stop: 1]" for path in (SHOP / "processes").iterdir()},
     "functions/delivery_price.py": (SHOP / "functions/delivery_price.py").read_bytes(),
 }
 yaml_texts = made_of(
