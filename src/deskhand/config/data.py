@@ -1,16 +1,21 @@
 """The project's `data:` section, and an agent's."""
 
-from typing import Annotated, Literal, Self
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
 from deskhand import limits
 from deskhand.config.base import Section
+from deskhand.config.locales import Locale, TimeZone
 from deskhand.config.names import Name
 from deskhand.config.schemas import JsonSchema
 from deskhand.config.units import NEVER, Lifetime, Size, parse_duration, parse_size
 
 AccessList = Annotated[list[Name], Field(max_length=limits.ACCESS_LIST_COLLECTIONS)]
+FieldType = Literal["number", "date", "text"]
+FieldPath = Annotated[str, Field(max_length=limits.FIELD_PATH_CHARS, pattern=r"^[^\x00]*$")]
+_PROJECT_KEYS = ("locale", "timezone")
 
 
 class CollectionRules(Section):
@@ -20,6 +25,9 @@ class CollectionRules(Section):
     keys_from: Name | None = None
     on_erase: Literal["keep", "free"] = "keep"
     value_schema: JsonSchema | None = Field(default=None, alias="schema")
+    fields: dict[FieldPath, FieldType] = Field(
+        default_factory=dict, max_length=limits.DECLARED_FIELDS
+    )
 
 
 class Quota(Section):
@@ -41,6 +49,21 @@ class DataSettings(Section):
     quota: Quota = Field(default_factory=Quota)
     history: HistorySettings = Field(default_factory=HistorySettings)
     collections: dict[Name, CollectionRules | None] = Field(default_factory=dict)
+    locale: Locale = "en"
+    timezone: TimeZone = "UTC"
+    """These two are the project's. The store keeps them, so that all replicas read fields alike."""
+
+    @classmethod
+    def spelled_keys(cls) -> list[str]:
+        return [key for key in super().spelled_keys() if key not in _PROJECT_KEYS]
+
+    def in_project(self, project: Mapping[str, Any]) -> Self:
+        """Return these settings with the locale and the time zone of a project's."""
+        shared = {key: project[key] for key in _PROJECT_KEYS if key in project}
+        for key in self.model_fields_set & shared.keys():
+            if getattr(self, key) != shared[key]:
+                raise ValueError(f"{key!r} is a setting of the whole project. Move it to the top.")
+        return self.model_copy(update=shared)
 
     def rules(self, collection: str) -> CollectionRules:
         return self.collections.get(collection) or _NO_RULES

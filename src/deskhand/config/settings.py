@@ -1,6 +1,6 @@
 """`deskhand.yaml`."""
 
-from pydantic import Field
+from pydantic import Field, ValidationInfo, field_validator
 
 from deskhand.config.base import Section
 from deskhand.config.browser import BrowserSettings
@@ -37,7 +37,7 @@ class ProjectSettings(Section):
     model: ModelSetting = "auto"
     model_settings: RequestSettings = Field(default_factory=RequestSettings)
     transcriber: ModelServer | None = None
-    data: DataSettings = Field(default_factory=DataSettings)
+    data: DataSettings = Field(default_factory=DataSettings, validate_default=True)
     web: WebSettings = Field(default_factory=WebSettings)
     browser: BrowserSettings = Field(default_factory=BrowserSettings)
     runs: RunSettings = Field(default_factory=RunSettings)
@@ -45,6 +45,11 @@ class ProjectSettings(Section):
     conversations: ConversationSettings = Field(default_factory=ConversationSettings)
     channels: ChannelSettings = Field(default_factory=ChannelSettings)
     mcp_servers: dict[Name, McpServer] = Field(default_factory=dict)
+
+    @field_validator("data")
+    @classmethod
+    def _share_locale(cls, data: DataSettings, info: ValidationInfo) -> DataSettings:
+        return data.in_project(info.data)
 
     @property
     def notices(self) -> Texts:

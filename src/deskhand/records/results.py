@@ -1,7 +1,7 @@
 """What the store answers. A missing record or a lost claim is a result, not an error."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any
 
@@ -100,10 +100,19 @@ class KeyPage:
 class RecordPage:
     records: list[Record]
     cursor: str | None
+    unreadable: dict[str, int] = field(default_factory=dict)
+    """It has each field that a condition or the order could not read, and in how many records."""
 
     @property
     def truncated(self) -> bool:
         return self.cursor is not None
+
+
+@dataclass(frozen=True, slots=True)
+class Count:
+    count: int
+    unreadable: dict[str, int] = field(default_factory=dict)
+    """It is as in `RecordPage`."""
 
 
 @dataclass(frozen=True, slots=True)
