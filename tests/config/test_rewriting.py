@@ -6,7 +6,7 @@ from hypothesis import given, seed, settings
 from hypothesis import strategies as st
 
 from deskhand.config.document import Document
-from deskhand.config.rewriting import rewritten
+from deskhand.config.rewriting import differences, rewritten
 from tests.support.projects import refused
 
 FLOW = """\
@@ -132,3 +132,43 @@ def test_a_file_from_windows_stays_one(mark, encoding):
 def test_a_change_that_would_come_out_wrong_is_refused():
     with refused("invalid_arguments", "must be made in the file"):
         changed("%YAML 1.1\n---\ninstructions: Hi\n", {("data", "read"): ["no"]})
+
+
+RULES = """\
+data:  # the store
+  collections:
+    # What we sell
+    teas: {ttl: 1d, fields: {a: text}}  # short
+    leads:
+      # Checked
+      schema:
+        required:
+          - a  # first
+        type: object
+      fields:
+        a: date
+# The end
+"""
+FIELDS = st.sampled_from(["a", "Сумма, руб", "true", "7", "x: y", "#", ""])
+RULE_SETS = st.fixed_dictionaries(
+    {},
+    optional={
+        "ttl": st.sampled_from(["1d", "never"]),
+        "fields": st.dictionaries(FIELDS, st.sampled_from(["text", "date"]), max_size=3),
+        "schema": st.fixed_dictionaries(
+            {}, optional={"required": st.sampled_from([["a"], ["a", "b"], [1, {"z": 1, "a": 2}]])}
+        ),
+    },
+)
+
+
+@seed(1)
+@settings(max_examples=25, deadline=None, database=None)
+@given(st.fixed_dictionaries({"teas": RULE_SETS, "leads": RULE_SETS}, optional={"7": RULE_SETS}))
+def test_any_rules_can_be_written_and_the_comments_around_them_stay(collections):
+    wanted = {"data": {"collections": collections}}
+    changes = differences(Document("", RULES).data, wanted)
+    text = rewritten("deskhand.yaml", RULES.encode(), changes).decode()
+    assert Document("", text).data == wanted
+    for comment in ("the store", "What we sell", "short", "Checked", "The end"):
+        assert f"# {comment}\n" in text

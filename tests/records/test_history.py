@@ -23,6 +23,27 @@ async def test_each_change_is_kept_with_its_author(records):
     ]
 
 
+async def test_a_change_holds_the_expiry_and_the_customer_that_it_left(records):
+    made = await records.set("leads", "k", 1, ttl="1h")
+    await records.edit("leads", "k", 1, if_version=made.version, ttl="never", customer="anna")
+    assert [(c.expires, c.customer) for c in await records.history("leads", "k")] == [
+        (float("inf"), "anna"),
+        (made.expires_at.timestamp(), None),
+    ]
+
+
+async def test_deletions_are_listed_for_as_long_as_history_lasts(records, clock):
+    for key in ("a2", "b", "a1", "kept"):
+        await records.set("leads", key, 1)
+        if key != "kept":
+            await records.acting_as(Author(person=f"of {key}")).delete("leads", key)
+    newest, oldest = await records.deletions("leads", "a")
+    assert (newest.key, newest.author.person, oldest.key) == ("a1", "of a1", "a2")
+    assert [d.key for d in await records.deletions("leads", before=newest.version)] == ["b", "a2"]
+    clock.advance(days=90)
+    assert await records.deletions("leads") == []
+
+
 async def test_history_keeps_twenty_changes_for_ninety_days(records, database, clock):
     for n in range(70):
         await records.set("things", "k", n, ttl="never")

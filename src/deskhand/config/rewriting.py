@@ -29,7 +29,8 @@ from deskhand.config.files import decode
 from deskhand.errors import InvalidArguments, InvalidProject
 
 Changes = Mapping[tuple[str, ...], Any]
-"""A new value for each place: text, true or false, None, or names whose order does not matter."""
+"""A new value for each place, or `REMOVE`. A list's order does not matter, and a tuple's does."""
+REMOVE: Any = object()
 
 _NEEDS_ESCAPE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
 _COLON = re.compile(r" *:(?: +&[^\s,\]}]+)?")
@@ -59,10 +60,24 @@ def rewritten(name: str, content: bytes, changes: Changes) -> bytes:
     return mark + text.replace("\n", line_end).encode(_ENCODINGS[mark])
 
 
+def differences(old: Any, new: Any, *place: str) -> Changes:
+    """Return the smallest changes that turn one JSON value into another."""
+    if isinstance(old, dict) and isinstance(new, dict):
+        changes: dict[tuple[str, ...], Any] = {}
+        for name in new | old:
+            changes |= differences(old.get(name, REMOVE), new.get(name, REMOVE), *place, name)
+        return changes
+    # As text, true is not 1.
+    if repr(old) == repr(new):
+        return {}
+    names = all(isinstance(each, list) and all(type(x) is str for x in each) for each in (old, new))
+    return {place: tuple(new) if isinstance(new, list) and not names else new}
+
+
 def _meaning(data: Any) -> Any:
     if isinstance(data, dict):
         return {key: _meaning(item) for key, item in data.items()}
-    if isinstance(data, list):
+    if isinstance(data, list | tuple):
         return {str(_meaning(item)) for item in data}
     return data.strip() if isinstance(data, str) else data
 
@@ -71,7 +86,8 @@ def _with(data: Any, place: tuple[str, ...], value: Any) -> Any:
     if not place:
         return value
     section = data or {}
-    return section | {place[0]: _with(section.get(place[0]), place[1:], value)}
+    changed = section | {place[0]: _with(section.get(place[0]), place[1:], value)}
+    return {name: item for name, item in changed.items() if item is not REMOVE}
 
 
 @dataclass
@@ -137,7 +153,7 @@ def _without_aliases_to(text: str, place: tuple[str, ...]) -> str:
 
 def _put(text: str, place: tuple[str, ...], value: Any) -> str:
     """Each missing key is first added with no value, and the text is then read anew."""
-    section = _outline(text)
+    section, owner = _outline(text), None
     for depth, name in enumerate(place, 1):
         if (entry := section.entry(name)) is None:
             return _put(_with_key(text, section, name), place, value)
@@ -146,13 +162,15 @@ def _put(text: str, place: tuple[str, ...], value: Any) -> str:
             break
         if not isinstance(old.event, MappingStartEvent):
             return _put(_with_section(text, section, key, old, place[depth]), place, value)
-        section = old
+        section, owner = old, key
+    if value is REMOVE:
+        return _without(text, owner, section, key.start, old.end)
     if isinstance(value, list) and isinstance(old.event, SequenceStartEvent):
         held = [item.name for item in old.parts]
         if added := [name for name in value if name not in held]:
             return _put(_with_items(text, old, added), place, value)
         gone = next((item for item in old.parts if item.name not in value), None)
-        return _put(_without_item(text, key, old, gone), place, value) if gone else text
+        return _put(_without(text, key, old, gone.start, gone.end), place, value) if gone else text
     as_block = isinstance(value, str) and ("\n" in value or old.is_block_text)
     if as_block and not section.is_flow and (block := _block(text, key, old, value)):
         return _replaced(text, old, "|", block)
@@ -161,15 +179,15 @@ def _put(text: str, place: tuple[str, ...], value: Any) -> str:
 
 def _with_key(text: str, section: _Part, name: str) -> str:
     if section.is_flow:
-        return _appended(text, section, f"{name}: null")
-    return _with_line(text, section.end, f"{_indent(section.parts[0])}{name}:")
+        return _appended(text, section, f"{_inline(name)}: null")
+    return _with_line(text, section.end, f"{_indent(section.parts[0])}{_inline(name)}:")
 
 
 def _with_section(text: str, outer: _Part, key: _Part, old: _Part, first_key: str) -> str:
     if outer.is_flow:
         return _replaced(text, old, "{}")
     text = text[: old.start].rstrip(" ") + text[old.end :]
-    return _with_line(text, key.end, f"{_indent(key)}  {first_key}:")
+    return _with_line(text, key.end, f"{_indent(key)}  {_inline(first_key)}:")
 
 
 def _with_items(text: str, items: _Part, names: list[str]) -> str:
@@ -180,14 +198,18 @@ def _with_items(text: str, items: _Part, names: list[str]) -> str:
     return _with_line(text, last.end, "\n".join(dash + _inline(name) for name in names))
 
 
-def _without_item(text: str, key: _Part, items: _Part, item: _Part) -> str:
-    before, after = text[: item.start], text[item.end :]
-    if items.is_flow:
+def _without(text: str, key: _Part | None, parent: _Part, start: int, end: int) -> str:
+    """Take an item or an entry out of `parent`, which is the value of `key`."""
+    before, after = text[:start], text[end:]
+    if parent.is_flow:
         comma = re.match(r"\s*, *", after)
         return before + after[comma.end() :] if comma else re.sub(r", *\Z", "", before) + after
-    text = text[: _line_start(text, item.start) - 1] + text[_line_end(text, item.end) :]
+    text = text[: _line_start(text, start)] + text[_line_end(text, end) + 1 :]
+    is_list = isinstance(parent.event, SequenceStartEvent)
+    if key is None or len(parent.parts) > (1 if is_list else 2):
+        return text
     at = _after_colon(text, key)
-    return text if len(items.parts) > 1 else f"{text[:at]} []{text[at:]}"
+    return f"{text[:at]} {'[]' if is_list else '{}'}{text[at:]}"
 
 
 def _block(text: str, key: _Part, old: _Part, value: str) -> str:
@@ -222,8 +244,10 @@ def _with_line(text: str, below: int, line: str) -> str:
 def _inline(value: Any) -> str:
     yaml = YAML(typ="safe", pure=True)
     yaml.default_flow_style, yaml.width = True, 10**7
-    yaml.dump([value], out := io.StringIO())
-    return out.getvalue().strip()[1:-1]
+    yaml.representer.sort_base_mapping_type_on_output = False
+    # Inside a list, a mapping of one entry would lose its braces.
+    yaml.dump({"a": value}, out := io.StringIO())
+    return out.getvalue().strip()[len("{a: ") : -1]
 
 
 def _indent(key: _Part) -> str:

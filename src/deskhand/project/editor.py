@@ -3,20 +3,25 @@
 import json
 import os
 import shutil
+from collections.abc import Callable, Mapping
 from hashlib import sha256
 from pathlib import Path
 from typing import Any
+
+from pydantic import ValidationError
 
 from deskhand.config.data import DataSettings
 from deskhand.config.definition import Definition
 from deskhand.config.folder import SETTINGS_FILE
 from deskhand.config.names import parse_name
-from deskhand.config.rewriting import Changes, rewritten
-from deskhand.config.units import format_duration, parse_lifetime
+from deskhand.config.rewriting import Changes, differences, rewritten
 from deskhand.errors import DeskhandError, InvalidArguments, VersionConflict
 from deskhand.project import validation
 from deskhand.project.versions import Versions
 from deskhand.records import Store, upkeep
+from deskhand.records.names import collection_name
+
+_DataChange = Callable[[dict[str, Any]], dict[str, Any]]
 
 _NEW_AGENT = "instructions: |\n  You answer the customers of {project}, briefly and politely.\n"
 
@@ -70,31 +75,67 @@ class Editor:
         self._write(f"agents/{name}.yaml", content.encode())
         return name
 
-    async def change_data(self, *, saving: bool, default_ttl: str) -> None:
-        """Put data settings in force, and into the folder so that a publication keeps them."""
+    async def change_data(
+        self,
+        *,
+        saving: bool | None = None,
+        default_ttl: str | None = None,
+        if_in_force: DataSettings | None = None,
+    ) -> None:
+        """Put data settings in force, and into the folder so that a publication keeps them.
+
+        What is not given stays. With `if_in_force`, any other settings in force are a conflict.
+        """
+        given = {"saving": saving, "default_ttl": default_ttl}
+        wanted = {name: new for name, new in given.items() if new is not None}
+        await self._change_data(lambda data: data | wanted, if_in_force)
+
+    async def change_rules(
+        self, collection: str, rules: Mapping[str, Any], *, if_in_force: DataSettings | None = None
+    ) -> None:
+        """Change a collection's rules, spelled as in the file, in the way of `change_data`.
+
+        None takes a rule away. `fields` changes only the fields that it names, in the same way.
+        """
+        collection = collection_name(collection)
+
+        def change(data: dict[str, Any]) -> dict[str, Any]:
+            collections = data.get("collections", {})
+            old = collections.get(collection) or {}
+            fields = _without_none(old.get("fields", {}) | dict(rules.get("fields") or {}))
+            new = _without_none(old | dict(rules) | {"fields": fields or None})
+            return data if new == old else data | {"collections": collections | {collection: new}}
+
+        await self._change_data(change, if_in_force)
+
+    async def _change_data(self, change: _DataChange, if_in_force: DataSettings | None) -> None:
+        store = self._store
         try:
-            lifetime = format_duration(parse_lifetime(default_ttl))
-        except ValueError as error:
-            raise InvalidArguments(str(error)) from None
-        wanted: dict[str, Any] = {"saving": saving, "default_ttl": lifetime}
-        in_force = json.loads((await self._store.settings()).to_json())
-        await upkeep.configure(self._store, DataSettings.model_validate(in_force | wanted))
+            async with store.locked() as ledger:
+                if if_in_force is not None and if_in_force != ledger.settings:
+                    raise VersionConflict(
+                        "The settings changed just now, so nothing was saved. Save again."
+                    )
+                wanted = _checked_data(change(json.loads(ledger.settings.to_json())))
+                await upkeep.save_settings(ledger, store.database, wanted)
+        finally:
+            store.forget_settings()
         try:
             if self.has_folder:
-                self._write_data(wanted)
+                self._write_data(change)
         except DeskhandError as error:
             raise InvalidArguments(
                 f"The settings are in force, but not in {SETTINGS_FILE}, so the next publication "
                 f"would undo them. {error.message}"
             ) from None
 
-    def _write_data(self, wanted: dict[str, Any]) -> None:
+    def _write_data(self, change: _DataChange) -> None:
         draft = self._versions.reread_draft()
-        written = draft.definition.settings.data.model_dump()
-        changes: Changes = {
-            ("data", key): new for key, new in wanted.items() if written[key] != new
-        }
-        if changes:
+        data = draft.definition.settings.data
+        # With these, each collection gets a line, and a setting at its default is not spelled out.
+        implied = {"collections": {}, "saving": data.saving}
+        written = implied | data.model_dump(mode="json", by_alias=True, exclude_unset=True)
+        if changes := differences(written, change(written), "data"):
             self._write(
                 SETTINGS_FILE, rewritten(SETTINGS_FILE, draft.files[SETTINGS_FILE], changes)
             )
@@ -124,3 +165,17 @@ class Editor:
             spare.replace(path)
         except OSError as error:
             raise InvalidArguments(f"Cannot write {file}: {error.strerror}.") from None
+
+
+def _without_none(section: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in section.items() if value is not None}
+
+
+def _checked_data(data: dict[str, Any]) -> DataSettings:
+    try:
+        return DataSettings.model_validate(data)
+    except ValidationError as error:
+        mistake = error.errors()[0]
+        own_words = mistake.get("ctx", {}).get("error")
+        place = ".".join(map(str, mistake["loc"]))
+        raise InvalidArguments(str(own_words or f"{place}: {mistake['msg']}.")) from None

@@ -6,15 +6,16 @@ from functools import lru_cache
 from deskhand.config.data import HistorySettings
 from deskhand.db import Bulk, BulkWrite, Database, Row, Transaction
 from deskhand.records.access import Author
-from deskhand.records.results import Change, moment
+from deskhand.records.results import Change, Deletion, moment
 from deskhand.records.rows import Address, Stored
 from deskhand.records.values import decode_value
+from deskhand.records.view import Span
 
 _OF_KEY = "project = given.p AND collection = given.c AND key = given.k"
 
 _ADD = Bulk(
     "INSERT INTO record_changes (project, collection, key, version, changed_at, operation, author,"
-    " customer, written_for, value) SELECT * FROM {rows}",
+    " customer, written_for, expires_at, value) SELECT * FROM {rows}",
     project="bigint",
     collection="text",
     key="text",
@@ -24,6 +25,7 @@ _ADD = Bulk(
     author="text",
     customer="text",
     written_for="text",
+    expires_at="float8",
     value="text",
 )
 
@@ -75,7 +77,9 @@ class Writer:
         place = (self._project, *address)
         when = (record.version, record.updated_at)
         whose = (record.customer, record.written_for or acting_for)
-        self._added.append((*place, *when, operation, author.text, *whose, value))
+        self._added.append(
+            (*place, *when, operation, author.text, *whose, record.expires_at, value)
+        )
         # Trimming on every write would double its cost. Reads never show the surplus.
         if record.writes % self._keep == 0:
             self._to_trim.add(place)
@@ -104,7 +108,7 @@ async def read(
 ) -> list[Change]:
     """Return a key's changes, newest first."""
     found = await database.fetch(
-        "SELECT c.version, c.changed_at, c.operation, c.author,"
+        "SELECT c.version, c.changed_at, c.operation, c.author, c.customer, c.expires_at,"
         " CASE WHEN coalesce(c.value_until, r.expires_at) > ? THEN c.value END"
         " FROM record_changes c LEFT JOIN records r"
         " ON r.project = c.project AND r.collection = c.collection AND r.key = c.key"
@@ -120,8 +124,26 @@ async def read(
             Author(**json.loads(author)),
             value=None if value is None else decode_value(value),
             has_value=value is not None,
+            customer=customer,
+            expires=expires,
         )
-        for version, time, operation, author, value in found
+        for version, time, operation, author, customer, expires, value in found
+    ]
+
+
+async def deletions(
+    database: Database, project: int, span: Span, since: float, before: int | None, most: int
+) -> list[Deletion]:
+    """Return the deletions in a span of keys, newest first. `before` is a version."""
+    found = await database.scan(
+        "SELECT key, version, changed_at, author FROM record_changes"
+        " WHERE project = ? AND collection = ? AND key >= ? AND key < ? AND operation = 'delete'"
+        " AND changed_at + 0 > ? AND version < ? ORDER BY version DESC LIMIT ?",
+        *(project, span.collection, span.first, span.past, since, before or 2**62, most),
+    )
+    return [
+        Deletion(key, version, moment(time), Author(**json.loads(author)))
+        for key, version, time, author in found
     ]
 
 

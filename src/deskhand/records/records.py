@@ -19,6 +19,7 @@ from deskhand.records.query import ConditionLike, Filter
 from deskhand.records.results import (
     Change,
     Claim,
+    Deletion,
     Increment,
     KeyPage,
     Record,
@@ -129,12 +130,19 @@ class Records:
         return _record(write, await self._view.write(write))
 
     async def edit(
-        self, collection: str, key: str, value: Any, *, if_version: int, ttl: Ttl = None
+        self,
+        collection: str,
+        key: str,
+        value: Any,
+        *,
+        if_version: int,
+        ttl: Ttl = None,
+        customer: str | None = None,
     ) -> Record:
         """Replace the value of the version that was read. Without a `ttl` the expiry stays."""
         if if_version is None:
             raise InvalidArguments("An edit needs 'if_version': the version that was read.")
-        write = self._write("edit", collection, key, value, ttl, None, None, if_version)
+        write = self._write("edit", collection, key, value, ttl, customer, None, if_version)
         return _record(write, await self._view.write(write))
 
     async def claim(
@@ -255,6 +263,18 @@ class Records:
         collection, key_case = await self._readable(collection)
         address, kept = (collection, stored_key(key, key_case)), (await store.settings()).history
         return await history.read(store.database, store.project, address, kept, store.clock())
+
+    async def deletions(
+        self, collection: str, prefix: str = "", *, limit: int = 50, before: int | None = None
+    ) -> list[Deletion]:
+        """Return the deletions that history holds, newest first. `before` is one's version."""
+        store = self._whole_store("deletions")
+        collection, key_case = await self._readable(collection)
+        span = Span(collection, *key_range(prefix, key_case), None)
+        since = max(store.clock() - (await store.settings()).history.max_age, 0)
+        return await history.deletions(
+            store.database, store.project, span, since, before, _page_size(limit)
+        )
 
     async def collections(self) -> dict[str, int]:
         """Return each collection that holds live records, with how many."""

@@ -124,6 +124,9 @@ class Change:
     value: Any
     has_value: bool
     """It is False for a delete, and once the record has expired."""
+    customer: str | None = None
+    expires: float | None = None
+    """It is in seconds since 1970, infinite for never, and None where it was not kept."""
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -133,6 +136,14 @@ class Change:
             "author": self.author.to_json(),
             **({"value": self.value} if self.has_value else {}),
         }
+
+
+@dataclass(frozen=True, slots=True)
+class Deletion:
+    key: str
+    version: int
+    time: datetime
+    author: Author
 
 
 @dataclass(frozen=True, slots=True)
