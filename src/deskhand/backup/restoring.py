@@ -24,7 +24,7 @@ from deskhand.project.validation import Draft
 log = logging.getLogger(__name__)
 
 # Merely opening a project leaves rows in these. They are not worth a refusal.
-_BOOKKEEPING = ("projects", "record_ledgers", "record_counts", "workers")
+_BOOKKEEPING = ("projects", "record_ledgers", "record_counts", "record_indexes", "workers")
 
 
 def restore(folder: Path, file: Path, *, replace: bool = False) -> Manifest:

@@ -21,7 +21,8 @@ T = TypeVar("T")
 app = typer.Typer(no_args_is_help=True, help="Read and change records.")
 # So that a negative number is taken as a value, and not as an option.
 _TAKES_NUMBERS = {"ignore_unknown_options": True}
-_CONDITION = re.compile(r"\s*(.*?)\s+(eq|ne|lte?|gte?|in|contains|starts_with|exists)(?:\s+(.*))?")
+_OPS = "eq ne lt lte gt gte in contains starts_with matches exists"
+_CONDITION = re.compile(rf"\s*(.*?)\s+({_OPS.replace(' ', '|')})(?:\s+(.*))?")
 
 Value = Annotated[str, typer.Argument(metavar="JSON", help="The value, or - for standard input.")]
 Ttl = Annotated[str | None, typer.Option(metavar="D", help="Such as 15m, 30d or never.")]
@@ -53,15 +54,21 @@ def _conditions(where: list[str] | None) -> list[tuple[str, str, Any]]:
     for text in where or []:
         if not (match := _CONDITION.fullmatch(text)) or not (match[3] or match[2] == "exists"):
             raise InvalidArguments(
-                f"{text!r} is not a condition. Write FIELD OP VALUE, where OP is one of: "
-                "eq ne lt lte gt gte in contains starts_with exists."
+                f"{text!r} is not a condition. Write FIELD OP VALUE, where OP is one of: {_OPS}."
             )
         field, op, value = match[1], match[2], match[3] or "true"
         try:
-            conditions.append((field, op, json.loads(value)))
+            conditions.append((field, op, value if op == "matches" else json.loads(value)))
         except ValueError:
             conditions.append((field, op, value))
     return conditions
+
+
+def _warn(collection: str, unreadable: dict[str, int]) -> None:
+    from deskhand.records.results import unreadable_warning
+
+    if unreadable:
+        context.notice(unreadable_warning(collection, unreadable))
 
 
 def _more(cursor: str | None) -> None:
@@ -211,9 +218,9 @@ def query(
             cursor=cursor,
         )
     )
-    result = {"records": [record.to_json() for record in page.records], "cursor": page.cursor}
     lines = [f"{record.key}\t{one_line(record.value)}" for record in page.records]
-    context.show(result, lines, as_json=as_json)
+    context.show(page.to_json(), lines, as_json=as_json)
+    _warn(collection, page.unreadable)
     _more(None if as_json else page.cursor)
 
 
@@ -226,13 +233,13 @@ def count(
     as_json: AlwaysJson = False,
 ) -> None:
     """Count a collection's records."""
-    print(
-        with_records(
-            lambda records: records.count(
-                collection, _conditions(where), match="any" if any_of else "all", prefix=prefix
-            )
+    counted = with_records(
+        lambda records: records.tally(
+            collection, _conditions(where), match="any" if any_of else "all", prefix=prefix
         )
     )
+    print(counted.count)
+    _warn(collection, counted.unreadable)
 
 
 @app.command()

@@ -119,7 +119,7 @@ class Editor:
                 wanted = _checked_data(change(json.loads(ledger.settings.to_json())))
                 await upkeep.save_settings(ledger, store.database, wanted)
         finally:
-            store.forget_settings()
+            store.note_new_settings()
         try:
             if self.has_folder:
                 self._write_data(change)

@@ -83,7 +83,7 @@ class Publications:
                 *(store.project, number, snapshot, note, author, ledger.now),
             )
             await _make_live(ledger, number, snapshot, definition)
-        store.forget_settings()
+        store.note_new_settings()
         return Publication(number, snapshot, note, author, moment(ledger.now), live=True)
 
     async def make_live(self, publication: Publication, definition: Definition) -> None:
@@ -103,7 +103,7 @@ class Publications:
             if await _last_number(ledger):
                 return False
             await upkeep.save_settings(ledger, store.database, draft)
-        store.forget_settings()
+        store.note_new_settings()
         return True
 
     async def follow_triggers(self, snapshot: str, draft: Definition) -> None:

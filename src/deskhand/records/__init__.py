@@ -1,11 +1,12 @@
 """The store: JSON records with expiry, claims, access rules, an exact quota and history."""
 
 from deskhand.records.access import Access, Author
-from deskhand.records.query import Condition
+from deskhand.records.conditions import Condition
 from deskhand.records.records import Records
 from deskhand.records.results import (
     Change,
     Claim,
+    Count,
     Increment,
     KeyPage,
     Record,
@@ -22,6 +23,7 @@ __all__ = [
     "Change",
     "Claim",
     "Condition",
+    "Count",
     "Increment",
     "KeyPage",
     "Record",

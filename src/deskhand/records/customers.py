@@ -1,6 +1,6 @@
 """The records that are one customer's, and their erasure."""
 
-from deskhand.records import events, history, replays
+from deskhand.records import events, history, indexing, replays
 from deskhand.records.access import Author
 from deskhand.records.ledger import Ledger
 from deskhand.records.rows import Address, Stored
@@ -40,6 +40,8 @@ async def erase_customer(store: Store, customer: str, author: Author) -> int:
         if erased:
             # The end of a range may be one of their keys.
             await ledger.taken_ranges.clear()
+    # An index that is being dropped no longer follows the records, and may hold their values.
+    await indexing.catch_up(store, build=False)
     return erased
 
 

@@ -11,7 +11,7 @@ from functools import lru_cache
 
 from deskhand.config.data import DataSettings
 from deskhand.db import Bulk, Row, Transaction
-from deskhand.records import counts, history, rows
+from deskhand.records import counts, history, indexes, rows
 from deskhand.records.access import Author
 from deskhand.records.events import Outbox
 from deskhand.records.pools import TakenRanges
@@ -154,5 +154,6 @@ class Ledger:
             self.outbox.take_added(),
         )
         self._growth.clear()
+        await indexes.follow(self.transaction, self.project, self.settings, changed)
         await self._history.tidy(self.transaction)
         await self.taken_ranges.flush()

@@ -10,15 +10,17 @@ from deskhand.config.data import DataSettings
 from deskhand.config.units import format_duration, parse_lifetime
 from deskhand.errors import CollectionNotAllowed, InvalidArguments
 from deskhand.ids import checked_id, optional_id
-from deskhand.records import counts, history, transactions, upkeep
+from deskhand.records import counts, history, indexing, transactions, upkeep
 from deskhand.records.access import Access, Author
 from deskhand.records.bulk import BulkSet
+from deskhand.records.conditions import ConditionLike
 from deskhand.records.listing import Listing
 from deskhand.records.names import collection_name, key_range, stored_key
-from deskhand.records.query import ConditionLike, Filter
+from deskhand.records.query import Query
 from deskhand.records.results import (
     Change,
     Claim,
+    Count,
     Deletion,
     Increment,
     KeyPage,
@@ -87,7 +89,23 @@ class Records:
         match: Literal["all", "any"] = "all",
         prefix: str = "",
     ) -> int:
-        return await (await self._listing(collection, prefix)).count(Filter(where, match))
+        return (await self.tally(collection, where, match=match, prefix=prefix)).count
+
+    async def tally(
+        self,
+        collection: str,
+        where: Iterable[ConditionLike] = (),
+        *,
+        match: Literal["all", "any"] = "all",
+        prefix: str = "",
+        numeric_text: bool = False,
+    ) -> Count:
+        """Count, and also say how many cells the conditions could not read."""
+        listing, settings = await self._listing(collection, prefix), await self.settings()
+        query = Query(
+            settings, collection_name(collection), where, match, None, False, numeric_text
+        )
+        return await listing.count(query)
 
     async def query(
         self,
@@ -106,13 +124,11 @@ class Records:
 
         With `numeric_text`, text that spells a number is sorted, and compared with numbers, as one.
         """
-        if not isinstance(order_by, str | None):
-            raise InvalidArguments(f"'order_by' is the name of a field, not {order_by!r:.80}.")
-        if not isinstance(descending, bool):
-            raise InvalidArguments(f"'descending' is true or false, not {descending!r:.80}.")
-        listing = await self._listing(collection, prefix)
-        matching = Filter(where, match, numeric_text)
-        return await listing.query(matching, order_by, descending, _page_size(limit), cursor)
+        listing, settings = await self._listing(collection, prefix), await self.settings()
+        query = Query(
+            settings, collection_name(collection), where, match, order_by, descending, numeric_text
+        )
+        return await listing.query(query, _page_size(limit), cursor)
 
     async def set(
         self,
@@ -287,8 +303,13 @@ class Records:
         return await counts.usage(store.database, store.project, store.clock())
 
     async def sweep(self) -> int:
-        """Free the space of expired records in small batches, and return how many went."""
-        return await upkeep.sweep(self._whole_store("sweep"))
+        """Free the space of expired records in small batches, and return how many went.
+
+        It also finishes the indexes of declared fields.
+        """
+        swept = await upkeep.sweep(self._whole_store("sweep"))
+        await indexing.catch_up(self._store)
+        return swept
 
     def _live_store(self, method: str) -> Store:
         self._store.check_on()

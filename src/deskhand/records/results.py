@@ -107,12 +107,34 @@ class RecordPage:
     def truncated(self) -> bool:
         return self.cursor is not None
 
+    def to_json(self) -> dict[str, Any]:
+        found = [record.to_json() for record in self.records]
+        return {"records": found, "cursor": self.cursor, **_if_any(self.unreadable)}
+
 
 @dataclass(frozen=True, slots=True)
 class Count:
     count: int
     unreadable: dict[str, int] = field(default_factory=dict)
     """It is as in `RecordPage`."""
+
+    def to_json(self) -> dict[str, Any]:
+        return {"count": self.count, **_if_any(self.unreadable)}
+
+
+def _if_any(unreadable: dict[str, int]) -> dict[str, Any]:
+    return {"unreadable": unreadable} if unreadable else {}
+
+
+def unreadable_warning(collection: str, unreadable: dict[str, int]) -> str:
+    cells = " and ".join(
+        f"{path!r} in {count:,} record{'s' * (count != 1)}" for path, count in unreadable.items()
+    )
+    return (
+        f"Warning: could not read {cells} as the type that was compared, so the answer may be "
+        f"incomplete or out of order. Declare the type under data.collections.{collection}.fields "
+        "in deskhand.yaml. If it is declared, check 'locale' and correct those records."
+    )
 
 
 @dataclass(frozen=True, slots=True)

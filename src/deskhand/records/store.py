@@ -13,7 +13,6 @@ from deskhand.errors import DeskhandError, StorageUnavailable
 from deskhand.records import batch, counts, rows, spans
 from deskhand.records.commits import Commit, Committed, Conflict
 from deskhand.records.ledger import COLUMNS, Ledger, parse_settings
-from deskhand.records.names import key_range
 from deskhand.records.results import Record, Taken
 from deskhand.records.rows import Address, Stored
 from deskhand.records.shared_reads import SharedReads, WantedKeys
@@ -23,7 +22,6 @@ from deskhand.records.writes import Outcome, Take, Write
 
 _SETTINGS_FRESH_SECONDS = 1.0
 _FIRST_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS = 0.002, 0.05
-_EVERY_KEY = key_range("", None)
 
 transaction_began: ContextVar[float | None] = ContextVar("transaction_began", default=None)
 """What a transaction's code writes outside it counts as equally old, so it never waits for it."""
@@ -43,6 +41,7 @@ class Store:
         self.clock = clock
         self.on = on
         self.has_written = False
+        self.index_wanted = asyncio.Event()
         self._settings = DataSettings()
         self._settings_fresh_until = 0.0
         self._writes = Batcher(self._write_batch)
@@ -93,6 +92,10 @@ class Store:
     def forget_settings(self) -> None:
         self._settings_fresh_until = 0.0
 
+    def note_new_settings(self) -> None:
+        self.forget_settings()
+        self.index_wanted.set()
+
     @asynccontextmanager
     async def locked(self) -> AsyncIterator[Ledger]:
         async with self.database.transaction() as transaction:
@@ -126,7 +129,7 @@ class Store:
 
     async def count(self, span: Span) -> int:
         database, now = self.database, self.clock()
-        if span.customer is None and (span.first, span.past) == _EVERY_KEY:
+        if span.customer is None and span.has_every_key:
             return (await counts.by_collection(database, self.project, now)).get(span.collection, 0)
         return (await spans.fingerprint(database.fetch, self.project, span, now)).records
 

@@ -6,10 +6,11 @@ import logging
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
+from deskhand.background import stop
 from deskhand.config.data import DataSettings
 from deskhand.db import Database
 from deskhand.errors import DeskhandError, InvalidProject
-from deskhand.records import history, replays
+from deskhand.records import history, indexes, indexing, replays
 from deskhand.records.ledger import SWEEP_ROWS, Ledger, parse_settings
 from deskhand.records.names import fold
 from deskhand.records.store import Store
@@ -56,6 +57,7 @@ async def save_settings(ledger: Ledger, database: Database, settings: DataSettin
         raise InvalidProject(" ".join(reasons.values()))
     if _key_cases(settings) != _key_cases(ledger.settings):
         await ledger.taken_ranges.clear()
+    await indexes.declare(ledger.transaction, ledger.project, settings)
     await ledger.transaction.execute(
         "UPDATE record_ledgers SET settings = ? WHERE project = ?",
         settings.to_json(),
@@ -72,7 +74,7 @@ async def configure(store: Store, settings: DataSettings) -> None:
     if (await store.settings()).to_json() != settings.to_json():
         async with store.locked() as ledger:
             await save_settings(ledger, store.database, settings)
-        store.forget_settings()
+        store.note_new_settings()
 
 
 async def sweep_once(store: Store) -> tuple[int, bool]:
@@ -96,7 +98,7 @@ async def sweep(store: Store) -> int:
 
 @asynccontextmanager
 async def sweeping(store: Store) -> AsyncIterator[None]:
-    """Sweep now and then, for as long as the store is open."""
+    """Sweep now and then and keep the indexes up, for as long as the store is open."""
 
     async def sweep_now_and_then() -> None:
         while store.on:
@@ -106,12 +108,11 @@ async def sweeping(store: Store) -> AsyncIterator[None]:
             except DeskhandError as error:
                 log.warning("Expired records were not swept: %s", error.message)
 
-    sweeper = asyncio.create_task(sweep_now_and_then())
+    jobs = [asyncio.create_task(job) for job in (sweep_now_and_then(), indexing.keep_up(store))]
     try:
         yield
     finally:
-        sweeper.cancel()
-        await asyncio.wait([sweeper])
+        await stop(*jobs)
     # Commands are over long before the first sweep, so each that wrote does a little.
     if store.has_written:
         with contextlib.suppress(DeskhandError):

@@ -5,9 +5,12 @@ from typing import NamedTuple, Protocol
 
 from deskhand.config.data import DataSettings
 from deskhand.db import Row
+from deskhand.records.names import key_range
 from deskhand.records.results import Record, Taken
 from deskhand.records.rows import Address, Stored
 from deskhand.records.writes import Outcome, Take, Write
+
+_EVERY_KEY = key_range("", None)
 
 
 class Span(NamedTuple):
@@ -23,6 +26,18 @@ class Span(NamedTuple):
         if stored is None or not self.first <= key < self.past:
             return False
         return self.customer in (None, stored.customer)
+
+    @property
+    def has_every_key(self) -> bool:
+        return (self.first, self.past) == _EVERY_KEY
+
+    def after(self, key: str | None, descending: bool = False) -> "Span":
+        """Return what is left of it for a reader who has come as far as this key."""
+        if key is None:
+            return self
+        if descending:
+            return self._replace(past=min(self.past, key))
+        return self._replace(first=max(self.first, just_after(key)))
 
 
 def just_after(key: str) -> str:

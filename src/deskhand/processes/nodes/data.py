@@ -84,14 +84,12 @@ async def _perform(
     if op == "delete":
         return {"deleted": await records.delete(collection, **given)}, []
     if op == "count":
-        return {"count": await records.count(collection, **given)}, []
+        return (await records.tally(collection, **given)).to_json(), []
     if op == "list":
         keys = await records.list_keys(collection, **given)
         return {"keys": keys.keys, "truncated": keys.truncated, "cursor": keys.cursor}, []
     page = await records.query(collection, **given)
-    found = [record.to_json() for record in page.records]
-    result = {"records": found, "truncated": page.truncated, "cursor": page.cursor}
-    return result, _customers_of(*page.records)
+    return {**page.to_json(), "truncated": page.truncated}, _customers_of(*page.records)
 
 
 def _customers_of(*records: Record) -> list[str | None]:

@@ -12,7 +12,7 @@ from deskhand.errors import NotFound, VersionConflict
 from deskhand.http.bodies import Body
 from deskhand.http.responses import Json
 from deskhand.project import Project
-from deskhand.records import Author, Record, RecordPage, Records
+from deskhand.records import Author, Record, Records
 from deskhand.server.callers import STAFF, person_of
 from deskhand.server.routing import IdempotencyKey, api_router
 
@@ -35,7 +35,19 @@ class RecordOut(BaseModel):
     customer: str | None
 
 
-class RecordsOut(BaseModel):
+class _Compared(BaseModel):
+    unreadable: dict[str, int] = Field(
+        default_factory=dict,
+        description="Each field that a condition or the order could not read, and in how many "
+        "records. It is left out when there is none.",
+    )
+
+
+class CountOut(_Compared):
+    count: int
+
+
+class RecordsOut(_Compared):
     records: list[RecordOut]
     cursor: str | None
 
@@ -72,7 +84,7 @@ class IncrementIn(Writing):
 
 class ConditionIn(Body):
     field: str
-    op: str = Field(examples=["eq"])
+    op: str = Field(examples=["eq", "lte", "matches"])
     value: Any = True
 
 
@@ -99,10 +111,6 @@ def operation_id(key: str | None) -> str | None:
 
 def _shown(record: Record) -> Json:
     return Json(record.to_json(), headers={"ETag": f'"{record.version}"'})
-
-
-def _page(page: RecordPage) -> Json:
-    return Json({"records": [record.to_json() for record in page.records], "cursor": page.cursor})
 
 
 async def _version(project: Project, collection: str, key: str, etag: str | None) -> int | None:
@@ -221,15 +229,16 @@ def collection_router(project: Project) -> APIRouter:
     async def list_records(
         collection: str, prefix: str = "", limit: int = 50, cursor: str | None = None
     ) -> Response:
-        return _page(await records.query(collection, prefix=prefix, limit=limit, cursor=cursor))
+        page = await records.query(collection, prefix=prefix, limit=limit, cursor=cursor)
+        return Json(page.to_json())
 
     @router.post("/collections/{collection}/query", response_model=RecordsOut)
     async def query_records(collection: str, body: QueryIn) -> Response:
-        return _page(await records.query(collection, **body.model_dump()))
+        return Json((await records.query(collection, **body.model_dump())).to_json())
 
-    @router.post("/collections/{collection}/count")
+    @router.post("/collections/{collection}/count", response_model=CountOut)
     async def count_records(collection: str, body: CountIn) -> Response:
-        return Json({"count": await records.count(collection, **body.model_dump())})
+        return Json((await records.tally(collection, **body.model_dump())).to_json())
 
     @router.get("/collections/{collection}/history/{key:rest}")
     async def record_history(collection: str, key: str) -> Response:
