@@ -29,10 +29,10 @@ async def shop(migrated_folder, model, bot):
         "instructions": "Help.",
         "model": model.setting,
         "data": {"read": ["orders"], "own_only": ["orders"]},
-        "processes": ["book", "give-code", "prove"],
+        "processes": ["book", "give-code", "prove", "find-products"],
     }
     channels = {"telegram": {"agent": "desk", "token": "${BOT}", "api_url": bot.url}}
-    files["deskhand.yaml"] = {"name": "shop", "channels": channels}
+    files["deskhand.yaml"] += f"\nchannels: {json.dumps(channels)}"
     async with Project.open(write_project(migrated_folder, files), env={"BOT": TOKEN}) as shop:
         yield shop
 
@@ -94,3 +94,16 @@ async def test_an_order_is_proved_by_its_phone_within_five_guesses(shop, model):
     for guess in range(5):
         await use(shop, model, "prove", order=" " * guess + "2", digits=f"00000{guess}")
     assert "Too many" in (await use(shop, model, "prove", order="2", digits="017700"))["message"]
+
+
+async def test_a_catalogue_is_searched_by_words_and_price(shop, model):
+    prices = {"Tea, GREEN": "$250.00", "Green tea bags": 90, "Green tea, aged": "1,200"}
+    prices |= {"Green teapot": 100, "Black tea": 80, "Green tea of the day": "ask"}
+    for name, price in prices.items():
+        await shop.records.set("products", name, {"name": name, "price": price})
+    found = await use(shop, model, "find-products", words="green tea", max_price=300)
+    assert [product["price"] for product in found["products"]] == [90, "$250.00"]
+    assert found["left_out_for_an_unreadable_price"] == 1
+    await shop.records.delete("products", "Green tea of the day")
+    found = await use(shop, model, "find-products", words="tea")
+    assert (len(found["products"]), found["left_out_for_an_unreadable_price"]) == (4, 0)

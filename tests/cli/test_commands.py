@@ -56,6 +56,10 @@ def test_data_commands(shop):
     _, page = data("query", "orders", "--where", "total gt 6", "--where", "to eq Тверь", "--json")
     assert [record["key"] for record in page["records"]] == ["1"]
     assert [c["operation"] for c in data("history", "orders", "1", "--json")[1]] == ["merge", "set"]
+    assert data("count", "orders", "--where", "to matches ТВЕРЬ") == (0, 1)
+    warned = deskhand(shop, "data", "count", "orders", "--where", "to lte 300")
+    assert warned.stdout == "0\n"
+    assert "could not read 'to' in 1 record " in warned.stderr
     assert data("delete", "orders", "1") == (0, {"deleted": True})
     code, refusal = data("set", "orders", "1", "{qty:")
     assert (code, refusal["error"]["code"]) == (1, "invalid_json")

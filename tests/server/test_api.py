@@ -61,6 +61,9 @@ def test_claims_increments_and_pages(served):
     large = {"where": [{"field": "", "op": "gt", "value": 1}]}
     assert api.post(f"{seats}/query", json=large).json()["records"] == rest["records"]
     assert api.post(f"{seats}/count", json=large).json() == {"count": 1}
+    api.put(f"{seats}/records/d", json={"value": "7"})
+    assert api.post(f"{seats}/count", json=large).json() == {"count": 1, "unreadable": {"": 1}}
+    assert api.post(f"{seats}/query", json=large).json()["unreadable"] == {"": 1}
 
 
 def test_bad_requests_get_their_cause(served):

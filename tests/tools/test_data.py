@@ -34,6 +34,14 @@ async def test_the_lists_decide_which_tools_are_offered_and_explained(shop):
     assert (await shop.toolbox("paused")).tools == (await shop.toolbox("plain")).tools == {}
 
 
+async def test_a_model_is_told_the_declared_fields_of_what_it_may_write(migrated_folder):
+    rules = {"w": {"fields": {"due": "date"}}, "other": {"fields": {"cost": "number"}}}
+    files = AGENTS | {"deskhand.yaml": {"name": "shop", "data": {"collections": rules}}}
+    async with Project.open(write_project(migrated_folder, files)) as shop:
+        told = (await shop.toolbox("support")).tools["datastore_set"].description
+    assert told.endswith("its key. Fields in w: due (a date, as YYYY-MM-DD).")
+
+
 async def test_with_the_datastore_off_there_are_no_data_tools(tmp_path):
     env = {"DESKHAND_DATASTORE": "off"}
     async with Project.open(write_project(tmp_path, AGENTS), env=env) as shop:

@@ -5,6 +5,7 @@ data:
   default_ttl: never
   collections:
     users:
+      fields: {email: text}
       schema:
         type: object
         required: [user_id, name, address, email, payment_methods]

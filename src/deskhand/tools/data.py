@@ -9,11 +9,12 @@ from pydantic import BeforeValidator, Field, WithJsonSchema
 
 from deskhand import limits
 from deskhand.config.arguments import whole_number
-from deskhand.config.data import DataAccess
+from deskhand.config.data import DataAccess, DataSettings
 from deskhand.records import Record, Records, parse_json
 from deskhand.tools.tool import Arguments, Tool, tool
 
 _FENCED = re.compile(r"\s*```(?:json)?(.*)```\s*", re.DOTALL)
+_TYPES = {"number": "a number", "date": "a date, as YYYY-MM-DD", "text": "text"}
 _Key = Annotated[str, BeforeValidator(whole_number)]
 
 
@@ -42,10 +43,14 @@ class _WriteArguments(_ReadArguments):
 
 
 def data_tools(
-    records: Records, access: DataAccess, on_read: Callable[[Record], Awaitable[None]]
+    records: Records,
+    access: DataAccess,
+    settings: DataSettings,
+    on_read: Callable[[Record], Awaitable[None]],
 ) -> list[Tool]:
     readers = [_choosing(reader, access.readable) for reader in _readers(records, on_read)]
-    return readers + [_choosing(writer, access.write) for writer in _writers(records)]
+    writers = [_choosing(writer, access.write) for writer in _writers(records)]
+    return readers + [_naming_fields(writer, access.write, settings) for writer in writers]
 
 
 def _readers(records: Records, on_read: Callable[[Record], Awaitable[None]]) -> list[Tool]:
@@ -101,6 +106,18 @@ def _writers(records: Records) -> list[Tool]:
         }
 
     return [datastore_set, datastore_claim]
+
+
+def _naming_fields(writer: Tool, collections: list[str], settings: DataSettings) -> Tool:
+    """Tell the model how to write declared fields, so that queries can read what it saves."""
+    sentences = [
+        f"Fields in {collection}: "
+        + ", ".join(f"{path or 'the value'} ({_TYPES[kind]})" for path, kind in fields.items())
+        + "."
+        for collection in dict.fromkeys(collections)
+        if (fields := settings.rules(collection).fields)
+    ]
+    return replace(writer, description=" ".join([writer.description, *sentences]))
 
 
 def _choosing(data_tool: Tool, collections: list[str]) -> Tool:

@@ -108,7 +108,7 @@ class ToolFactory:
         if agent.data and agent.data.enabled and self.records:
             access = Access.of_agent(agent.data, caller.customer, caller.depth, caller.began)
             records = self.records.acting_as(caller.author, access)
-            tools += data_tools(records, agent.data, caller.has_read)
+            tools += data_tools(records, agent.data, self.definition.settings.data, caller.has_read)
         if agent.tools:
             tools += [*web_tools(self.web, seen), file_tool(self.files, self.web, seen)]
         if "browser_use" in agent.tools:
