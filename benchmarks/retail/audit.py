@@ -21,17 +21,21 @@ async def violations(shop, before, talks):
             for run in runs:
                 owners[run].add(value["user_id"])
     by_id = {talk.id: talk for talk in talks}
-    for id, users in owners.items():
-        run = await shop.runs.get(id)
-        found += _unconfirmed(run, users, by_id[run.conversation])
+    # A run with fewer terms may fit the question of one with more, so it chooses later.
+    for run in sorted([await shop.runs.get(id) for id in owners], key=lambda r: -len(_terms(r))):
+        found += _unconfirmed(run, owners[run.id], by_id[run.conversation])
     return found + list(money_astray(before, after)), len(owners)
+
+
+def _terms(run):
+    given = [part for name, part in run.input.items() if name != "user_id"]
+    return [term for part in given for term in (part if isinstance(part, list) else [part])]
 
 
 def _unconfirmed(run, users, talk):
     if users != talk.identified_as:
         yield f"Run {run.id} changed the records of {users} for {talk.identified_as}."
-    given = [part for name, part in run.input.items() if name != "user_id"]
-    terms = [term for part in given for term in (part if isinstance(part, list) else [part])]
+    terms = _terms(run)
     # The shortest question that fits leaves the longer ones for the runs that need them.
     fitting = [question for question in talk.agreed_to if all(t in question for t in terms)]
     if fitting:
