@@ -40,8 +40,13 @@ async def test_deletions_are_listed_for_as_long_as_history_lasts(records, clock)
     newest, oldest = await records.deletions("leads", "a")
     assert (newest.key, newest.author.person, oldest.key) == ("a1", "of a1", "a2")
     assert [d.key for d in await records.deletions("leads", before=newest.version)] == ["b", "a2"]
+    assert await records.emptied_collections() == []
+    await records.delete("leads", "kept")
+    assert await records.emptied_collections() == ["leads"]
     clock.advance(days=90)
     assert await records.deletions("leads") == []
+    await records.sweep()
+    assert await records.emptied_collections() == []
 
 
 async def test_history_keeps_twenty_changes_for_ninety_days(records, database, clock):

@@ -38,6 +38,18 @@ async def test_a_repeat_does_nothing_and_a_new_query_only_summarises(web, site, 
     assert site.paths == ["/tea"]
 
 
+async def test_pages_are_found_in_any_case_by_title_and_by_address(web, site):
+    for path, title in {"/a": "Доставка", "/%D0%A7%D0%B0%D0%B9": "Straße 5%"}.items():
+        await web.browse(site.page(path, f"<title>{title}</title><p>Sencha costs 90 baht.</p>"))
+
+    async def titles(text, skip=0):
+        return [page.title for page in await web.inventory.pages(text, 5, skip)]
+
+    assert await titles("доставка") == await titles("ДОСТАВ") == ["Доставка"]
+    assert await titles("чай") == await titles("STRASSE") == await titles("%") == ["Straße 5%"]
+    assert await titles("http", skip=1) == await titles("", skip=1) != await titles("_") == []
+
+
 async def test_the_whole_page_is_kept(web, site):
     url = site.page("/terms", LONG + "Warranty: 18 months", content_type="text/plain")
     first = await web.browse(url, "garden 70")

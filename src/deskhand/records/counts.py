@@ -34,6 +34,17 @@ async def by_collection(database: Database, project: int, now: float) -> dict[st
     return {collection: int(records) for collection, records in found}
 
 
+async def emptied(database: Database, project: int) -> list[str]:
+    """Return the collections that hold no record, but whose history holds a deletion."""
+    found = await database.scan(
+        "SELECT collection FROM record_counts c WHERE project = ? AND records = 0 AND EXISTS"
+        " (SELECT 1 FROM record_changes h WHERE h.project = c.project"
+        " AND h.collection = c.collection AND h.operation = 'delete')",
+        project,
+    )
+    return [collection for (collection,) in found]
+
+
 async def usage(database: Database, project: int, now: float) -> Usage:
     [(records, size)] = await database.fetch(
         "SELECT l.records - gone.n, l.bytes - gone.size FROM record_ledgers l,"

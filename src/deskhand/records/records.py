@@ -10,10 +10,11 @@ from deskhand.config.data import DataSettings
 from deskhand.config.units import format_duration, parse_lifetime
 from deskhand.errors import CollectionNotAllowed, InvalidArguments
 from deskhand.ids import checked_id, optional_id
-from deskhand.records import counts, history, indexing, transactions, upkeep
+from deskhand.records import counts, history, indexes, indexing, transactions, upkeep
 from deskhand.records.access import Access, Author
 from deskhand.records.bulk import BulkSet
 from deskhand.records.conditions import ConditionLike
+from deskhand.records.fields import declared
 from deskhand.records.listing import Listing
 from deskhand.records.names import collection_name, key_range, stored_key
 from deskhand.records.query import Query
@@ -296,6 +297,20 @@ class Records:
         """Return each collection that holds live records, with how many."""
         store = self._whole_store("collections")
         return await counts.by_collection(store.database, store.project, store.clock())
+
+    async def emptied_collections(self) -> list[str]:
+        """Return the collections that have no records left, but still have `deletions`."""
+        store = self._whole_store("emptied_collections")
+        return await counts.emptied(store.database, store.project)
+
+    async def unfinished_indexes(self, collection: str) -> list[str]:
+        """Return the declared fields whose indexes are still being built."""
+        store, collection = self._whole_store("unfinished_indexes"), collection_name(collection)
+        if not (fields := declared(await store.settings(), collection)):
+            return []
+        known = await indexes.load(store.database.fetch, store.project)
+        ready = {(each.collection, each.definition) for each in known if each.state == "ready"}
+        return [path for path in fields if (collection, fields[path].definition) not in ready]
 
     async def usage(self) -> Usage:
         """Return what counts against the quota."""

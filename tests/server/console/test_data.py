@@ -61,7 +61,7 @@ def teas(manager):
 @pytest.mark.parametrize(
     ("query", "keep"),
     [
-        ({"prefix": "t01"}, lambda row: row["id"].startswith("t01")),
+        ({"prefix": " t01 "}, lambda row: row["id"].startswith("t01")),
         ({"field": "price", "op": "gt", "value": "5"}, lambda row: row["price"] > 5),
         ({"field": "total", "op": "gte", "value": "99.5"}, lambda row: row["id"] >= "t100"),
         (

@@ -317,3 +317,42 @@ def test_a_returning_customer_is_found_opened_at_the_end_and_erased(page, shop, 
     page.get_by_label("Type the customer's id").fill("rita")
     press(page, "Erase everything")
     expect(page.get_by_role("status")).to_contain_text("1 record, 1 conversation")
+
+
+def test_back_and_an_old_tab_undo_nobodys_change(page, shop, owner, api):
+    stored = "/collections/backed/records/k"
+    api.put(stored, json={"value": {"status": "new", "note": "", "city": ""}})
+    page.goto("/console/data/backed/record?key=k")
+    page.get_by_label("status", exact=True).fill("packed")
+    press(page, "Save")
+    expect(page.get_by_role("status")).to_have_text("Record saved.")
+    api.put(stored, json={"value": {"status": "sent", "note": "", "city": "Omsk"}})
+    page.go_back()
+    page.get_by_label("note", exact=True).fill("Fragile")
+    press(page, "Save")
+    expect(page.get_by_role("status")).to_have_text("Record saved.")
+    assert api.get(stored).json()["value"] == {"status": "sent", "note": "Fragile", "city": "Omsk"}
+
+    file = shop.server.folder / "deskhand.yaml"
+    before = file.read_text()
+    try:
+        page.goto("/console/data")
+        owner.post("/console/data", saving="on", default_ttl="7d")
+        press(page, "Save settings")
+        expect(page.get_by_role("status")).to_contain_text("Settings saved.")
+        expect(page.get_by_label("Default lifetime")).to_have_value("7d")
+
+        page.goto("/console/data/backed/rules")
+        owner.post("/console/data/backed/rules", ttl="5d", key_case="lower")
+        page.get_by_label("Lifetime").fill("6d")
+        press(page, "Add a field")
+        page.keyboard.type("total\n")
+        expect(page.get_by_role("alert")).to_contain_text("changed the same setting")
+        page.wait_for_load_state()
+        press(page, "Save")
+        expect(page.get_by_role("status")).to_contain_text("Settings saved.")
+        assert "backed: {ttl: 6d, key_case: lower, fields: {total: number}}" in file.read_text()
+    finally:
+        owner.publish()
+        file.write_text(before)
+        owner.publish()

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from urllib.parse import urlencode
 
-from deskhand.server.console.request import ConsoleRequest
+from deskhand.server.console.request import ConsoleRequest, whole_number
 
 PAGE_ROWS = 50
 # A cursor holds the value that is sorted by, and proxies refuse an address of 8 KB.
@@ -16,20 +16,32 @@ class Pager:
     next: str | None
 
 
-def changed_address(request: ConsoleRequest, **changes: str | list[str]) -> str:
-    """Return the address of this list's first page, with some parameters replaced."""
-    dropped = {"cursor", "back", *changes}
+def changed_address(
+    request: ConsoleRequest, *, same_page: bool = False, **changes: str | list[str]
+) -> str:
+    """Return the address of this list's first page, or of this one, with parameters replaced."""
+    dropped = {*changes} if same_page else {"cursor", "back", "page", *changes}
     pairs = [pair for pair in request.http.query_params.multi_items() if pair[0] not in dropped]
     query = urlencode([*pairs, *((name, new) for name, new in changes.items() if new)], doseq=True)
     return f"?{query}"
 
 
-def pager(request: ConsoleRequest, next_cursor: str | None) -> Pager:
+def page_number(request: ConsoleRequest) -> int:
+    return max(whole_number("page", request.asked("page") or "1"), 1)
+
+
+def pager(request: ConsoleRequest, next_cursor: str | None, number: int | None = None) -> Pager:
+    """Give the page's `number` if its list can find a page by that, once the trail has run out."""
     cursor, back = request.asked("cursor"), request.http.query_params.getlist("back")
     trail = [*back, cursor] if cursor else []
     while sum(map(len, trail)) > _TRAIL_CHARS:
         del trail[0]
+
+    def link(step: int, cursor: str, back: list[str]) -> str:
+        page = str(number + step) if number and number + step > 1 else ""
+        return changed_address(request, page=page, cursor=cursor, back=back)
+
     return Pager(
-        changed_address(request, cursor="".join(back[-1:]), back=back[:-1]) if cursor else None,
-        changed_address(request, cursor=next_cursor, back=trail) if next_cursor else None,
+        link(-1, "".join(back[-1:]), back[:-1]) if cursor or (number or 1) > 1 else None,
+        link(1, next_cursor, trail) if next_cursor else None,
     )

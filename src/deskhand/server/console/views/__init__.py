@@ -6,6 +6,7 @@ from deskhand.server.console.views import (
     answering,
     cache,
     chat,
+    collection,
     conversations,
     customers,
     data,
@@ -14,6 +15,7 @@ from deskhand.server.console.views import (
     processes,
     publications,
     record,
+    rules,
     signing_in,
     transfer,
 )
@@ -21,7 +23,8 @@ from deskhand.server.console.views import (
 ALL_PAGES = [
     part.pages
     for part in (
-        *(signing_in, data, record, transfer, conversations, customers, processes),
+        *(signing_in, data, collection, rules, record, transfer),
+        *(conversations, customers, processes),
         *(inbox, answering, overview, agents, chat, publications, cache, access),
     )
 ]

@@ -5,12 +5,15 @@ from typing import Any
 from starlette.responses import Response
 
 from deskhand.errors import DeskhandError, NotFound, VersionConflict
+from deskhand.records.results import expiry
+from deskhand.server.console import record_history, typed_input
 from deskhand.server.console.addresses import address
+from deskhand.server.console.columns import commonest_fields
 from deskhand.server.console.conflicts import changed_fields, combined
 from deskhand.server.console.fields import FieldRow, Fields
 from deskhand.server.console.language import _
 from deskhand.server.console.request import ConsoleRequest, Pages, whole_number
-from deskhand.server.console.views.data import collection_counts, columns_of
+from deskhand.server.console.views.data import collection_counts
 
 pages = Pages("staff")
 
@@ -23,7 +26,9 @@ async def new_record_form(request: ConsoleRequest) -> Response:
     values = {
         k: v for each in others if isinstance(each.value, dict) for k, v in each.value.items()
     }
-    rows = [FieldRow(name, FieldRow.of(name, values[name]).kind) for name in columns_of(others)]
+    rows = [
+        FieldRow(name, FieldRow.of(name, values[name]).kind) for name in commonest_fields(others)
+    ]
     return await _new_record_page(request, collection, Fields(rows or [FieldRow("")]))
 
 
@@ -40,6 +45,13 @@ async def _new_record_page(
     )
 
 
+async def _expiry_and_customer(request: ConsoleRequest) -> dict[str, Any]:
+    return {
+        "ttl": typed_input.ttl(request.sent("ttl"), await request.records.settings()),
+        "customer": request.sent("customer").strip() or None,
+    }
+
+
 @pages.post("/new-record")
 async def create(request: ConsoleRequest) -> Response:
     collection, fields = request.sent("collection").strip(), Fields.from_request(request)
@@ -48,9 +60,8 @@ async def create(request: ConsoleRequest) -> Response:
             return await _new_record_page(request, collection, fields.switched(skip_empty=True))
         made = await request.records.set(
             *(collection, request.sent("key"), fields.value(skip_empty=True)),
-            ttl=request.sent("ttl").strip() or None,
-            customer=request.sent("customer").strip() or None,
             if_version=0,
+            **await _expiry_and_customer(request),
         )
     except VersionConflict:
         taken = VersionConflict(f"{collection} has a record with this key already. Choose another.")
@@ -79,17 +90,13 @@ async def _record_page(request: ConsoleRequest, **editing: Any) -> Response:
         "version": found.version if found else 0,
         "meanwhile": {},
     }
-    earlier = [change.value if change.has_value else None for change in history[1:]]
     return await request.show(
         "record.html",
         collection=collection,
         key=found.key if found else key,
         record=found,
         rules=(await request.records.settings()).rules(collection),
-        history=[
-            (change, changed_fields(before, change.value))
-            for change, before in zip(history, [*earlier, None], strict=False)
-        ],
+        history=list(record_history.entries(history)),
         **stored | editing,
     )
 
@@ -101,14 +108,12 @@ async def save(request: ConsoleRequest) -> Response:
         request.asked("key"),
         Fields.from_request(request),
     )
-    version, ttl = (
-        whole_number("version", request.sent("version")),
-        request.sent("ttl").strip() or None,
-    )
+    version = whole_number("version", request.sent("version"))
     try:
         if request.sent("switch"):
             return await _record_page(request, fields=fields.switched(), version=version)
-        await request.records.edit(collection, key, fields.value(), if_version=version, ttl=ttl)
+        value, beside = fields.value(), await _expiry_and_customer(request)
+        await request.records.edit(collection, key, value, if_version=version, **beside)
     except VersionConflict:
         return await _conflict(request, fields, version)
     except DeskhandError as error:
@@ -127,7 +132,8 @@ async def _conflict(request: ConsoleRequest, fields: Fields, version: int) -> Re
         )
         return await _record_page(request, error=VersionConflict(gone), fields=fields, version=0)
     history = await request.records.history(collection, key)
-    opened = next((change.value for change in history if change.version == version), None)
+    then = next((change for change in history if change.version == version), None)
+    opened = then and then.value
     mine = fields.value()
     both = combined(opened, mine, current.value)
     if isinstance(opened, dict) and isinstance(mine, dict) and isinstance(current.value, dict):
@@ -140,6 +146,11 @@ async def _conflict(request: ConsoleRequest, fields: Fields, version: int) -> Re
         meanwhile = {name: current.value.get(name, _("(removed)")) for name in changed}
     else:
         meanwhile = {_("Value"): current.value}
+    if then and then.customer != current.customer:
+        meanwhile[_("Customer")] = current.customer or _("(removed)")
+    if then and then.expires is not None and expiry(then.expires) != current.expires_at:
+        ends = current.expires_at
+        meanwhile[_("Expires")] = f"{ends:%Y-%m-%d %H:%M} UTC" if ends else _("Never")
     error = VersionConflict(
         f"This record changed while you were editing, so nothing was saved. {advice} "
         "Check it, then save again."
