@@ -70,9 +70,11 @@ async def test_matches(records, fill, declared):
     assert await found(records, "matches", "茶") == [cells[5]]
 
 
-async def test_an_undeclared_field_says_what_it_could_not_compare(records, fill):
+async def test_an_undeclared_field_says_what_it_could_not_compare(records, fill, caplog):
     await fill([1, "250", 2, 3, *["4511,66"] * 12, None, "11.05.2026"])
     assert await records.tally("c", [("f", "lte", 300)]) == Count(3, {"f": 14})
+    assert await records.count("c", [("f", "lte", 300)]) == 3
+    assert "could not read 'f' in 14 records" in caplog.text
     assert (await records.query("c", [("f", "lte", 300)], limit=1)).unreadable == {"f": 14}
     assert (await records.query("c", order_by="f")).unreadable == {"f": 14}
     assert (await records.query("c", order_by="f", numeric_text=True)).unreadable == {"f": 13}

@@ -6,6 +6,7 @@ import random
 import pytest
 
 from deskhand.records import Access, Author, customers, index_search, indexes, indexing, upkeep
+from deskhand.records.bulk import BulkRow
 from tests.support.waiting import eventually
 
 CELLS = [
@@ -120,6 +121,16 @@ async def test_an_index_is_built_in_the_background(store, records, configure):
         await eventually(is_ready)
     assert await records.count("c", [("price", "lt", 10)]) == 10
     assert len(await entries_of(store)) == 30
+
+
+async def test_an_import_reaches_the_index(records, configure):
+    await configure(collections={"c": {"fields": {"price": "number"}}})
+    await records.set("c", "0", {"price": 500})
+    rows = [BulkRow(f"Row {n}", f"{n}", f'{{"price":{n}}}', None, None) for n in range(30)]
+    await records.bulk_set("c").run([rows[:20], rows[20:]], dry_run=False)
+    assert await records.count("c", [("price", "lt", 10)]) == 10
+    dearest = await records.query("c", order_by="price", descending=True, limit=1)
+    assert dearest.records[0].key == "29"
 
 
 async def test_erasure_reaches_an_index_that_is_being_dropped(store, records, configure):

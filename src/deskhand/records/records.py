@@ -1,5 +1,6 @@
 """The object through which every interface reaches records."""
 
+import logging
 import math
 from collections.abc import Awaitable, Callable, Iterable, Mapping
 from datetime import timedelta
@@ -29,11 +30,14 @@ from deskhand.records.results import (
     RecordPage,
     Taken,
     Usage,
+    unreadable_warning,
 )
 from deskhand.records.store import Store
 from deskhand.records.values import decode_value, encode_value
 from deskhand.records.view import Span, View
 from deskhand.records.writes import Operation, Outcome, Take, Write
+
+log = logging.getLogger(__name__)
 
 T = TypeVar("T")
 
@@ -90,7 +94,11 @@ class Records:
         match: Literal["all", "any"] = "all",
         prefix: str = "",
     ) -> int:
-        return (await self.tally(collection, where, match=match, prefix=prefix)).count
+        """A bare number cannot tell of cells that were not read, so that is logged."""
+        counted = await self.tally(collection, where, match=match, prefix=prefix)
+        if counted.unreadable:
+            log.warning("%s", unreadable_warning(collection, counted.unreadable))
+        return counted.count
 
     async def tally(
         self,
