@@ -156,7 +156,8 @@ RULE_SETS = st.fixed_dictionaries(
         "ttl": st.sampled_from(["1d", "never"]),
         "fields": st.dictionaries(FIELDS, st.sampled_from(["text", "date"]), max_size=3),
         "schema": st.fixed_dictionaries(
-            {}, optional={"required": st.sampled_from([["a"], ["a", "b"], [1, {"z": 1, "a": 2}]])}
+            {},
+            optional={"required": st.sampled_from([["a", "b"], ["b", "a"], [1, {"z": 1, "a": 2}]])},
         ),
     },
 )

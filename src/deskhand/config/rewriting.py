@@ -70,8 +70,14 @@ def differences(old: Any, new: Any, *place: str) -> Changes:
     # As text, true is not 1.
     if repr(old) == repr(new):
         return {}
-    names = all(isinstance(each, list) and all(type(x) is str for x in each) for each in (old, new))
-    return {place: tuple(new) if isinstance(new, list) and not names else new}
+    exact = isinstance(new, list) and not _only_adds_and_removes_names(old, new)
+    return {place: tuple(new) if exact else new}
+
+
+def _only_adds_and_removes_names(old: Any, new: list[Any]) -> bool:
+    if not (isinstance(old, list) and all(type(item) is str for item in (*old, *new))):
+        return False
+    return new == [name for name in old if name in new] + [name for name in new if name not in old]
 
 
 def _meaning(data: Any) -> Any:

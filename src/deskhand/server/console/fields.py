@@ -56,7 +56,7 @@ class Fields:
 
     @classmethod
     def of(cls, value: Any, *, as_json: bool = False) -> "Fields":
-        fits = isinstance(value, dict) and len(value) <= _MOST_ROWS and all(map(_fits, value))
+        fits = isinstance(value, dict) and len(value) <= _MOST_ROWS and all(map(fits_a_box, value))
         if as_json or not fits:
             return cls(whole=_json(value, indent=2))
         return cls([FieldRow.of(name, item) for name, item in value.items()])
@@ -108,7 +108,8 @@ class Fields:
         return value
 
 
-def _fits(name: str) -> bool:
+def fits_a_box(name: str) -> bool:
+    """Say whether a field's name comes back from a form as it went in."""
     return bool(name) and name == name.strip() and not CONTROL_CHARACTER.search(name)
 
 

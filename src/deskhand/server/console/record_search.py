@@ -15,8 +15,9 @@ from deskhand.server.console.conditions import ConditionInput, to_conditions
 from deskhand.server.console.paging import PAGE_ROWS
 from deskhand.text.typed import read_date, read_number
 
-# A count may read a whole collection, and the page must not wait long for that unasked.
-COUNT_SECONDS = 1.0
+# A count may read a whole collection, so a large one's page does not wait for it unasked.
+ALWAYS_COUNTED_RECORDS = 50_000
+COUNT_SECONDS = 0.05
 
 
 class Unreadable(NamedTuple):

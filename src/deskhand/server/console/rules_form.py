@@ -9,6 +9,7 @@ from deskhand.config.units import format_duration
 from deskhand.errors import InvalidArguments, InvalidJson
 from deskhand.i18n import N_
 from deskhand.records import parse_json
+from deskhand.server.console.fields import fits_a_box
 from deskhand.server.console.request import ConsoleRequest
 
 FIELD_TYPES = {"number": N_("Number"), "date": N_("Date"), "text": N_("Text")}
@@ -17,7 +18,10 @@ FIELD = "fields."
 
 
 def entries_of(rules: CollectionRules) -> dict[str, str]:
-    """Return the form's text for each rule. A rule that is at its default has none."""
+    """Return the form's text for each rule. A rule that is at its default has none.
+
+    A field that a form cannot name, such as the whole value, is left out and so stays declared.
+    """
     schema = rules.value_schema
     return {
         "ttl": format_duration(rules.ttl) if rules.ttl else "",
@@ -26,7 +30,7 @@ def entries_of(rules: CollectionRules) -> dict[str, str]:
         "keys_from": rules.keys_from or "",
         "on_erase": "free" if rules.on_erase == "free" else "",
         "schema": json.dumps(schema, ensure_ascii=False, indent=2) if schema else "",
-        **{FIELD + name: kind for name, kind in rules.fields.items()},
+        **{FIELD + name: kind for name, kind in rules.fields.items() if fits_a_box(name)},
     }
 
 

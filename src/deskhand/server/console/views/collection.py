@@ -9,7 +9,7 @@ from deskhand.server.console import conditions
 from deskhand.server.console.columns import Columns
 from deskhand.server.console.language import _
 from deskhand.server.console.paging import PAGE_ROWS, changed_address, page_number, pager
-from deskhand.server.console.record_search import Found, RecordSearch
+from deskhand.server.console.record_search import ALWAYS_COUNTED_RECORDS, Found, RecordSearch
 from deskhand.server.console.request import ConsoleRequest, Pages, whole_number
 from deskhand.server.console.views.data import state_of_store
 
@@ -21,13 +21,14 @@ async def table(request: ConsoleRequest) -> Response:
     collection, query = request.asked("collection"), request.http.query_params
     typed, state = conditions.from_query(query), await state_of_store(request)
     sort, descending, error = request.asked("sort"), bool(request.asked("down")), None
-    number = page_number(request)
+    number, count = page_number(request), await request.records.count(collection)
+    must_count = count <= ALWAYS_COUNTED_RECORDS or bool(request.asked("count"))
     try:
         search = RecordSearch(
             *(request.records, collection, state["settings"], typed),
             *(request.asked("prefix").strip(), sort, descending),
         )
-        found = await search.run(number, request.asked("cursor"), bool(request.asked("count")))
+        found = await search.run(number, request.asked("cursor"), must_count)
     except (InvalidArguments, InvalidKey) as refused:
         found, error = Found(), refused
 
@@ -42,7 +43,7 @@ async def table(request: ConsoleRequest) -> Response:
         "collection.html",
         error=error,
         collection=collection,
-        count=await request.records.count(collection),
+        count=count,
         found=found,
         unfinished=await request.records.unfinished_indexes(collection),
         skipped=(number - 1) * PAGE_ROWS,
