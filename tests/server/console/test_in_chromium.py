@@ -101,6 +101,9 @@ def test_a_shops_day(chromium, tmp_path):
         expect(page.locator(".call code")).to_have_text(
             ["datastore_get", "datastore_set", "refund"]
         )
+        expect(page.locator("#chat")).to_contain_text("Shall we refund $12 for order 0042?")
+        shop.model.will("A manager will decide.")
+        say(page, "Yes")
 
         follow(page, "Data", "leads", "555")
         page.wait_for_load_state()
@@ -129,7 +132,7 @@ def test_a_shops_day(chromium, tmp_path):
         assert live_tools() == ["refund"]
 
         follow(page, "Processes")
-        expect(page.get_by_text("Refund $12 to anna for order 0042?")).to_be_visible()
+        expect(page.get_by_text("Refund $12 to anna for order 0042?").first).to_be_visible()
         press(page, "Approve")
         expect(page.locator("dd .pill")).to_have_text("Succeeded")
         follow(page, "Data", "orders")
