@@ -21,7 +21,7 @@ import xlsxwriter
 from tests.support.postgres import Cluster, find_binaries
 from tests.support.projects import COMMAND, deskhand, write_project
 
-MOST_SECONDS, MOST_MEGABYTES = 20, 300
+MOST_SECONDS, MOST_MEGABYTES = 10, 300
 NAMES = ["Анна Петрова", "สมชาย ใจดี", "José Müller", "Mali Chen", "Oleg Smirnov"]
 STATUSES = ["new", "paid", "shipped", "returned"]
 
@@ -66,7 +66,7 @@ def megabytes(pid):
 
 
 def measure(project, file, url):
-    options = ["--key", "order", "--customer-column", "customer", "--json"]
+    options = ["--key", "order", "--customer-column", "customer", "--guess-types", "--json"]
     command = [*COMMAND, "-C", project, "data", "import", "orders", file, *options]
     env = {**os.environ, "DESKHAND_DATABASE_URL": url}
     began, cpu_before, peak = time.perf_counter(), sum(os.times()[2:4]), 0

@@ -39,14 +39,14 @@ AlwaysJson = Annotated[bool, typer.Option("--json", hidden=True)]
 AnyOf = Annotated[bool, typer.Option("--any", help="One condition is enough.")]
 
 
-def _person() -> "Author":
+def as_operator() -> "Author":
     from deskhand.records import Author
 
     return Author(person=context.person())
 
 
 def with_records(command: Callable[["Records"], Awaitable[T]]) -> T:
-    return context.in_project(lambda project: command(project.records.acting_as(_person())))
+    return context.in_project(lambda project: command(project.records.acting_as(as_operator())))
 
 
 def _conditions(where: list[str] | None) -> list[tuple[str, str, Any]]:
@@ -279,6 +279,6 @@ def erase(customer: str) -> None:
     async def erase_if_known(project: "Project") -> dict[str, int]:
         if (await project.customers.data(customer)).is_empty:
             context.notice(f"No customer has the id {customer!r}. Check how it is spelled.")
-        return await project.erase_customer(customer, by=_person())
+        return await project.erase_customer(customer, by=as_operator())
 
     context.show_json(context.in_project(erase_if_known))

@@ -19,7 +19,7 @@ def _timezone(name: str) -> str:
     return name
 
 
-def _locale(name: str) -> str:
+def parse_locale(name: str) -> str:
     import babel
 
     try:
@@ -46,4 +46,4 @@ TextReplacements = dict[
     Annotated[str | dict[str, str], BeforeValidator(_replacement)],
 ]
 TimeZone = Annotated[str, AfterValidator(_timezone)]
-Locale = Annotated[str, AfterValidator(_locale)]
+Locale = Annotated[str, AfterValidator(parse_locale)]

@@ -56,10 +56,11 @@ def _convert(body: bytes, content_type: str, url: str) -> ParsedDocument:
         from deskhand.documents.pdf import read_pdf
 
         return ParsedDocument(*clean(*read_pdf(body)))
-    if kind == "zip":
-        from deskhand.documents.office import read_office
+    if kind in ("zip", "old_office"):
+        from deskhand.documents.office import read_office, read_old_office
 
-        if (markdown := read_office(body, url)) is not None:
+        markdown = read_office(body, url) if kind == "zip" else read_old_office(body)
+        if markdown is not None:
             return ParsedDocument(*clean(_first_heading(markdown), markdown))
     if kind or not kinds.may_be_readable(content_type):
         raise kinds.unsupported(media_type)

@@ -15,6 +15,8 @@ SAMPLE_CHARS = 64 * 1024
 _SAMPLE_ROWS = 100
 _SAMPLE_LINE_CHARS = 2000
 _STATED_DELIMITER = re.compile(r'"?sep=(.)"?[ \t]*(?:\r\n?|\n)', re.IGNORECASE)
+_DECIMAL_COMMA = re.compile(r"(?<=\d),(?=\d+\D*$)")
+_BARE_COMMA = re.compile(r",(?! )")
 # clevercsv changes a global limit while it works.
 _detecting = threading.Lock()
 
@@ -32,6 +34,10 @@ def detect_delimiter(start: str, candidates: Iterable[str] = DELIMITERS) -> str:
     even_rows = {each: _even_rows(start, each) for each in candidates}
     if not (most := max(even_rows.values())):
         return ","
+    # A title or a total with as many commas as a row can put the comma a few rows ahead.
+    for each, rows in even_rows.items():
+        if each != "," and 2 * rows >= most == even_rows.get(",") and _owns_commas(start, each):
+            return each
     # clevercsv favours more columns, so commas in every address would outweigh an even tab.
     tied = [each for each, rows in even_rows.items() if rows == most]
     # Headings and numbers may all hold a comma. Any other sign in every row is no accident.
@@ -52,6 +58,14 @@ def _even_rows(start: str, delimiter: str) -> int:
     """Count the rows that the delimiter splits into the commonest number of cells."""
     rows = first_rows(start, delimiter, _SAMPLE_ROWS)
     return max(Counter(len(row) for row in rows if len(row) > 1).values(), default=0)
+
+
+def _owns_commas(start: str, delimiter: str) -> bool:
+    """Say whether the commas between this delimiter's cells are all in amounts or in prose."""
+    rows = first_rows(start, delimiter, _SAMPLE_ROWS)
+    cells = [cell for row in rows if len(row) > 1 for cell in row]
+    rest = [_DECIMAL_COMMA.sub("", cell) for cell in cells]
+    return rest != cells and not any(map(_BARE_COMMA.search, rest))
 
 
 def first_rows(start: str, delimiter: str, count: int, *, padded: bool = True) -> list[list[str]]:

@@ -31,6 +31,12 @@ _CANDIDATES = (
 )
 # A word or two give chardet a near tie, in which `£5` would become `Ł5`. The commoner one wins it.
 _HEAD_START = {"cp1252": 0.015, "cp1251": 0.01, "cp874": 0.005}
+# This is what Excel writes on a computer that is set to the language.
+_CODE_PAGES = {"th": "cp874", **dict.fromkeys(("ru", "uk", "be", "bg"), "cp1251")}
+_LOCAL_HEAD_START = 0.04
+_CP1251_CAPITALS = re.compile(rb"(?<![\x80-\xff])[\xa8\xc0-\xdf]{2,}+(?![\x80-\xff])")
+_CP1251_LOWER = bytes.maketrans(bytes(range(0xC0, 0xE0)), bytes(range(0xE0, 0x100)))
+_FOR_FILES = re.compile(r"utf-(8|16|32)|cp\d|iso8859|koi8|mac-|gb|big5|euc|shift|tis|ascii")
 _SAMPLE_LINES = 500
 _BLOCK_BYTES = 64 * 1024
 _START_BYTES = 4096
@@ -43,14 +49,25 @@ def decode(body: bytes, content_type: str = "", *, is_html: bool = False) -> str
     return codec_of(body, content_type, is_html=is_html).decode(body, "replace")[0]
 
 
-def codec_of(body: bytes, content_type: str = "", *, is_html: bool = False) -> codecs.CodecInfo:
+def codec_of(
+    body: bytes, content_type: str = "", *, is_html: bool = False, locale: str = "en"
+) -> codecs.CodecInfo:
     """Ask, in a browser's order, the byte order mark, the header, the markup and chardet."""
     for mark, name in _BYTE_ORDER_MARKS.items():
         if body.startswith(mark):
             return codecs.lookup(name)
     in_header = _CHARSET.search(content_type)
     codec = _labelled_codec(in_header[1]) if in_header else None
-    return codec or _declared_in_markup(body, is_html) or codecs.lookup(_guess(body))
+    return codec or _declared_in_markup(body, is_html) or codecs.lookup(_guess(body, locale))
+
+
+def named_codec(name: str) -> codecs.CodecInfo | None:
+    """Look up an encoding that a person names, by Python's name for it or the web's."""
+    try:
+        codec = codecs.lookup(name)
+    except (LookupError, ValueError):
+        return _labelled_codec(name) if name.isascii() else None
+    return codec if _FOR_FILES.match(codec.name) else None
 
 
 def _labelled_codec(label: str) -> codecs.CodecInfo | None:
@@ -82,7 +99,7 @@ def _meta_label(meta: str) -> str:
     return attributes.get("charset", "")
 
 
-def _guess(body: bytes) -> str:
+def _guess(body: bytes, locale: str) -> str:
     start = body[:_START_BYTES]
     # UTF-16 has its NULs all at even or all at odd places. Stray ones must not pass for it.
     if abs(start[::2].count(0) - start[1::2].count(0)) > max(2, len(start) // 50):
@@ -90,14 +107,22 @@ def _guess(body: bytes) -> str:
         sample = start[: start.index(0) // 2 * 2 + _UTF16_SAMPLE_BYTES]
     elif _is_utf8(sample := b"\n".join(islice(_non_ascii_lines(body), _SAMPLE_LINES))):
         return "utf-8"
+    scores = _scores(sample)
+    # chardet knows Cyrillic by its small letters, and those of KOI8-R are windows-1251's capitals.
+    lowered = _CP1251_CAPITALS.sub(lambda word: word[0].translate(_CP1251_LOWER), sample)
+    if "cp1251" in scores and lowered != sample:
+        scores["cp1251"] = max(scores["cp1251"], _scores(lowered).get("cp1251", 0))
+    head_start = _HEAD_START | {_CODE_PAGES.get(locale.partition("_")[0]): _LOCAL_HEAD_START}
+    return max(scores, key=lambda name: scores[name] + head_start.get(name, 0))
 
+
+def _scores(sample: bytes) -> dict[str, float]:
     from chardet import detect_all
 
     matches = detect_all(
         sample, ignore_threshold=True, compat_names=False, include_encodings=_CANDIDATES
     )
-    scores = {match["encoding"] or "utf-8": match["confidence"] for match in matches}
-    return max(scores, key=lambda name: scores[name] + _HEAD_START.get(name, 0))
+    return {match["encoding"] or "utf-8": match["confidence"] for match in matches}
 
 
 def _non_ascii_lines(body: bytes) -> Iterator[bytes]:

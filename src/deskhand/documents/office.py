@@ -1,14 +1,15 @@
-"""Reads DOCX and XLSX. Call this only in a worker: a hostile file can take any memory."""
+"""Reads DOCX, XLSX and XLS. Call this only in a worker: a hostile file can take any memory."""
 
 import io
 import zipfile
 
 from deskhand import limits
+from deskhand.documents.cells import Cell, is_filled, shown_text
 from deskhand.documents.html.markdown import write_markdown
 from deskhand.documents.html.parsing import parse
 from deskhand.documents.html.tree import visible_tree
 from deskhand.documents.tables import markdown_table
-from deskhand.documents.workbook import cell_text, cell_value, visible_sheets
+from deskhand.documents.workbook import Workbook, refuse_password
 from deskhand.errors import ContentTooLarge, DeskhandError, UnsupportedContent
 
 _STYLES = "p[style-name='Title'] => h1:fresh"
@@ -29,7 +30,7 @@ def read_office(body: bytes, url: str) -> str | None:
             raise ContentTooLarge(
                 f"The document unpacks to over {limits.OFFICE_XML_BYTES // 2**20} MB. Split it up."
             )
-        return _docx(body, url) if kind == "word/document" else _xlsx(body)
+        return _docx(body, url) if kind == "word/document" else _workbook(body)
     except (DeskhandError, MemoryError):
         raise
     except Exception:  # The libraries raise whatever their parsers meet.
@@ -44,10 +45,23 @@ def _docx(body: bytes, url: str) -> str:
     return write_markdown(visible_tree(parse(html.value)), url)
 
 
-def _xlsx(body: bytes) -> str:
+def read_old_office(body: bytes) -> str | None:
+    """Return the markdown of an XLS file, or None for another file in that container."""
+    refuse_password(body)
+    has_workbook, has_text = (n.encode("utf-16-le") in body for n in ("Workbook", "WordDocument"))
+    return _workbook(body) if has_workbook and not has_text else None
+
+
+def _workbook(body: bytes) -> str:
+    """What was hidden from the file's readers is left out, since anyone may ask an agent."""
     sections = []
-    for sheet in visible_sheets(body):
-        rows = ([cell_text(cell_value(cell)) for cell in row] for row in sheet.to_python())
-        if table := markdown_table(rows):
+    for sheet in Workbook(body).visible_sheets():
+        if table := markdown_table(_shown(cells) for _, cells in sheet.rows(hidden=False)):
             sections.append(f"## {sheet.name}\n\n{table}")
     return "\n\n".join(sections)
+
+
+def _shown(row: list[Cell]) -> list[str]:
+    """A title that is merged across the table stands once, and a merged price in each column."""
+    is_title = sum(map(is_filled, row)) == 1
+    return [shown_text(cell) if not is_title or is_filled(cell) else "" for cell in row]

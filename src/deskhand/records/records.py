@@ -11,7 +11,7 @@ from deskhand.config.data import DataSettings
 from deskhand.config.units import format_duration, parse_lifetime
 from deskhand.errors import CollectionNotAllowed, InvalidArguments
 from deskhand.ids import checked_id, optional_id
-from deskhand.records import counts, history, indexes, indexing, transactions, upkeep
+from deskhand.records import counts, history, indexes, indexing, key_columns, transactions, upkeep
 from deskhand.records.access import Access, Author
 from deskhand.records.bulk import BulkSet
 from deskhand.records.conditions import ConditionLike
@@ -281,6 +281,16 @@ class Records:
         collection = collection_name(collection)
         self._access.check_write(collection)
         return BulkSet(store, collection, self._access, self._author, _seconds(ttl))
+
+    async def key_column(self, collection: str) -> str | None:
+        """Return the column from which the collection's last import took its keys."""
+        store, (collection, _) = self._live_store("key_column"), await self._readable(collection)
+        return await key_columns.read(store.database, store.project, collection)
+
+    async def remember_key_column(self, collection: str, column: str) -> None:
+        store, collection = self._live_store("remember_key_column"), collection_name(collection)
+        self._access.check_write(collection)
+        await key_columns.save(store.database, store.project, collection, column)
 
     async def history(self, collection: str, key: str) -> list[Change]:
         """Return the key's latest changes, newest first."""

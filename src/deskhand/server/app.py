@@ -12,7 +12,7 @@ from deskhand import errors
 from deskhand.http.responses import refusal
 from deskhand.project import Project
 from deskhand.server import channels, console, hooks, mcp_http, openai, status
-from deskhand.server.api import admin, agents, conversations, records, runs, transactions
+from deskhand.server.api import admin, agents, conversations, imports, records, runs, transactions
 from deskhand.server.callers import told_to
 from deskhand.server.observing import Metrics, Observer
 from deskhand.server.turns import Turns
@@ -52,6 +52,7 @@ def create_app(project: Project) -> FastAPI:
         hooks.router(project),
         records.collection_router(project),
         transactions.router(project),
+        imports.router(project),
         conversations.router(project),
         conversations.handoff_router(project),
         runs.router(project),

@@ -82,7 +82,7 @@ def _most_bytes(scope: Scope) -> int:
     # These end in a name, and a process or an agent may be named like one of the routes below.
     if scope["method"] != "POST" or path.startswith(("/hooks/", "/mcp/")):
         return limits.REQUEST_BYTES
-    if path.endswith("/import"):
+    if path.endswith(("/import", "/import/preview")):
         return limits.IMPORT_BYTES
     takes_attachments = path.endswith("/messages") or path == "/v1/chat/completions"
     return limits.MESSAGE_REQUEST_BYTES if takes_attachments else limits.REQUEST_BYTES

@@ -12,7 +12,7 @@ from datetime import UTC, datetime
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from deskhand.documents.workbook import cell_text
+from deskhand.documents.cells import cell_text
 from deskhand.errors import InvalidFile, InvalidJson
 from deskhand.records import Record, parse_json
 from deskhand.transfer.formulas import unescape
@@ -169,3 +169,11 @@ def restore(cells: dict[str, Any], format: str) -> ExportedRecord | None:
     if not is_export(cells):
         return None
     return from_object(cells) if format in ("json", "jsonl") else from_cells(cells)
+
+
+def has_expired(row: Mapping[str, Any], now: float) -> bool:
+    """A cell that is no time is for the import to refuse, since that names the row."""
+    try:
+        return (when := _expiry(row.get(EXPIRES_AT))) is not None and when <= now
+    except InvalidFile:
+        return False

@@ -9,9 +9,36 @@ from tempfile import TemporaryDirectory
 from deskhand import limits
 from deskhand.documents.kinds import binary_kind, text_kind
 from deskhand.errors import ContentTooLarge, InvalidFile
+from deskhand.records import Records
+from deskhand.records.names import collection_name
 from deskhand.transfer import delimited, json_rows, spool, table, text, workbook
 from deskhand.transfer.formats import format_of
-from deskhand.transfer.source import ImportSource
+from deskhand.transfer.options import Choices
+from deskhand.transfer.source import ImportSource, Target
+
+
+async def new_source(
+    choices: Choices, records: Records | None = None, collection: str | None = None
+) -> ImportSource:
+    """Return a source that knows what the collection expects of a file."""
+    if records is None:
+        return ImportSource(choices, Target())
+    settings = await records.settings()
+    if not collection:
+        return ImportSource(choices, Target(locale=settings.locale))
+    rules = settings.rules(collection_name(collection))
+    schema = rules.value_schema or {}
+    values = [record.value for record in (await records.query(collection, limit=20)).records]
+    in_use = [field for value in values if isinstance(value, dict) for field in value.items()]
+    named = [*schema.get("properties", ()), *schema.get("required", ()), *rules.fields]
+    target = Target(
+        rules,
+        settings.locale,
+        await records.key_column(collection),
+        known_fields=list(dict.fromkeys([*named, *(name for name, _ in in_use)])),
+        text_fields=[name for name, value in in_use if isinstance(value, str)],
+    )
+    return ImportSource(choices, target)
 
 
 @asynccontextmanager
@@ -28,8 +55,7 @@ async def open_source(path: Path, name: str | None, source: ImportSource) -> Asy
         return
     with TemporaryDirectory(prefix="deskhand-") as folder:
         rows_path = Path(folder, "rows")
-        source.format = "xlsx"
-        source.notes += await workbook.unpack(body, source.key, rows_path)
+        await workbook.unpack(body, source, rows_path)
         with rows_path.open("rb") as rows:
             table.read(spool.rows(rows), source)
             yield
@@ -49,12 +75,13 @@ def _content(path: Path, name: str) -> bytes:
 
 
 def _open_text(body: bytes, name: str, source: ImportSource) -> None:
-    content = text.TextFile(body, source.notes)
+    content = text.TextFile(body, source)
     start, named = content.start(), format_of(name)
     if (kind := text_kind(start)) in ("html", "other_markup"):
         raise _not_a_table(name)
     # JSON Lines alone has no other way to hold no rows.
     if not start.strip() and named != "jsonl":
+        source.reading.encoding = None
         raise InvalidFile(f"{name} is empty. Check that it was saved in full.")
     if named in ("json", "jsonl") or kind == "json":
         json_rows.read(content.whole(), source)

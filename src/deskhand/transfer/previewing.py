@@ -1,18 +1,19 @@
-"""Shows what a file holds before it is imported."""
+"""Shows how a file would be read, before it is imported."""
 
 import asyncio
 import os
-from dataclasses import dataclass
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from deskhand import limits
-from deskhand.transfer import layout
-from deskhand.transfer.source import ImportSource, normalize_name
-from deskhand.transfer.table import KEY_NAMES
-
-_JUDGED_ROWS = 1000
-_MOST_COLUMNS = 1000
+from deskhand.records import Records
+from deskhand.transfer import keys, layout
+from deskhand.transfer.column_types import MOST_COLUMNS, Converter, peek
+from deskhand.transfer.importing import note_expired, note_repeats
+from deskhand.transfer.options import Choices, Reading
+from deskhand.transfer.source import ImportSource, check_column
 
 
 @dataclass(frozen=True)
@@ -20,55 +21,79 @@ class Preview:
     format: str
     columns: list[str]
     rows: list[dict[str, Any]]
-    """These are the first few, as the file has them. A row of JSON may lack some of the columns."""
+    """These are the first few, with their columns' types. A row may lack some of the columns."""
     total: int
     key: str | None
-    """This column looks most like a key."""
+    """This column was asked for, held the last import's keys, or looks most like a key."""
     notes: list[str]
+    reading: Reading = field(default_factory=Reading)
 
 
 async def preview(
-    path: str | os.PathLike[str], *, name: str | None = None, rows: int = 10
+    path: str | os.PathLike[str],
+    *,
+    name: str | None = None,
+    rows: int = 10,
+    records: Records | None = None,
+    collection: str | None = None,
+    key: str | None = None,
+    encoding: str | None = None,
+    delimiter: str | None = None,
+    sheet: str | None = None,
+    header_row: int | None = None,
+    types: Mapping[str, str] | None = None,
+    guess_types: bool = False,
+    locale: str | None = None,
+    skip_hidden: bool = False,
+    keep_totals: bool = False,
 ) -> Preview:
-    """`name` is the user's name for the file, where `path` is a temporary one."""
+    """Read a file as `import_file` would, with the same options.
+
+    With `records` and `collection`, the project's locale and the collection's rules count too.
+    """
+    from deskhand.transfer.opening import new_source
+
+    choices = Choices(
+        *(key, encoding, delimiter, sheet, header_row, types or {}, guess_types),
+        *(locale, skip_hidden, keep_totals),
+    )
+    seen = await examine(Path(path), name, await new_source(choices, records, collection), rows)
+    if key and seen.columns:
+        check_column(key, seen.columns)
+    return seen
+
+
+async def examine(
+    path: Path, name: str | None, source: ImportSource, rows: int, *, has_ttl: bool = False
+) -> Preview:
+    """If this fails, the source still tells how far the reading got."""
     from deskhand.transfer.opening import open_source
 
-    source = ImportSource()
-    async with open_source(Path(path), name, source):
-        return await asyncio.to_thread(_summarize, source, rows)
+    async with open_source(path, name, source):
+        return await asyncio.to_thread(_summarize, source, rows, has_ttl)
 
 
-def _summarize(source: ImportSource, shown: int) -> Preview:
-    columns, total = dict.fromkeys(source.columns), 0
+def _summarize(source: ImportSource, shown: int, has_ttl: bool) -> Preview:
+    sampled, sample = peek(source)
+    key, is_export = keys.likely_key(sampled, sample, source), layout.is_export(sampled)
+    source.notes += keys.notes(key, sample, source) if key else []
+    converter, columns = Converter(source, sampled, sample, key), dict.fromkeys(sampled)
     first: list[dict[str, Any]] = []
-    for _, cells in source.rows:
+    distinct: set[int] = set()
+    total, expired, now = 0, 0, time.time()
+    for place, cells in source.rows:
         total += 1
-        if len(columns) < _MOST_COLUMNS and not cells.keys() <= columns.keys():
+        if len(columns) < MOST_COLUMNS and not cells.keys() <= columns.keys():
             columns |= dict.fromkeys(cells)
-        if total <= max(shown, _JUDGED_ROWS):
-            first.append(cells)
-    if layout.is_export(columns):
+        value = converter.convert(place, cells)
+        if (content := hash(repr(value))) not in distinct:
+            distinct.add(content)
+            expired += is_export and not has_ttl and layout.has_expired(cells, now)
+        if total <= shown:
+            first.append(value)
+    source.notes += converter.notes()
+    note_repeats(source, total - len(distinct))
+    note_expired(source, expired)
+    if is_export:
         source.notes.append("This is an export: records keep their types, customer and expiry.")
-    key = _likely_key(list(columns), first)
-    return Preview(source.format, list(columns), first[:shown], total, key, source.notes)
-
-
-def _likely_key(columns: list[str], rows: list[dict[str, Any]]) -> str | None:
-    if layout.is_export(columns) and layout.KEY in columns:
-        return layout.KEY
-    # An import leaves out a row that only repeats another.
-    rows = list({repr(row): row for row in rows}.values())
-    fitting = (name for name in sorted(columns, key=_key_rank) if _is_unique(name, rows))
-    return next(fitting, None)
-
-
-def _key_rank(column: str) -> int:
-    if normalize_name(column) in KEY_NAMES:
-        return 0
-    return 2 if column.startswith("column ") else 1
-
-
-def _is_unique(column: str, rows: list[dict[str, Any]]) -> bool:
-    cells = [row.get(column) for row in rows]
-    keys = {str(cell).strip() for cell in cells if type(cell) in (str, int)}
-    return len(keys) == len(rows) and all(0 < len(key) <= limits.KEY_BYTES for key in keys)
+    return Preview(source.format, list(columns), first, total, key, source.notes, source.reading)

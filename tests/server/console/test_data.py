@@ -170,3 +170,39 @@ def test_the_preview_of_a_large_file_says_when_its_records_would_expire(manager)
         headers={"X-CSRF-Token": manager.csrf},
     )
     assert "after 180 days" in preview.text and "Import 10,001 rows" in preview.text
+
+
+ORDERS = "№;Заказ;Сумма\n1;1001;1250,50\n2;1002;4502\nИтого по отчёту:;;5752,50\n".encode("cp1251")
+
+
+def test_an_import_tells_what_it_left_out_and_only_an_admin_declares(manager, owner):
+    def send(person, address, **query):
+        query |= {"collection": "sums", "name": "a.csv"}
+        headers = {"X-CSRF-Token": person.csrf}
+        return person.http.post(address, params=query, content=ORDERS, headers=headers)
+
+    wrong = send(manager, "/console/preview/import", encoding="utf-8").text
+    assert "not utf-8 text" in wrong and 'name="encoding"' in wrong
+    options = {"key": "Заказ", "type": "Сумма=number", "declare": "on"}
+    assert send(manager, "/console/import", **options).status_code == 403
+    done = send(owner, "/console/import", **options).text
+    for said in ("2 records added", "Rows left out: 1", "Row 4 was left out", "Declared as fields"):
+        assert said in done
+
+
+def test_the_api_previews_and_imports_a_file(api):
+    seen = api.post("/collections/sent/import/preview", content=ORDERS).json()
+    assert (seen["key"], seen["reading"]["suggested_fields"]) == ("Заказ", {"Сумма": "number"})
+    options = {"key": seen["key"], "type": "Сумма=number"}
+    done = api.post("/collections/sent/import", params=options, content=ORDERS).json()
+    assert (done["created"], done["reading"]["left_out"]) == (2, 1)
+    assert api.get("/collections/sent/records/1001").json()["value"]["Сумма"] == 1250.5
+
+
+def test_the_command_previews_and_declares(shop, tmp_path):
+    (file := tmp_path / "a.csv").write_bytes(ORDERS)
+    command = (shop.server.folder, "data", "import", "told", str(file))
+    assert "Encoding:   cp1251" in deskhand(*command, "--preview").stdout
+    done = deskhand(*command, "--key", "Заказ", "--guess-types", "--declare")
+    assert "2 created, 0 replaced, 0 unchanged, 1 left out." in done.stdout
+    assert "Declared as fields: Сумма." in done.stderr

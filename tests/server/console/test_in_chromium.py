@@ -223,6 +223,24 @@ def test_an_import_follows_the_file_that_was_chosen_last(page, tmp_path):
     expect(page.get_by_role("link", name="Open right")).to_be_visible()
 
 
+def test_an_import_is_corrected_in_its_preview(page, api, tmp_path):
+    content = "№;Заказ;Сумма, руб;Дата\n1;1001;1250,50;11.05.2026\n2;1002;4502;25.05.2026\n"
+    (file := tmp_path / "corrected.csv").write_bytes(f"{content}Итого:;;5752,5;".encode("cp1251"))
+    page.goto("/console/import")
+    page.get_by_label("File", exact=True).set_input_files(file)
+    expect(page.get_by_label("Key column")).to_have_value("Заказ")
+    page.get_by_label("Encoding").select_option("koi8-r")
+    expect(page.get_by_label("Key column")).not_to_have_value("Заказ")
+    page.get_by_label("Encoding").select_option("")
+    page.get_by_label("Type of Дата").select_option("")
+    expect(page.get_by_role("cell", name="11.05.2026")).to_be_visible()
+    page.get_by_label("Declare as fields").check()
+    press(page, "Import 2 rows")
+    expect(page.get_by_text("Declared as fields: Сумма, руб.")).to_be_visible()
+    value = api.get("/collections/corrected/records/1001").json()["value"]
+    assert (value["Сумма, руб"], value["Дата"]) == (1250.5, "11.05.2026")
+
+
 def test_markup_is_text_on_every_page_and_fits_a_phone(page, shop, api, owner, tmp_path):
     escaped = MARKUP.replace("<", "&lt;")
     (shop.server.folder / "site/x.html").write_text(f"<title>{escaped}</title><p>{escaped}</p>")

@@ -11,6 +11,8 @@ export function setUpImport(form) {
   let file, sending;
   let suggested = "";
   let isPreviewed = false;
+  // A choice that was made for other columns must not be sent again.
+  let hasNewColumns = true;
 
   function showProgress(text, done, total) {
     const bar = progress.querySelector("progress");
@@ -30,7 +32,12 @@ export function setUpImport(form) {
   async function send(address, doing, handle) {
     sending?.abort();
     const { signal } = (sending = new AbortController());
-    const query = new URLSearchParams([...new FormData(form), ["name", file.name]]);
+    const filled = [...new FormData(form)].filter(([, value]) => value);
+    const query = new URLSearchParams([...filled, ["name", file.name]]);
+    if (hasNewColumns) {
+      for (const name of ["key", "customer_column", "type"]) query.delete(name);
+      query.set("guess_types", "on");
+    }
     form.querySelector(":scope > [role=alert]")?.remove();
     form.ariaBusy = "true";
     showProgress(doing);
@@ -50,6 +57,7 @@ export function setUpImport(form) {
     // Or choosing the same file again, once it has been mended, would be no change.
     picker.value = "";
     preview.replaceChildren();
+    hasNewColumns = true;
     form.querySelector("[data-file-name]").textContent = file.name;
     if (collection.value && collection.value !== suggested) return;
     collection.value = suggested = file.name.replace(/\.\w+$/, "").replace(/[^\p{L}\p{M}\p{N}_-]+/gu, "_");
@@ -61,6 +69,7 @@ export function setUpImport(form) {
       const latest = rendered(await response.text());
       const focused = document.activeElement.id;
       preview.replaceChildren(latest);
+      hasNewColumns = !preview.querySelector("table");
       document.getElementById(focused)?.focus();
       isPreviewed = Boolean(preview.querySelector("button"));
     });
@@ -81,7 +90,10 @@ export function setUpImport(form) {
     document.getElementById("imported")?.focus();
   }
 
-  form.addEventListener("change", () => {
+  form.addEventListener("change", ({ target }) => {
+    if (target.name === "declare") return;
+    // A collection has its own key column, types and spelling of names.
+    if (target === collection || "findsColumns" in target.dataset) hasNewColumns = true;
     if (picker.files.length) takeFile();
     if (file) showPreview();
   });

@@ -1,0 +1,89 @@
+"""Finds the column that holds a table's keys."""
+
+import re
+from itertools import pairwise
+from typing import Any
+
+from deskhand import limits
+from deskhand.documents.cells import Formatted, cell_text
+from deskhand.transfer import layout
+from deskhand.transfer.source import ImportSource, find_column, normalize_name
+
+Sample = list[dict[str, Any]]
+
+KEY_NAMES = ("key", "id", "sku", "code", "артикул", "код", "номер", "รหัส")
+_IDENTIFIER = re.compile(
+    r"\b(key|id|sku|code|barcode|order|invoice|ref|артикул|код|штрихкод|заказ)\b"
+    r"|(номер|№|#) ?\w\w|\w (no\.?|number|#|№)$|[a-z]id$|รหัส|เลขที่|หมายเลข"
+)
+_COUNTER = re.compile(
+    r"[#№n]?\.? ?(п/?п|п\.п\.?|строки)?|(no|nr|num|number|номер|s/n|sl)\.?( п/п| строки)?"
+    r"|(row|line|item)( ?(no\.?|number|#))?|index|ลำดับ(ที่)?|ที่|column \d+|unnamed: \d+"
+)
+_AMOUNT_OR_DATE = re.compile(r"-?[\d ]+[.,]\d\d?|\d{1,4}([./-])\d\d?\1\d{2,4}( [\d:]+)?")
+
+
+def names_an_identifier(column: str) -> bool:
+    name = normalize_name(column)
+    return name in KEY_NAMES or bool(_IDENTIFIER.search(name) and not _COUNTER.fullmatch(name))
+
+
+def counts_rows(column: str, sample: Sample) -> bool:
+    """Say whether a column only numbers the rows, so that the next file would use it anew."""
+    cells = [cell_text(row.get(column, "")).strip(" .)") for row in sample]
+    if not cells or not all(cell.isdecimal() and len(cell) < 10 for cell in cells):
+        return False
+    numbers = list(map(int, cells))
+    steps = {after - before for before, after in pairwise(numbers)}
+    if _COUNTER.fullmatch(normalize_name(column)):
+        return steps <= {1} or min(numbers) <= 1
+    is_padded = any(len(cell) > 1 and cell[0] == "0" for cell in cells)
+    return steps == {1} and numbers[0] <= 1 and not is_padded and not names_an_identifier(column)
+
+
+def likely_key(columns: list[str], sample: Sample, source: ImportSource) -> str | None:
+    """Return the column that was asked for, the one of the last import, or the best guess."""
+    if asked := source.choices.key and find_column(source.choices.key, columns):
+        return asked
+    if layout.is_export(columns) and layout.KEY in columns:
+        return layout.KEY
+    if known := source.target.key_column and find_column(source.target.key_column, columns):
+        return known
+    # An import leaves out a row that only repeats another.
+    rows = list({repr(row): row for row in sample}.values())
+    fitting = (name for name in sorted(columns, key=_rank) if _can_be_key(name, rows))
+    return next(fitting, None)
+
+
+def notes(key: str, sample: Sample, source: ImportSource) -> list[str]:
+    """Warn of a key that would replace the wrong records, or none."""
+    known, found = source.target.key_column, []
+    if known and key != layout.KEY and find_column(known, [key]) is None:
+        found.append(
+            f"The last import took its keys from {known!r:.80}, and this one from {key!r:.80}."
+        )
+    if _COUNTER.fullmatch(normalize_name(key)) and len(sample) > 1 and counts_rows(key, sample):
+        found.append(
+            f"{key!r:.80} seems to only number the rows. If the next file is numbered anew, "
+            "it will replace these records."
+        )
+    return found
+
+
+def _rank(column: str) -> int:
+    if normalize_name(column) in KEY_NAMES:
+        return 0
+    if names_an_identifier(column):
+        return 1
+    return 3 if column.startswith("column ") else 2
+
+
+def _can_be_key(column: str, rows: Sample) -> bool:
+    cells = (row.get(column) for row in rows)
+    plain = (cell.as_json if isinstance(cell, Formatted) else cell for cell in cells)
+    keys = {str(cell).strip() for cell in plain if type(cell) in (str, int)}
+    if len(keys) < len(rows) or not all(0 < len(key) <= limits.KEY_BYTES for key in keys):
+        return False
+    # Amounts and dates differ from row to row only by chance.
+    by_chance = not names_an_identifier(column) and any(map(_AMOUNT_OR_DATE.fullmatch, keys))
+    return not by_chance and not counts_rows(column, rows)
