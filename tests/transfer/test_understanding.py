@@ -1,13 +1,16 @@
 """What an import makes of a business's files, what it says of that, and how it is corrected."""
 
 import datetime
+import random
 from pathlib import Path
 
 import pytest
+from babel.numbers import format_decimal
 
 from deskhand.documents.conversion import convert
 from deskhand.errors import DeskhandError, InvalidArguments
 from deskhand.transfer import preview
+from deskhand.transfer.notation import notation_of
 from tests.transfer.test_reading import database_url, workbook  # noqa: F401
 
 FILES = Path(__file__).parent / "files"
@@ -127,6 +130,25 @@ async def test_a_collection_remembers_its_key_column(load, look, values):
     await load("id,slip\n1,b\n", key=None)
     assert list(await values()) == ["a", "b"]
     assert "took its keys from 'slip'" in (await load("id,slip\n1,b\n", key="id")).notes[0]
+
+
+async def test_a_row_counter_that_was_once_the_key_is_not_suggested_again(load, look):
+    content = "№;Заказ\n1;1001\n2;1002\n"
+    assert "only number the rows" in (await load(content, key="№")).notes[0]
+    assert (await look(content)).key == "Заказ"
+
+
+@pytest.mark.parametrize("locale", ["en", "ru", "de", "th"])
+def test_a_column_of_amounts_reads_alike_in_a_project_of_any_locale(locale):
+    rng = random.Random(1)
+    for written_in in ("en", "ru", "de", "th", "fr"):
+        amounts = [
+            0.5,
+            *(rng.randrange(-(10**8), 10**8) / 10 ** rng.randrange(4) for _ in range(50)),
+        ]
+        cells = [format_decimal(amount, locale=written_in) for amount in amounts]
+        read = notation_of("number", cells, locale, is_chosen=False).read
+        assert list(map(read, cells)) == amounts
 
 
 async def test_totals_are_left_out_and_products_named_like_them_are_not(load, values):

@@ -47,7 +47,8 @@ def likely_key(columns: list[str], sample: Sample, source: ImportSource) -> str 
         return asked
     if layout.is_export(columns) and layout.KEY in columns:
         return layout.KEY
-    if known := source.target.key_column and find_column(source.target.key_column, columns):
+    known = source.target.key_column and find_column(source.target.key_column, columns)
+    if known and not _is_named_counter(known, sample):
         return known
     # An import leaves out a row that only repeats another.
     rows = list({repr(row): row for row in sample}.values())
@@ -62,12 +63,19 @@ def notes(key: str, sample: Sample, source: ImportSource) -> list[str]:
         found.append(
             f"The last import took its keys from {known!r:.80}, and this one from {key!r:.80}."
         )
-    if _COUNTER.fullmatch(normalize_name(key)) and len(sample) > 1 and counts_rows(key, sample):
+    if _is_named_counter(key, sample):
         found.append(
             f"{key!r:.80} seems to only number the rows. If the next file is numbered anew, "
             "it will replace these records."
         )
     return found
+
+
+def _is_named_counter(column: str, sample: Sample) -> bool:
+    """Order numbers may stand under "№" too, but they do not start from 1."""
+    starts_anew = any(cell_text(row.get(column, "")).strip(" .)") == "1" for row in sample[:2])
+    is_named = _COUNTER.fullmatch(normalize_name(column))
+    return bool(is_named) and starts_anew and counts_rows(column, sample)
 
 
 def _rank(column: str) -> int:

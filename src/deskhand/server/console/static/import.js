@@ -11,8 +11,9 @@ export function setUpImport(form) {
   let file, sending;
   let suggested = "";
   let isPreviewed = false;
-  // A choice that was made for other columns must not be sent again.
+  // While the columns or the collection are new, only what the person chose for them is sent.
   let hasNewColumns = true;
+  const chosen = new Set();
 
   function showProgress(text, done, total) {
     const bar = progress.querySelector("progress");
@@ -35,8 +36,10 @@ export function setUpImport(form) {
     const filled = [...new FormData(form)].filter(([, value]) => value);
     const query = new URLSearchParams([...filled, ["name", file.name]]);
     if (hasNewColumns) {
-      for (const name of ["key", "customer_column", "type"]) query.delete(name);
-      query.set("guess_types", "on");
+      for (const name of ["key", "customer_column", "type"]) {
+        if (!chosen.has(name)) query.delete(name);
+      }
+      if (!chosen.has("type")) query.set("guess_types", "on");
     }
     form.querySelector(":scope > [role=alert]")?.remove();
     form.ariaBusy = "true";
@@ -58,6 +61,7 @@ export function setUpImport(form) {
     picker.value = "";
     preview.replaceChildren();
     hasNewColumns = true;
+    chosen.clear();
     form.querySelector("[data-file-name]").textContent = file.name;
     if (collection.value && collection.value !== suggested) return;
     collection.value = suggested = file.name.replace(/\.\w+$/, "").replace(/[^\p{L}\p{M}\p{N}_-]+/gu, "_");
@@ -92,8 +96,11 @@ export function setUpImport(form) {
 
   form.addEventListener("change", ({ target }) => {
     if (target.name === "declare") return;
-    // A collection has its own key column, types and spelling of names.
-    if (target === collection || "findsColumns" in target.dataset) hasNewColumns = true;
+    const findsColumns = "findsColumns" in target.dataset;
+    if (findsColumns) chosen.clear();
+    else chosen.add(target.name);
+    // A collection has its own key column and types, and a locale may reveal more types.
+    if (findsColumns || target === collection || target.name === "locale") hasNewColumns = true;
     if (picker.files.length) takeFile();
     if (file) showPreview();
   });
