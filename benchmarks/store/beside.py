@@ -1,12 +1,16 @@
 """Deskhand's store beside LangGraph's."""
 
+import os
+
 from benchmarks.store import table
 from benchmarks.store.rounds import rates
 from benchmarks.store.workload import on_deskhand
 
-TITLE = "Beside LangGraph: operations a second, on 100,000 records of 300 bytes"
 COLUMNS = ("Operation", "Callers", "Deskhand", "LangGraph", "Ratio")
-_SIZE = 100_000
+# Fewer records make a short run, for tuning.
+_SIZE = int(os.environ.get("BESIDE_RECORDS", "100000"))
+
+TITLE = f"Beside LangGraph: operations a second, on {_SIZE:,} records of 300 bytes"
 
 
 async def measure(databases):
@@ -18,8 +22,8 @@ async def measure(databases):
             ("get", 64, (ours.get, theirs.get), 1.5),
             ("list 50", 64, (ours.list, theirs.list), 5),
             ("list 50 with values", 64, (ours.list_with_values, theirs.list), None),
-            ("set", 1, (ours.set, theirs.set), None),
-            ("set", 64, (ours.set, theirs.set), 1.5),
+            ("set", 1, (ours.set, theirs.set), 0.8),
+            ("set", 64, (ours.set, theirs.set), 1),
             ("claim", 64, (ours.claim, theirs.claim), 1),
         ]:
             our_rate, their_rate = await rates(operations, callers)

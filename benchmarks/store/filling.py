@@ -43,14 +43,10 @@ async def _insert(ledger, collection, first, count):
     values = f"{project}, ?, {key}, {ledger.last_version + 1} + n, ? || {key} || ?"
     await execute(
         f"{numbers} INSERT INTO records"
-        f" ({columns}, created_at, updated_at, expires_at, by_agent, writes, bytes)"
-        f" SELECT {values}, ?, ?, ?, false, 1, {size} FROM ns",
+        f" ({columns}, created_at, updated_at, expires_at, by_agent, writes, bytes,"
+        " operation, author)"
+        f" SELECT {values}, ?, ?, ?, false, 1, {size}, 'set', '{{}}' FROM ns",
         *(collection, before, after, now, now, now + ledger.settings.ttl(collection)),
-    )
-    await execute(
-        f"{numbers} INSERT INTO record_changes ({columns}, changed_at, operation, author)"
-        f" SELECT {values}, ?, 'set', '{{}}' FROM ns",
-        *(collection, before, after, now),
     )
     await execute(
         "UPDATE record_ledgers SET last_version = last_version + ?, records = records + ?,"

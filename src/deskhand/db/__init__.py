@@ -1,7 +1,25 @@
 """Connections and migrations, for SQLite and PostgreSQL alike."""
 
 from deskhand.db.batcher import Batcher
-from deskhand.db.database import Bulk, BulkWrite, Database, Row, Transaction
+from deskhand.db.database import (
+    Bulk,
+    BulkWrite,
+    ColumnType,
+    Database,
+    GuardFailed,
+    Row,
+    Transaction,
+)
 from deskhand.db.opening import open_database
 
-__all__ = ["Batcher", "Bulk", "BulkWrite", "Database", "Row", "Transaction", "open_database"]
+__all__ = [
+    "Batcher",
+    "Bulk",
+    "BulkWrite",
+    "ColumnType",
+    "Database",
+    "GuardFailed",
+    "Row",
+    "Transaction",
+    "open_database",
+]

@@ -5,11 +5,16 @@ errors never escape: they become `StorageUnavailable` or `TimedOut`.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
-from contextlib import AbstractAsyncContextManager
+from collections.abc import AsyncIterator, Sequence
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from typing import Any, ClassVar, Literal, Self
 
 Row = Sequence[Any]
+ColumnType = Literal["text", "bigint", "float8", "bool"]
+
+
+class GuardFailed(Exception):
+    """The guard of `Database.guarded` found no row, so nothing was saved."""
 
 
 class Bulk:
@@ -19,10 +24,12 @@ class Bulk:
     `{row_id}` is as in `Transaction`.
     """
 
-    def __init__(self, sql: str, /, **columns: Literal["text", "bigint", "float8", "bool"]) -> None:
+    def __init__(self, sql: str, /, **columns: ColumnType) -> None:
         arrays = ", ".join(f"?::{kind}[]" for kind in columns.values())
         table = f"unnest({arrays}) AS given({', '.join(columns)})"
         self.postgresql = sql.format(rows=table, row_id="ctid")
+        guarded = f"(SELECT * FROM {table} WHERE EXISTS (SELECT FROM guard)) AS given"
+        self.postgresql_guarded = sql.format(rows=guarded, row_id="ctid")
         one_row = ", ".join(f"? AS {name}" for name in columns)
         self.sqlite = sql.format(rows=f"(SELECT {one_row}) AS given", row_id="rowid")
 
@@ -59,7 +66,10 @@ class Transaction(ABC):
             await self.execute(f"LOCK TABLE {table} IN EXCLUSIVE MODE")
 
     async def execute_together(self, *writes: BulkWrite) -> None:
-        """Run writes that do not depend on each other. PostgreSQL gets them in one round trip."""
+        """Run writes of which none reads what an earlier one wrote, or changes the same row.
+
+        PostgreSQL gets them in one round trip.
+        """
         for statement, rows in writes:
             await self.execute_bulk(statement, rows)
 
@@ -83,6 +93,22 @@ class Database(ABC):
     @abstractmethod
     def transaction(self) -> AbstractAsyncContextManager[Transaction]:
         """Open a transaction that commits durably. Await nothing slow in it, and never nest two."""
+
+    @asynccontextmanager
+    async def guarded(self, guard: str, *parameters: object) -> AsyncIterator[Transaction]:
+        """Open a transaction that saves only if `guard`, a SELECT, finds and locks a row.
+
+        The guard may run as late as the commit, so it must fail if anything that the transaction
+        read has changed. `GuardFailed` is raised then.
+        """
+        async with self.transaction() as transaction:
+            if not await transaction.execute(guard + transaction.for_update, *parameters):
+                raise GuardFailed
+            yield transaction
+
+    @abstractmethod
+    async def make_way(self) -> None:
+        """Let the writers who wait go first. Call this between the transactions of a long job."""
 
     async def execute(self, sql: str, *parameters: object) -> Sequence[Row]:
         """Run one write in a transaction of its own."""

@@ -5,20 +5,21 @@ import itertools
 import re
 import time
 from collections.abc import AsyncIterator, Sequence
-from contextlib import asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager
 from functools import lru_cache
 from typing import Any, cast
 
 import asyncpg
 
 from deskhand import limits
-from deskhand.db.database import Bulk, BulkWrite, Database, Row, Transaction
+from deskhand.db.database import Bulk, BulkWrite, Database, GuardFailed, Row, Transaction
 from deskhand.db.postgresql_url import PostgresUrl
 from deskhand.errors import StorageUnavailable, TimedOut
 
 _POOL_SIZE = 8
 _CONNECT_SECONDS = 10
 _PLAN_SECONDS = 1
+_MAY_BE_SAVED = " The write may have been saved."
 _FAULTS = (asyncpg.PostgresError, asyncpg.InterfaceError, asyncpg.InternalClientError, OSError)
 
 # Every statement is meant to walk an index.
@@ -41,6 +42,16 @@ def _numbered(sql: str) -> str:
 def _as_one(*statements: Bulk) -> str:
     steps = ", ".join(f"step{n} AS ({each.postgresql})" for n, each in enumerate(statements))
     return f"WITH {steps} SELECT"
+
+
+@lru_cache(maxsize=64)
+def _as_one_guarded(guard: str, *statements: Bulk) -> str:
+    steps = [f", step{n} AS ({each.postgresql_guarded})" for n, each in enumerate(statements)]
+    return f"WITH guard AS ({guard}){''.join(steps)} SELECT 1 FROM guard"
+
+
+def _as_arrays(writes: Sequence[BulkWrite]) -> list[Row]:
+    return [column for _, rows in writes for column in zip(*rows, strict=True)]
 
 
 class _Connection(asyncpg.Connection):
@@ -78,8 +89,40 @@ class _PostgresTransaction(Transaction):
 
     async def execute_together(self, *writes: BulkWrite) -> None:
         if statements := [statement for statement, rows in writes if rows]:
-            columns = [column for _, rows in writes for column in zip(*rows, strict=True)]
-            await self.execute(_as_one(*statements), *columns)
+            await self.execute(_as_one(*statements), *_as_arrays(writes))
+
+
+class _GuardedTransaction(_PostgresTransaction):
+    """Reads and then one `execute_together` need no BEGIN or COMMIT: the guard and the writes go
+    as one statement at the end. Anything more turns this into an ordinary transaction."""
+
+    def __init__(self, connection: Any, guard: str, parameters: Row, stack: AsyncExitStack) -> None:
+        super().__init__(connection)
+        self._guard = guard + self.for_update
+        self._parameters = parameters
+        self._stack = stack
+        self._held_back: list[BulkWrite] = []
+        self._guard_has_run = False
+
+    async def execute(self, sql: str, *parameters: object) -> Sequence[Row]:
+        if not self._guard_has_run and (self._held_back or not sql.startswith("SELECT")):
+            await self._stack.enter_async_context(self.connection.transaction())
+            await self.run_guard()
+        return await super().execute(sql, *parameters)
+
+    async def execute_together(self, *writes: BulkWrite) -> None:
+        if self._guard_has_run or self._held_back:
+            await super().execute_together(*writes)
+        else:
+            self._held_back = [(statement, rows) for statement, rows in writes if rows]
+
+    async def run_guard(self) -> None:
+        if self._guard_has_run:
+            return
+        self._guard_has_run = True
+        sql = _as_one_guarded(self._guard, *(statement for statement, _ in self._held_back))
+        if not await self.execute(sql, *self._parameters, *_as_arrays(self._held_back)):
+            raise GuardFailed
 
 
 class PostgresDatabase(Database):
@@ -155,10 +198,24 @@ class PostgresDatabase(Database):
     @asynccontextmanager
     async def transaction(self) -> AsyncIterator[Transaction]:
         async with (
-            self._session(" The write may have been saved.") as session,
+            self._session(_MAY_BE_SAVED) as session,
             session.connection.transaction(),
         ):
             yield session
+
+    @asynccontextmanager
+    async def guarded(self, guard: str, *parameters: object) -> AsyncIterator[Transaction]:
+        async with self._session(_MAY_BE_SAVED) as session, AsyncExitStack() as stack:
+            transaction = _GuardedTransaction(session.connection, guard, parameters, stack)
+            yield transaction
+            await transaction.run_guard()
+
+    async def execute(self, sql: str, *parameters: object) -> Sequence[Row]:
+        async with self._session(_MAY_BE_SAVED) as session:
+            return await session.execute(sql, *parameters)
+
+    async def make_way(self) -> None:
+        """Do nothing, since those who wait for a row's lock get it in turn."""
 
     async def check_writable(self) -> None:
         if (await self.fetch("SHOW transaction_read_only"))[0][0] == "on":

@@ -33,6 +33,9 @@ _STEPS_BETWEEN_CHECKS = 10_000
 _LARGE_LOG_BYTES = 16 * 1024**2
 _CLEAR_LOG_SECONDS = 5
 _CHECKPOINT_WAIT_SECONDS = 0.05
+# Our other processes ask for the lock every 10 ms. SQLite's own wait, which DBOS uses, every 100.
+_SHORT_GAP_SECONDS, _LONG_GAP_SECONDS = 0.015, 0.11
+_BUSY_FOR_SECONDS = 2
 _PROBES = 80
 _PROBE_PAUSE_SECONDS = 0.025
 
@@ -82,6 +85,8 @@ class SqliteDatabase(Database):
         self._read_due_at = math.inf
         self._writer = self._connect(wait_seconds=0)
         self._write_lock = asyncio.Lock()
+        self._data_version: int | None = None
+        self._busy_until = 0.0
         self._committer = ThreadPoolExecutor(1, thread_name_prefix="deskhand-commit")
 
     @classmethod
@@ -225,6 +230,20 @@ class SqliteDatabase(Database):
             pass  # The connection is closed already, which rolled it back.
         finally:
             self._write_lock.release()
+
+    async def make_way(self) -> None:
+        """The file's lock has no queue, so it is left free for as long as others take to ask."""
+        async with self._write_lock:
+            # This number changes when another connection commits.
+            read = self._writer.execute
+            [(version,)] = await self._when_free(
+                lambda: read("PRAGMA data_version").fetchall(), new_deadline()
+            )
+        if self._data_version not in (None, version):
+            self._busy_until = time.monotonic() + _BUSY_FOR_SECONDS
+        self._data_version = version
+        busy = time.monotonic() < self._busy_until
+        await asyncio.sleep(_LONG_GAP_SECONDS if busy else _SHORT_GAP_SECONDS)
 
     async def check_writable(self) -> None:
         if not shutil.disk_usage(self.path.parent).free:

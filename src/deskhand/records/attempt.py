@@ -6,7 +6,7 @@ from deskhand import limits
 from deskhand.config.data import DataSettings
 from deskhand.db import Row
 from deskhand.errors import DeskhandError, InvalidArguments
-from deskhand.records import pools, rules, spans
+from deskhand.records import pools, rules
 from deskhand.records.commits import Conditions, Judged, PendingVersions, ReadSet
 from deskhand.records.overlay import Overlay
 from deskhand.records.results import Record, Taken
@@ -50,8 +50,7 @@ class _NotedReads:
         return found
 
     async def count(self, span: Span) -> int:
-        store = self._store
-        found = await spans.fingerprint(store.database.fetch, store.project, span, store.clock())
+        found = await self._store.fingerprint(span)
         self.check_open()
         self.noted.spans.append((span, found))
         return found.records
@@ -62,7 +61,10 @@ class _NotedReads:
                 return keys[:most]
         # Reading ahead lets many takes in one transaction share a few searches.
         store, asked = self._store, 2 * most - 1
-        keys, _ = await pools.search(store.database, store.project, pool, store.clock(), asked)
+        merged = await store.is_importing()
+        keys, _ = await pools.search(
+            store.database, store.project, pool, store.clock(), asked, merged
+        )
         self.check_open()
         self.noted.pools.append((pool, asked, keys))
         return keys[:most]

@@ -120,7 +120,10 @@ async def outdated(commit: Commit, ledger: Ledger) -> Hashable | None:
     if reads.spans:
         await ledger.flush()
         wanted = [span for span, _ in reads.spans]
-        found = await spans.fingerprints(ledger.transaction, ledger.project, wanted, ledger.now)
+        merged = any(ledger.imports.published_in(span.collection) for span in wanted)
+        found = await spans.fingerprints(
+            ledger.transaction, ledger.project, wanted, ledger.now, merged
+        )
         for (span, fingerprint), current in zip(reads.spans, found, strict=True):
             if fingerprint != current:
                 return span.collection

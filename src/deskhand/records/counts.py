@@ -6,6 +6,7 @@ A counter includes what has expired until that is swept, so each read takes it o
 from collections.abc import Mapping
 
 from deskhand.db import Bulk, BulkWrite, Database
+from deskhand.records import staging
 from deskhand.records.results import Usage
 
 _ADD = Bulk(
@@ -16,7 +17,10 @@ _ADD = Bulk(
     collection="text",
     records="bigint",
 )
-_EXPIRED = "records WHERE project = ? AND expires_at <= ?"
+
+
+def _expired(columns: str, project: int) -> str:
+    return staging.select_merged(columns, project, "project = ? AND expires_at <= ?")
 
 
 def added(project: int, growth: Mapping[str, int]) -> BulkWrite:
@@ -27,9 +31,9 @@ async def by_collection(database: Database, project: int, now: float) -> dict[st
     found = await database.fetch(
         "SELECT collection, sum(records) FROM"
         " (SELECT collection, records FROM record_counts WHERE project = ?"
-        f" UNION ALL SELECT collection, -1 FROM {_EXPIRED}) AS counted"
+        f" UNION ALL {_expired('collection, -1', project)}) AS counted"
         " GROUP BY collection HAVING sum(records) > 0 ORDER BY collection",
-        *(project, project, now),
+        *(project, project, now, project, now),
     )
     return {collection: int(records) for collection, records in found}
 
@@ -48,8 +52,9 @@ async def emptied(database: Database, project: int) -> list[str]:
 async def usage(database: Database, project: int, now: float) -> Usage:
     [(records, size)] = await database.fetch(
         "SELECT l.records - gone.n, l.bytes - gone.size FROM record_ledgers l,"
-        f" (SELECT count(*) AS n, coalesce(sum(bytes), 0) AS size FROM {_EXPIRED}) AS gone"
+        " (SELECT count(*) AS n, coalesce(sum(bytes), 0) AS size"
+        f" FROM ({_expired('bytes', project)}) AS expired) AS gone"
         " WHERE l.project = ?",
-        *(project, now, project),
+        *(project, now, project, now, project),
     )
     return Usage(int(records), int(size))

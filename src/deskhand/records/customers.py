@@ -1,6 +1,6 @@
 """The records that are one customer's, and their erasure."""
 
-from deskhand.records import events, history, indexing, replays
+from deskhand.records import events, history, import_upkeep, indexing, replays, staging
 from deskhand.records.access import Author
 from deskhand.records.ledger import Ledger
 from deskhand.records.rows import Address, Stored
@@ -11,10 +11,10 @@ async def addresses_of(store: Store, customer: str) -> list[Address]:
     """Return the live records that belong to a customer, or that they had an agent write."""
     found: set[Address] = set()
     for column in ("customer", "written_for"):
+        condition = f"project = ? AND {column} = ? AND expires_at + 0 > ?"
         rows = await store.database.fetch(
-            f"SELECT collection, key FROM records WHERE project = ? AND {column} = ?"
-            " AND expires_at + 0 > ?",
-            *(store.project, customer, store.clock()),
+            staging.select_merged("collection, key", store.project, condition),
+            *2 * (store.project, customer, store.clock()),
         )
         found.update((row[0], row[1]) for row in rows)
     return sorted(found)
@@ -27,12 +27,15 @@ async def erase_customer(store: Store, customer: str, author: Author) -> int:
         more = True
         while more:
             async with store.locked() as ledger:
+                if await import_upkeep.move_some(ledger):
+                    continue
                 more = await ledger.load_where(f"{column} = ?", customer) > 0
                 for address, stored in ledger.loaded():
                     if column == "customer":
                         await history.forget_key(ledger.transaction, store.project, address)
                     _erase(ledger, address, stored, author)
                     erased += 1
+    await import_upkeep.forget_customer(store, customer)
     async with store.locked() as ledger:
         await history.forget_customer(ledger.transaction, store.project, customer)
         await events.forget_customer(ledger.transaction, store.project, customer)

@@ -73,6 +73,9 @@ class Erasures:
                 " ended_at = excluded.ended_at",
                 *(self._project, _hash(self._project, customer), customer, time.time(), math.inf),
             )
+        # A batch that was judged without the ledger's lock may have missed the mark.
+        sql = "UPDATE record_ledgers SET stamp = NULL WHERE project = ?"
+        await self._database.execute(sql, self._project)
 
     async def end(self, customer: str) -> None:
         """Let work that begins from now on have this customer again."""

@@ -1,13 +1,18 @@
-"""Each record's latest changes, written in the same transaction as the record."""
+"""Each record's latest changes, written in the same transaction as the record.
+
+A record's own row holds its last change, which is copied to `record_changes` once it is superseded.
+A row with no `author` has that change in `record_changes` already.
+"""
 
 import json
 from functools import lru_cache
 
 from deskhand.config.data import HistorySettings
 from deskhand.db import Bulk, BulkWrite, Database, Row, Transaction
+from deskhand.records import staging
 from deskhand.records.access import Author
 from deskhand.records.results import Change, Deletion, moment
-from deskhand.records.rows import Address, Stored
+from deskhand.records.rows import AT_ADDRESS, Address, Stored
 from deskhand.records.values import decode_value
 from deskhand.records.view import Span
 
@@ -27,6 +32,16 @@ _ADD = Bulk(
     written_for="text",
     expires_at="float8",
     value="text",
+)
+
+_SUPERSEDE = Bulk(
+    "INSERT INTO record_changes (project, collection, key, version, changed_at, operation, author,"
+    " customer, written_for, expires_at, value) SELECT project, collection, key, version,"
+    " updated_at, operation, author, customer, written_for, expires_at, value"
+    f" FROM {{rows}} JOIN records ON {_OF_KEY} WHERE author IS NOT NULL",
+    p="bigint",
+    c="text",
+    k="text",
 )
 
 # A record's values stay in its history until it expires, or would have had it not been deleted.
@@ -58,9 +73,12 @@ def _trim(keep: int) -> Bulk:
 
 
 class Writer:
-    def __init__(self, project: int, keep: int) -> None:
+    def __init__(self, project: int, settings: HistorySettings) -> None:
         self._project = project
-        self._keep = keep
+        self._keep = settings.changes
+        self._max_age = settings.max_age
+        self._latest: dict[Address, Row] = {}
+        self._superseded: list[Row] = []
         self._added: list[Row] = []
         self._ended: list[Row] = []
         self._to_trim: set[tuple[int, str, str]] = set()
@@ -77,19 +95,40 @@ class Writer:
         place = (self._project, *address)
         when = (record.version, record.updated_at)
         whose = (record.customer, record.written_for or acting_for)
-        self._added.append(
-            (*place, *when, operation, author.text, *whose, record.expires_at, value)
-        )
+        change = (*place, *when, operation, author.text, *whose, record.expires_at, value)
+        if earlier := self._latest.pop(address, None):
+            self._added.append(earlier)
+        # Sweeping and erasure look only in `record_changes` for what must go before its record.
+        goes_with_record = record.expires_at <= record.updated_at + self._max_age
+        if value is not None and goes_with_record and whose[1] == record.written_for:
+            self._latest[address] = change
+        else:
+            self._added.append(change)
         # Trimming on every write would double its cost. Reads never show the surplus.
         if record.writes % self._keep == 0:
             self._to_trim.add(place)
+
+    def supersede(self, address: Address) -> None:
+        """Note that the row which is saved at this address is about to be replaced or removed."""
+        self._superseded.append((self._project, *address))
+
+    def take_superseded(self) -> BulkWrite:
+        """This must run before the records are saved."""
+        superseded, self._superseded = self._superseded, []
+        return _SUPERSEDE, sorted(superseded)
+
+    def take_latest(self, address: Address) -> Row:
+        """Return the operation and the author for a record's own row."""
+        change = self._latest.pop(address, None)
+        return change[5:7] if change else (None, None)
 
     def end_life(self, address: Address, record: Stored) -> None:
         self._ended.append((self._project, *address, record.version, record.expires_at))
         self._to_trim.add((self._project, *address))
 
     def take_added(self) -> BulkWrite:
-        added, self._added = self._added, []
+        added, self._added = [*self._added, *self._latest.values()], []
+        self._latest.clear()
         return _ADD, added
 
     async def tidy(self, transaction: Transaction) -> None:
@@ -107,14 +146,24 @@ async def read(
     database: Database, project: int, address: Address, settings: HistorySettings, now: float
 ) -> list[Change]:
     """Return a key's changes, newest first."""
+    at, published = (project, *address), staging.published_rows(project)
+    changed = f"{AT_ADDRESS} AND effect <> 'kept'"
+    life_ends = (
+        f"(SELECT expires_at FROM {published} WHERE {changed}),"
+        f" (SELECT expires_at FROM records WHERE {AT_ADDRESS})"
+    )
     found = await database.fetch(
-        "SELECT c.version, c.changed_at, c.operation, c.author, c.customer, c.expires_at,"
-        " CASE WHEN coalesce(c.value_until, r.expires_at) > ? THEN c.value END"
-        " FROM record_changes c LEFT JOIN records r"
-        " ON r.project = c.project AND r.collection = c.collection AND r.key = c.key"
-        " WHERE c.project = ? AND c.collection = ? AND c.key = ? AND c.changed_at + ? > ?"
-        " ORDER BY c.version DESC LIMIT ?",
-        *(now, project, *address, settings.max_age, now, settings.changes),
+        "SELECT version, changed_at, operation, author, customer, expires_at,"
+        f" CASE WHEN coalesce(value_until, {life_ends}) > ? THEN value END FROM"
+        " (SELECT version, changed_at, operation, author, customer, expires_at, value, value_until"
+        f" FROM record_changes WHERE {AT_ADDRESS} UNION ALL"
+        " SELECT version, updated_at, operation, author, customer, expires_at, value, NULL"
+        f" FROM records WHERE {AT_ADDRESS} AND author IS NOT NULL UNION ALL"
+        " SELECT version, updated_at, 'set',"
+        " (SELECT published_by FROM record_ledgers WHERE project = ?), customer, expires_at, value,"
+        f" NULL FROM {published} WHERE {changed}) AS changes"
+        " WHERE changed_at + ? > ? ORDER BY version DESC LIMIT ?",
+        *(*at, *at, now, *at, *at, project, *at, settings.max_age, now, settings.changes),
     )
     return [
         Change(
@@ -167,6 +216,8 @@ async def sweep(
 
 
 async def forget_key(transaction: Transaction, project: int, address: Address) -> None:
+    sql = f"UPDATE records SET operation = NULL, author = NULL WHERE {AT_ADDRESS}"
+    await transaction.execute(sql, project, *address)
     await transaction.execute(
         "DELETE FROM record_changes WHERE project = ? AND collection = ? AND key = ?",
         project,

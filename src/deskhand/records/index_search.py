@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator, Sequence
 from operator import itemgetter
 
 from deskhand.db import Row
-from deskhand.records import indexes
+from deskhand.records import indexes, staging
 from deskhand.records.fields import PAST_ALL, READABLE, UNREADABLE, Interval
 from deskhand.records.index_plans import Range, plan
 from deskhand.records.index_sql import IndexReader
@@ -32,6 +32,8 @@ class IndexSearch:
         self._plan = plan(query, ready)
         self._order = None if query.order_by is None else ready.get(query.order_by)
         self._reader = IndexReader(store, span)
+        self._collection = span.collection
+        self._imports: set[int] | None = None
 
     @classmethod
     async def of(cls, store: Store, span: Span, query: Query) -> "IndexSearch | None":
@@ -51,6 +53,10 @@ class IndexSearch:
         search = cls(store, span, query, ready)
         if not (search._order or all(search._plan.branches)):
             return None
+        # A published import's rows enter the indexes only as they are moved.
+        search._imports = await staging.phase(store.database, store.project, span.collection)
+        if search._imports is None:
+            return None
         is_part = span.customer is not None or not span.has_every_key
         if is_part and await search._reader.span_size(_SMALL_SPAN) < _SMALL_SPAN:
             return None
@@ -59,7 +65,8 @@ class IndexSearch:
     async def is_still_valid(self) -> bool:
         """An index that was dropped during the search may have lost entries under it."""
         known = await indexes.load(self._store.database.fetch, self._store.project)
-        return all(index in known for index in self._ready.values())
+        imports = await staging.phase(self._store.database, self._store.project, self._collection)
+        return imports == self._imports and all(index in known for index in self._ready.values())
 
     async def unreadable(self) -> dict[str, int]:
         return {

@@ -5,32 +5,45 @@ atomic, the quota exact and versions ordered on both databases, and lets the rul
 The lock is taken once a batch, not once a write.
 """
 
+import random
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Sequence
 from functools import lru_cache
 
 from deskhand.config.data import DataSettings
-from deskhand.db import Bulk, Row, Transaction
+from deskhand.db import Bulk, BulkWrite, Row, Transaction
 from deskhand.records import counts, history, indexes, rows
 from deskhand.records.access import Author
 from deskhand.records.events import Outbox
 from deskhand.records.pools import TakenRanges
 from deskhand.records.reservations import Reservations
 from deskhand.records.rows import Address, Stored
+from deskhand.records.staging import Imports, Moved
 from deskhand.records.view import Pool
 from deskhand.records.writes import Write
 
 SWEEP_ROWS = 500
-COLUMNS = "last_version, records, bytes, settings, watch, pools, reservations"
+COLUMNS = (
+    "last_version, records, bytes, settings, watch, pools, reservations,"
+    " imports, published_import, published_after, stamp"
+)
 
 _SAVE_COUNTERS = Bulk(
-    "UPDATE record_ledgers SET last_version = given.v, records = given.r, bytes = given.b"
-    " FROM {rows} WHERE project = given.p",
+    "UPDATE record_ledgers SET last_version = given.v, records = given.r, bytes = given.b,"
+    " stamp = given.s FROM {rows} WHERE project = given.p",
     p="bigint",
     v="bigint",
     r="bigint",
     b="bigint",
+    s="bigint",
 )
+# This one is seeded by the system, whatever a program does with `random.seed`.
+_random = random.SystemRandom()
+
+
+def new_stamp() -> int:
+    """On PostgreSQL the ledger's row gets a new stamp from everyone who holds its lock."""
+    return _random.getrandbits(62)
 
 
 @lru_cache(maxsize=64)
@@ -51,15 +64,24 @@ class Ledger:
         self.outbox = Outbox(project, row[4])
         self.taken_ranges = TakenRanges(transaction, project, row[5])
         self.reservations = Reservations(row[6])
+        self.imports = Imports(transaction, project, row[7:10])
+        self.stamp: int | None = row[10]
+        self._row = row
         self._may_hold_expired = True
         self._live: dict[Address, Stored] = {}
         self._changed: dict[Address, Stored | None] = {}
         self._growth: defaultdict[str, int] = defaultdict(int)
-        self._history = history.Writer(project, self.settings.history.changes)
+        self._history = history.Writer(project, self.settings.history)
 
-    async def load(self, addresses: Iterable[Address]) -> None:
+    def row_after_commit(self) -> Row | None:
+        """Return the row as a batch of plain writes leaves it, or None if it is not that simple."""
+        if self._row[6] or self.imports.by_id:
+            return None
+        return (self.last_version, self.records, self.bytes, *self._row[3:10], self.stamp)
+
+    async def load(self, addresses: Collection[Address]) -> None:
         wanted = [(self.project, *address) for address in addresses]
-        self._take(await self.transaction.fetch_bulk(rows.LOAD, wanted))
+        await self._take(await self.transaction.fetch_bulk(rows.LOAD, wanted), addresses)
 
     async def load_where(self, condition: str, *parameters: object) -> int:
         """Load some of the records that meet a condition, and say how many."""
@@ -69,7 +91,7 @@ class Ledger:
             self.project,
             *parameters,
         )
-        self._take(found)
+        await self._take(found, [(row[0], row[1]) for row in found])
         return len(found)
 
     def could_pass_quota(self, more_records: int, more_bytes: int) -> bool:
@@ -87,13 +109,51 @@ class Ledger:
         # A claim that has expired is cut out of its range only when it is removed.
         while self._may_hold_expired:
             self._may_hold_expired = await self.remove_expired() == SWEEP_ROWS
-        return await self.taken_ranges.free_keys(pool, self.now, most)
+        return await self.taken_ranges.free_keys(
+            pool, self.now, most, self.imports.published is not None
+        )
 
-    def _take(self, found: Sequence[Row]) -> None:
-        for collection, key, *columns in found:
-            self._live[collection, key] = stored = Stored(*columns)
-            if stored.expires_at <= self.now:
-                self._remove((collection, key))
+    async def _take(self, found: Sequence[Row], addresses: Collection[Address]) -> None:
+        live = self._live
+        live.update({(row[0], row[1]): Stored._make(row[2:]) for row in found})
+        if self.imports.published is not None:
+            self._move(await self.imports.take_published_at(addresses))
+        for address in addresses:
+            if (stored := live.get(address)) and stored.expires_at <= self.now:
+                self._remove(address)
+
+    async def publish(self, id: int, versions: int, records: int, size: int) -> None:
+        """Make a staged import visible. It uses so many versions, and adds so much to the quota."""
+        collection = self.imports.by_id[id].collection
+        await self.imports.publish(id, self.last_version)
+        await self.taken_ranges.drop_pool(collection)
+        self.last_version += versions
+        self.records += records
+        self.bytes += size
+        await self.transaction.execute_together(
+            self._counters(), counts.added(self.project, {collection: records})
+        )
+
+    async def move_published(self, most: int) -> int:
+        """Move some of the published import's rows into `records`, and say how many."""
+        moved = await self.imports.take_published(most)
+        self._move(moved)
+        await self.unload()
+        return len(moved)
+
+    def _move(self, moved: Sequence[Moved]) -> None:
+        """They were counted when their import was published."""
+        assert self.imports.published is not None
+        source = self.imports.by_id[self.imports.published]
+        author = Author(**source.author)
+        for address, effect, new in moved:
+            if effect != "kept":
+                self._place(address, new, effect != "created", "set", author, source.acting_for)
+
+    async def unload(self) -> None:
+        """Flush, and forget what was loaded, so that memory stays flat through a long job."""
+        await self.flush()
+        self._live.clear()
 
     def loaded(self) -> list[tuple[Address, Stored]]:
         return list(self._live.items())
@@ -121,6 +181,19 @@ class Ledger:
         self.records += old is None
         self._growth[address[0]] += old is None
         self.bytes += new.bytes - (old.bytes if old else 0)
+        self._place(address, new, old is not None, operation, author, acting_for)
+
+    def _place(
+        self,
+        address: Address,
+        new: Stored,
+        replaces: bool,
+        operation: str,
+        author: Author,
+        acting_for: str | None,
+    ) -> None:
+        if replaces and address not in self._changed:
+            self._history.supersede(address)
         self._live[address] = self._changed[address] = new
         self._history.add(address, new, operation, author, acting_for, new.value)
 
@@ -134,24 +207,36 @@ class Ledger:
         self.records -= 1
         self._growth[address[0]] -= 1
         self.bytes -= old.bytes
+        if address not in self._changed:
+            self._history.supersede(address)
         self._changed[address] = None
         self._history.end_life(address, old)
         self.taken_ranges.note_removed(address)
         return old
 
-    async def flush(self) -> None:
-        if not self._changed:
+    def _counters(self) -> BulkWrite:
+        counters = (self.last_version, self.records, self.bytes)
+        return _SAVE_COUNTERS, [(self.project, *counters, self.stamp)]
+
+    async def flush(self, *others: BulkWrite) -> None:
+        """Save the changes, and these other writes with them."""
+        if not (self._changed or any(written for _, written in others)):
             return
+        self.stamp = self.stamp and new_stamp()
         changed, self._changed = sorted(self._changed.items()), {}
-        saved = [(self.project, *address, *new) for address, new in changed if new]
+        latest = self._history.take_latest
+        saved = [(self.project, *at, *new, *latest(at)) for at, new in changed if new]
         removed = [(self.project, *address) for address, new in changed if not new]
         await self.transaction.execute_together(
+            self._history.take_superseded(),
             (rows.SAVE, saved),
             (rows.REMOVE, removed),
-            (_SAVE_COUNTERS, [(self.project, self.last_version, self.records, self.bytes)]),
+            self._counters(),
             counts.added(self.project, self._growth),
             self._history.take_added(),
             self.outbox.take_added(),
+            self.imports.marked_stale(address for address, _ in changed),
+            *others,
         )
         self._growth.clear()
         await indexes.follow(self.transaction, self.project, self.settings, changed)

@@ -14,7 +14,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from deskhand.db import Bulk, Database, Transaction
-from deskhand.records import spans
+from deskhand.records import spans, staging
 from deskhand.records.names import fold
 from deskhand.records.rows import Address
 from deskhand.records.view import Pool, just_after
@@ -54,7 +54,12 @@ class TakenRange(NamedTuple):
 
 
 async def search(
-    reader: Database | Transaction, project: int, pool: Pool, now: float, most: int
+    reader: Database | Transaction,
+    project: int,
+    pool: Pool,
+    now: float,
+    most: int,
+    merged: bool = False,
 ) -> tuple[list[str], TakenRange]:
     """Return the first free keys, and the range before them in which none is free."""
     fetch = reader.fetch if isinstance(reader, Database) else reader.execute
@@ -71,11 +76,13 @@ async def search(
             folded = folded or bool(ahead[0][2])
             continue
         unknown = span._replace(first=at, past=min(span.past, ahead[0][0]) if ahead else span.past)
-        keys = await spans.page(fetch, "key, customer", project, unknown, now, size)
+        keys = await spans.page(fetch, "key, customer", project, unknown, now, size, merged=merged)
         wanted = [(project, pool.into, fold(key, pool.key_case), now) for key, _ in keys]
-        held = {row[0] for row in await reader.fetch_bulk(_HELD, wanted)}
+        # Rows move from there to `records`, so in this order none is missed.
+        staged = await staging.live_at(reader, wanted) if merged else {}
+        held = {row[0]: True for row in await reader.fetch_bulk(_HELD, wanted)} | staged
         for key, customer in keys:
-            if (claim := fold(key, pool.key_case)) in held:
+            if held.get(claim := fold(key, pool.key_case)):
                 folded = folded or claim != key
                 continue
             first_free = first_free or key
@@ -113,9 +120,9 @@ class TakenRanges:
         if self.pairs_json:
             self._removed.append(address)
 
-    async def free_keys(self, pool: Pool, now: float, most: int) -> list[str]:
+    async def free_keys(self, pool: Pool, now: float, most: int, merged: bool) -> list[str]:
         """Search, and remember what was passed. Flush, and remove what has expired, first."""
-        keys, taken = await search(self._transaction, self._project, pool, now, most)
+        keys, taken = await search(self._transaction, self._project, pool, now, most, merged)
         pair = (pool.span.collection, pool.into)
         # A search of one customer's records says nothing of the keys between them.
         if pool.span.customer is None and taken.first < taken.past:
@@ -136,6 +143,11 @@ class TakenRanges:
                 await self._cut(pair, freed, singly=True)
             if new := added.get(pair[0]):
                 await self._cut(pair, new, singly=False)
+
+    async def drop_pool(self, pool: str) -> None:
+        if self.pairs_json:
+            sql = "DELETE FROM record_taken_ranges WHERE project = ? AND pool = ?"
+            await self._transaction.execute(sql, self._project, pool)
 
     async def clear(self) -> None:
         if self.pairs_json:

@@ -116,7 +116,7 @@ class Replays:
         self._new.append((self._ledger.project, operation_id, until, run, *known))
 
     async def flush(self) -> None:
-        await self._ledger.transaction.execute_bulk(_SAVE, self._new)
+        await self._ledger.flush((_SAVE, self._new))
 
 
 async def sweep(ledger: Ledger) -> int:

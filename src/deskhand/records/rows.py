@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from deskhand.db import Bulk, Database
+from deskhand.db import Bulk, ColumnType, Database
 from deskhand.records.results import Record
 from deskhand.records.values import decode_value
 
@@ -42,7 +42,22 @@ class Stored(NamedTuple):
 
 COLUMNS = ", ".join(Stored._fields)
 
-_LOAD_ONE = f"SELECT {COLUMNS} FROM records WHERE project = ? AND collection = ? AND key = ?"
+TYPES: dict[str, ColumnType] = {
+    "version": "bigint",
+    "created_at": "float8",
+    "updated_at": "float8",
+    "expires_at": "float8",
+    "customer": "text",
+    "owner": "text",
+    "by_agent": "bool",
+    "written_for": "text",
+    "writes": "bigint",
+    "bytes": "bigint",
+    "value": "text",
+}
+AT_ADDRESS = "project = ? AND collection = ? AND key = ?"
+
+_LOAD_ONE = f"SELECT {COLUMNS} FROM records WHERE {AT_ADDRESS}"
 
 LOAD = Bulk(
     f"SELECT collection, key, {COLUMNS} FROM {{rows}} JOIN records"
@@ -53,23 +68,15 @@ LOAD = Bulk(
 )
 
 SAVE = Bulk(
-    f"INSERT INTO records (project, collection, key, {COLUMNS}) SELECT * FROM {{rows}} WHERE true"
-    " ON CONFLICT (project, collection, key) DO UPDATE SET "
-    + ", ".join(f"{name} = excluded.{name}" for name in Stored._fields),
+    f"INSERT INTO records (project, collection, key, {COLUMNS}, operation, author)"
+    " SELECT * FROM {rows} WHERE true ON CONFLICT (project, collection, key) DO UPDATE SET "
+    + ", ".join(f"{name} = excluded.{name}" for name in (*TYPES, "operation", "author")),
     project="bigint",
     collection="text",
     key="text",
-    version="bigint",
-    created_at="float8",
-    updated_at="float8",
-    expires_at="float8",
-    customer="text",
-    owner="text",
-    by_agent="bool",
-    written_for="text",
-    writes="bigint",
-    bytes="bigint",
-    value="text",
+    **TYPES,
+    operation="text",
+    author="text",
 )
 
 REMOVE = Bulk(

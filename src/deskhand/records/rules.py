@@ -90,7 +90,7 @@ def apply(write: Write, ledger: State) -> Outcome:
     if value is None:
         return Outcome(False, False, key, new)
     _check_rules(write, old, new, ledger)
-    _check_quota(old, new, ledger)
+    check_growth(old is None, new.bytes - (old.bytes if old else 0), ledger)
     ledger.change(write, address, new)
     return Outcome(True, old is None, key, new)
 
@@ -204,12 +204,11 @@ def _may_use(source: Stored, customer: str | None, write: Write) -> bool:
     return by_operator or source.customer in (None, customer)
 
 
-def _check_quota(old: Stored | None, new: Stored, ledger: State) -> None:
+def check_growth(more_records: int, more_bytes: int, ledger: State) -> None:
     quota = ledger.settings.quota
-    growth = new.bytes - (old.bytes if old else 0)
-    if old is None and ledger.records >= quota.records:
+    if more_records > 0 and ledger.records + more_records > quota.records:
         full = f"{quota.records:,} records"
-    elif growth > 0 and ledger.bytes + growth > quota.size:
+    elif more_bytes > 0 and ledger.bytes + more_bytes > quota.size:
         full = format_size(quota.size)
     else:
         return

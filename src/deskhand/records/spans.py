@@ -1,10 +1,11 @@
 """The statements that read a span of the live records."""
 
 from collections.abc import Awaitable, Callable, Sequence
+from operator import itemgetter
 from typing import NamedTuple
 
 from deskhand.db import Bulk, Row, Transaction
-from deskhand.records import rows
+from deskhand.records import rows, staging
 from deskhand.records.view import Span
 
 Fetch = Callable[..., Awaitable[Sequence[Row]]]
@@ -39,12 +40,9 @@ def _fingerprints(whose: str) -> Bulk:
 _OF_ANYONE, _OF_CUSTOMER = _fingerprints(""), _fingerprints(" AND customer = given.u")
 
 
-def _select(columns: str, project: int, span: Span, now: float) -> tuple[str, tuple[object, ...]]:
+def _condition(project: int, span: Span, now: float) -> tuple[str, tuple[object, ...]]:
     # The "+ 0" keeps the planner on the index of keys, and off the index of expiry times.
-    sql = (
-        f"SELECT {columns} FROM records WHERE project = ? AND collection = ?"
-        " AND key >= ? AND key < ? AND expires_at + 0 > ?"
-    )
+    sql = "project = ? AND collection = ? AND key >= ? AND key < ? AND expires_at + 0 > ?"
     parameters = (project, span.collection, span.first, span.past, now)
     if span.customer is None:
         return sql, parameters
@@ -59,22 +57,45 @@ async def page(
     now: float,
     most: int,
     descending: bool = False,
+    merged: bool = False,
 ) -> Sequence[Row]:
-    sql, parameters = _select(columns, project, span, now)
+    """The first of the columns is the key. With `merged`, a published import's rows count too."""
+    condition, parameters = _condition(project, span, now)
     order = f"ORDER BY key{' DESC' if descending else ''} LIMIT ?"
-    return await fetch(f"{sql} {order}", *parameters, most)
+    if not merged:
+        sql = f"SELECT {columns} FROM records WHERE {condition} {order}"
+        return await fetch(sql, *parameters, most)
+    # To leave out every record that has a stand-in, the database might have to walk all of them.
+    shown = "expires_at > ? AND coalesce(customer, '') = coalesce(?, customer, '')"
+    hidden = f"EXISTS ({staging.stand_in(project)} AND NOT ({shown}))"
+    found = await fetch(
+        f"SELECT * FROM (SELECT 0, {columns} FROM records"
+        f" WHERE {condition} AND NOT {hidden} {order}) AS old UNION ALL"
+        f" SELECT * FROM (SELECT 1, {columns} FROM {staging.published_rows(project)}"
+        f" WHERE {condition} {order}) AS new",
+        *(*parameters, now, span.customer, most, *parameters, most),
+    )
+    by_key = {row[1]: row[1:] for row in sorted(found, key=itemgetter(0))}
+    return [by_key[key] for key in sorted(by_key, reverse=descending)[:most]]
 
 
-async def fingerprint(fetch: Fetch, project: int, span: Span, now: float) -> Fingerprint:
-    sql, parameters = _select("version", project, span, now)
+async def fingerprint(
+    fetch: Fetch, project: int, span: Span, now: float, merged: bool = False
+) -> Fingerprint:
+    condition, parameters = _condition(project, span, now)
     # With no order, PostgreSQL may walk the whole project by its expiry times.
-    sql = f"SELECT count(*), coalesce(max(version), 0) FROM ({sql} ORDER BY key) AS live"
+    sql = f"SELECT version FROM records WHERE {condition} ORDER BY key"
+    if merged:
+        sql, parameters = staging.select_merged("version", project, condition), 2 * parameters
+    sql = f"SELECT count(*), coalesce(max(version), 0) FROM ({sql}) AS live"
     return Fingerprint._make((await fetch(sql, *parameters))[0])
 
 
 async def fingerprints(
-    transaction: Transaction, project: int, spans: Sequence[Span], now: float
+    transaction: Transaction, project: int, spans: Sequence[Span], now: float, merged: bool
 ) -> list[Fingerprint]:
+    if merged:
+        return [await fingerprint(transaction.execute, project, span, now, True) for span in spans]
     wanted = [(n, project, *span, now) for n, span in enumerate(spans)]
     of_anyone = [row for row in wanted if spans[row[0]].customer is None]
     of_customers = [row for row in wanted if spans[row[0]].customer is not None]

@@ -2,17 +2,18 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Callable, Iterable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Sequence
 from contextlib import asynccontextmanager
 from contextvars import ContextVar
-from typing import cast
+from functools import partial
+from typing import TypeVar, cast
 
 from deskhand.config.data import DataSettings
-from deskhand.db import Batcher, Database, Row
+from deskhand.db import Batcher, Database, GuardFailed, Row
 from deskhand.errors import DeskhandError, StorageUnavailable
-from deskhand.records import batch, counts, rows, spans
+from deskhand.records import batch, counts, rows, spans, staging
 from deskhand.records.commits import Commit, Committed, Conflict
-from deskhand.records.ledger import COLUMNS, Ledger, parse_settings
+from deskhand.records.ledger import COLUMNS, Ledger, new_stamp, parse_settings
 from deskhand.records.results import Record, Taken
 from deskhand.records.rows import Address, Stored
 from deskhand.records.shared_reads import SharedReads, WantedKeys
@@ -20,7 +21,13 @@ from deskhand.records.turns import Queues
 from deskhand.records.view import Span
 from deskhand.records.writes import Outcome, Take, Write
 
+T = TypeVar("T")
+
 _SETTINGS_FRESH_SECONDS = 1.0
+_SLOW_READ_SECONDS = 0.25
+IMPORT_NOTICE_SECONDS = _SETTINGS_FRESH_SECONDS + _SLOW_READ_SECONDS
+"""So long after an import is listed in the ledger, every replica's reads look for its rows."""
+_CONTENDED_SECONDS = 1.0
 _FIRST_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS = 0.002, 0.05
 
 transaction_began: ContextVar[float | None] = ContextVar("transaction_began", default=None)
@@ -44,7 +51,10 @@ class Store:
         self.index_wanted = asyncio.Event()
         self._settings = DataSettings()
         self._settings_fresh_until = 0.0
+        self._importing: set[str] = set()
         self._writes = Batcher(self._write_batch)
+        self._last_ledger: Row | None = None
+        self._contended_until = 0.0
         self.retry_queues = Queues()
         # SQLite has no round trip to share, so there a batch would only add to the wait.
         self.shared_reads = (
@@ -83,11 +93,16 @@ class Store:
         """Return settings that are at most a second old. A write gets fresh ones with the lock."""
         if (asked_at := time.monotonic()) >= self._settings_fresh_until:
             found = await self.database.fetch(
-                "SELECT settings FROM record_ledgers WHERE project = ?", self.project
+                "SELECT settings, imports FROM record_ledgers WHERE project = ?", self.project
             )
             self._settings = parse_settings(found[0][0])
+            self._importing = {i.collection for i in staging.parse_imports(found[0][1]).values()}
             self._settings_fresh_until = asked_at + _SETTINGS_FRESH_SECONDS
         return self._settings
+
+    async def is_importing(self) -> bool:
+        await self.settings()
+        return bool(self._importing)
 
     def forget_settings(self) -> None:
         self._settings_fresh_until = 0.0
@@ -98,28 +113,41 @@ class Store:
 
     @asynccontextmanager
     async def locked(self) -> AsyncIterator[Ledger]:
+        self._last_ledger = None
         async with self.database.transaction() as transaction:
-            found = await transaction.execute(
-                f"SELECT {COLUMNS} FROM record_ledgers WHERE project = ?{transaction.for_update}",
-                self.project,
-            )
+            if self.database.dialect == "postgresql":
+                sql = f"UPDATE record_ledgers SET stamp = ? WHERE project = ? RETURNING {COLUMNS}"
+                found = await transaction.execute(sql, new_stamp(), self.project)
+            else:
+                sql = f"SELECT {COLUMNS} FROM record_ledgers WHERE project = ?"
+                found = await transaction.execute(sql, self.project)
             ledger = Ledger(transaction, self.project, found[0], self.clock())
             yield ledger
             await ledger.flush()
 
     async def load(self, address: Address) -> Stored | None:
         """Return the live record at an address."""
-        if self.shared_reads:
+        if time.monotonic() >= self._settings_fresh_until:
+            await self.settings()
+        if address[0] in self._importing:
+            stored = await staging.load_merged(self.database, self.project, address)
+        elif self.shared_reads:
             stored = await self.shared_reads.records.submit(address)
         else:
             stored = await rows.load_one(self.database, self.project, address)
         return stored if stored and stored.expires_at > self.clock() else None
 
     async def keys(self, span: Span, most: int) -> list[str]:
-        if self.shared_reads and span.customer is None:
-            wanted = WantedKeys(span.collection, span.first, span.past, self.clock(), most)
-            return await self.shared_reads.key_pages.submit(wanted)
-        return [row[0] for row in await self._page("key", span, most)]
+        async def read(merged: bool) -> list[str]:
+            now = self.clock()
+            if self.shared_reads and span.customer is None and not merged:
+                wanted = WantedKeys(span.collection, span.first, span.past, now, most)
+                return await self.shared_reads.key_pages.submit(wanted)
+            fetch = self.database.fetch
+            found = await spans.page(fetch, "key", self.project, span, now, most, merged=merged)
+            return [row[0] for row in found]
+
+        return await self.read_whole(span.collection, read)
 
     async def values(self, span: Span, most: int) -> Sequence[Row]:
         return await self._page("key, value", span, most)
@@ -131,7 +159,24 @@ class Store:
         database, now = self.database, self.clock()
         if span.customer is None and span.has_every_key:
             return (await counts.by_collection(database, self.project, now)).get(span.collection, 0)
-        return (await spans.fingerprint(database.fetch, self.project, span, now)).records
+        return (await self.fingerprint(span)).records
+
+    async def fingerprint(self, span: Span) -> spans.Fingerprint:
+        read = partial(spans.fingerprint, self.database.fetch, self.project, span, self.clock())
+        return await self.read_whole(span.collection, read)
+
+    async def read_whole(self, collection: str, read: Callable[[bool], Awaitable[T]]) -> T:
+        """Read many records so that no import is seen in part.
+
+        `read` is told whether it must merge the rows of a published import with the records.
+        """
+        await self.settings()
+        if collection not in self._importing:
+            safe_until = self._settings_fresh_until + _SLOW_READ_SECONDS
+            found = await read(False)
+            if time.monotonic() < safe_until:
+                return found
+        return await read(True)
 
     def note_shown(self, records: Iterable[Record]) -> None:
         """Do nothing, since a plain read leaves nothing behind."""
@@ -140,7 +185,8 @@ class Store:
         self, columns: str, span: Span, most: int, descending: bool = False
     ) -> Sequence[Row]:
         fetch, now = self.database.fetch, self.clock()
-        return await spans.page(fetch, columns, self.project, span, now, most, descending)
+        read = partial(spans.page, fetch, columns, self.project, span, now, most, descending)
+        return await self.read_whole(span.collection, read)
 
     async def write(self, write: Write) -> Outcome:
         """Make the write, and answer only after its commit."""
@@ -168,7 +214,27 @@ class Store:
     async def _write_batch(
         self, requests: list[batch.Request]
     ) -> list[batch.Answer | DeskhandError]:
-        async with self.locked() as ledger:
-            answers = await batch.judge(requests, ledger)
+        are_plain = all(isinstance(request.what, Write) for request in requests)
+        last, self._last_ledger = self._last_ledger, None
+        opened = self._unlocked(last) if last and are_plain else self.locked()
+        try:
+            async with opened as ledger:
+                answers = await batch.judge(requests, ledger)
+        except GuardFailed:
+            self._contended_until = time.monotonic() + _CONTENDED_SECONDS
+            return await self._write_batch(requests)
         self.has_written = True
+        # On SQLite the lock costs no round trip.
+        on_postgresql = self.database.dialect == "postgresql"
+        if on_postgresql and are_plain and time.monotonic() > self._contended_until:
+            self._last_ledger = ledger.row_after_commit()
         return answers
+
+    @asynccontextmanager
+    async def _unlocked(self, last: Row) -> AsyncIterator[Ledger]:
+        """Go on from the last batch's ledger, and save only if nobody has locked it since."""
+        guard = "SELECT 1 FROM record_ledgers WHERE project = ? AND stamp = ?"
+        async with self.database.guarded(guard, self.project, last[-1]) as transaction:
+            ledger = Ledger(transaction, self.project, last, self.clock())
+            yield ledger
+            await ledger.flush()

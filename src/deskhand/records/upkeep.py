@@ -10,10 +10,11 @@ from deskhand.background import stop
 from deskhand.config.data import DataSettings
 from deskhand.db import Database
 from deskhand.errors import DeskhandError, InvalidProject
-from deskhand.records import history, indexes, indexing, replays
+from deskhand.records import history, import_upkeep, indexes, indexing, replays, spans
 from deskhand.records.ledger import SWEEP_ROWS, Ledger, parse_settings
-from deskhand.records.names import fold
+from deskhand.records.names import fold, key_range
 from deskhand.records.store import Store
+from deskhand.records.view import Span, just_after
 
 log = logging.getLogger(__name__)
 
@@ -29,17 +30,16 @@ async def hidden_keys(
     old = parse_settings(found[0][0]) if found else new
     reasons = {}
     for collection in new.collections:
-        key_case, after = new.rules(collection).key_case, ""
+        key_case = new.rules(collection).key_case
+        left = Span(collection, *key_range("", None), None)
         if key_case in (None, old.rules(collection).key_case):
             continue
         while collection not in reasons and (
-            keys := await database.fetch(
-                "SELECT key FROM records WHERE project = ? AND collection = ? AND key > ?"
-                f" AND expires_at + 0 > ? ORDER BY key LIMIT {_SCAN_KEYS}",
-                *(project, collection, after, now),
+            keys := await spans.page(
+                database.fetch, "key", project, left, now, _SCAN_KEYS, merged=True
             )
         ):
-            after = keys[-1][0]
+            left = left._replace(first=just_after(keys[-1][0]))
             if hidden := next((key for (key,) in keys if fold(key, key_case) != key), None):
                 reasons[collection] = (
                     f"'key_case: {key_case}' would hide the key {hidden!r} in {collection!r}. "
@@ -80,12 +80,13 @@ async def configure(store: Store, settings: DataSettings) -> None:
 async def sweep_once(store: Store) -> tuple[int, bool]:
     """Sweep one small batch. Return how many records went, and whether there was any work."""
     async with store.locked() as ledger:
+        staged = await import_upkeep.tidy_some(ledger)
         removed = await ledger.remove_expired()
         await ledger.taken_ranges.sweep()
         tidied = await replays.sweep(ledger) + await history.sweep(
             ledger.transaction, store.project, ledger.settings.history, ledger.now, SWEEP_ROWS
         )
-    return removed, bool(removed or tidied)
+    return removed, bool(removed or tidied or staged)
 
 
 async def sweep(store: Store) -> int:

@@ -1,0 +1,83 @@
+"""Large imports: all or nothing, visible at once, and beside other writers."""
+
+import pytest
+
+from deskhand import errors
+from deskhand.records import Author, bulk, customers, import_upkeep
+from deskhand.records.bulk import BulkRow
+
+
+@pytest.fixture(autouse=True)
+def every_import_is_large(monkeypatch):
+    monkeypatch.setattr(bulk, "_AT_ONCE_ROWS", 0)
+    monkeypatch.setattr(bulk, "IMPORT_NOTICE_SECONDS", 0)
+
+
+@pytest.fixture
+def load(records, store, monkeypatch):
+    """Import a, b and c, and run `meanwhile` between the staging and the publication."""
+
+    async def load(meanwhile, moves=True):
+        async def in_slices(store, step):
+            if getattr(step, "__name__", "") == "_catch_up_or_publish":
+                store.forget_settings()
+                await meanwhile()
+            if moves or getattr(step, "func", None) is not import_upkeep.move_some:
+                await import_upkeep.in_slices(store, step)
+
+        monkeypatch.setattr(bulk, "in_slices", in_slices)
+        rows = [BulkRow(f"Row {key}", key, '{"n":1}', f"of-{key}", None) for key in "abc"]
+        return await records.bulk_set("items").run([rows], dry_run=False)
+
+    return load
+
+
+@pytest.mark.parametrize("moves", [True, False], ids=["whole", "dies once published"])
+async def test_it_appears_at_once_after_the_writes_beside_it(records, load, configure, moves):
+    await configure(collections={"items": {"fields": {"n": "number"}}})
+    await records.set("items", "a", {"n": 0})
+
+    async def meanwhile():
+        assert (await records.list_keys("items")).keys == ["a"]
+        await records.set("items", "b", {"n": 2})
+        await records.set("items", "z", {"n": 3})
+
+    counts = await load(meanwhile, moves)
+    assert (counts.created, counts.replaced) == (1, 2)
+
+    async def take_and_count(own):
+        return (await own.take("items", into="used", prefix="c")).key, await own.count("items")
+
+    assert await records.transact(take_and_count) == ("c", 4)
+    for _ in ("before the sweep", "after it"):
+        assert (await records.list_keys("items")).keys == ["a", "b", "c", "z"]
+        assert (await records.get("items", "a")).value == {"n": 1}
+        assert await records.count("items", [("n", "eq", 1)]) == 3
+        assert await records.collections() == {"items": 4, "used": 1}
+        assert [c.value["n"] for c in await records.history("items", "b")] == [1, 2]
+        await records.sweep()
+
+
+async def test_a_write_builds_on_a_published_row(records, load):
+    await load(records.sweep, moves=False)
+    assert (await records.merge("items", "a", {"m": 2})).value == {"n": 1, "m": 2}
+    await records.delete("items", "b")
+    await records.sweep()
+    assert (await records.list_keys("items")).keys == ["a", "c"]
+    assert (await records.usage()).records == 2
+
+
+@pytest.mark.parametrize("cause", ["quota", "erasure", "death"])
+async def test_one_that_fails_leaves_nothing(records, store, load, configure, monkeypatch, cause):
+    await configure(quota={"records": 3})
+    if cause == "death":
+        monkeypatch.setattr(bulk, "_ALIVE_SECONDS", -1)
+    meanwhile = {
+        "quota": lambda: records.set("other", "k", 1),
+        "erasure": lambda: customers.erase_customer(store, "of-b", Author()),
+        "death": records.sweep,
+    }
+    with pytest.raises(errors.DeskhandError, match=r"quota|Nothing was imported"):
+        await load(meanwhile[cause])
+    assert await records.count("items") == 0
+    assert not await store.database.fetch("SELECT 1 FROM record_staged")
