@@ -6,12 +6,13 @@ The part `beside` needs LangGraph: uv sync --inexact --group bench
 import argparse
 import asyncio
 
-from benchmarks.store import beside, fields, growth, overhead, runs, table, transactions
+from benchmarks.store import beside, fields, growth, importing, overhead, runs, table, transactions
 from benchmarks.store.databases import NAMES, Databases
 
 PARTS = {
     "beside": beside,
     "growth": growth,
+    "importing": importing,
     "fields": fields,
     "overhead": overhead,
     "transactions": transactions,

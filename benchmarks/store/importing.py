@@ -35,4 +35,10 @@ async def measure(databases):
             await job
             seconds = time.perf_counter() - began
             check(await records.count("orders") == _ROWS + 1, "every row is imported")
-            table.row(databases.name, into, f"{seconds:.1f}", f"{1000 * longest:.0f}")
+            table.row(
+                databases.name,
+                into,
+                f"{seconds:.1f}",
+                f"{1000 * longest:.0f}",
+                *table.verdict(1000 * longest, at_most=1000),
+            )

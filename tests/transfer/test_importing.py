@@ -67,19 +67,20 @@ async def test_a_cancelled_import_saves_nothing_and_frees_the_store(records, loa
     assert await records.collections() == {"other": 1}
 
 
-async def test_others_read_meanwhile_and_their_writes_follow(records, load):
+async def test_others_read_and_write_meanwhile_and_the_import_follows(records, load):
     seen, started = [], []
 
     def meanwhile(done, _):
         if done == 500:
             started.append(asyncio.create_task(records.get("items", "0")))
-            started.append(asyncio.create_task(records.set("items", "0", "later")))
+            started.append(asyncio.create_task(records.set("items", "0", "meanwhile")))
         seen.append(started and started[0].done())
 
     await load(MANY + "".join(f"a{n},1\n" for n in range(2000)), on_progress=meanwhile)
     assert (await asyncio.gather(*started))[0] is None
     assert seen[-1] is True
-    assert (await records.get("items", "0")).value == "later"
+    changes = await records.history("items", "0")
+    assert [change.value for change in changes] == [{"code": "0", "n": "0"}, "meanwhile"]
     assert await records.count("items") == 3200
 
 

@@ -78,7 +78,7 @@ class Writer:
         self._keep = settings.changes
         self._max_age = settings.max_age
         self._latest: dict[Address, Row] = {}
-        self._superseded: list[Row] = []
+        self._superseded: list[tuple[int, str, str]] = []
         self._added: list[Row] = []
         self._ended: list[Row] = []
         self._to_trim: set[tuple[int, str, str]] = set()

@@ -76,7 +76,7 @@ async def search(
             folded = folded or bool(ahead[0][2])
             continue
         unknown = span._replace(first=at, past=min(span.past, ahead[0][0]) if ahead else span.past)
-        keys = await spans.page(fetch, "key, customer", project, unknown, now, size, merged=merged)
+        keys = await spans.page(fetch, "key, customer", project, unknown, now, size, False, merged)
         wanted = [(project, pool.into, fold(key, pool.key_case), now) for key, _ in keys]
         # Rows move from there to `records`, so in this order none is missed.
         staged = await staging.live_at(reader, wanted) if merged else {}

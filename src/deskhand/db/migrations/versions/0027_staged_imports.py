@@ -8,8 +8,8 @@ from alembic import op
 
 from deskhand.db.migrations import ByteOrderedText
 
-revision = "0026"
-down_revision = "0025"
+revision = "0027"
+down_revision = "0026"
 
 
 def upgrade() -> None:
