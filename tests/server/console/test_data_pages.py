@@ -4,8 +4,10 @@ import asyncio
 import html
 import json
 import re
+from types import SimpleNamespace
 
 import pytest
+from starlette.datastructures import QueryParams
 
 from deskhand.server.console import paging, record_search
 from deskhand.server.console.conditions import ConditionInput
@@ -169,3 +171,19 @@ async def test_a_count_that_takes_too_long_is_left_until_it_is_asked_for(records
     search = RecordSearch(records, "teas", await records.settings(), typed, "", "", False)
     hurried, counted = [await search.run(1, "", must_count) for must_count in (False, True)]
     assert (len(hurried.records), hurried.total, counted.total) == (50, None, 60)
+
+
+async def test_a_list_with_no_way_back_in_its_address_finds_a_page_by_its_number():
+    async def fetch(limit, cursor):
+        end = int(cursor or 0) + limit
+        return list(range(500))[end - limit : end], str(end) if end < 500 else None
+
+    async def opened(query):
+        asked = QueryParams(query.removeprefix("?"))
+        http = SimpleNamespace(query_params=asked)
+        request = SimpleNamespace(http=http, asked=lambda name: asked.get(name, ""))
+        return await paging.listed_page(request, 25, fetch)
+
+    _, pager = await opened("page=12&cursor=275")
+    assert (await opened(pager.previous))[0] == list(range(250, 275))
+    assert (await opened("page=99"))[0] == []

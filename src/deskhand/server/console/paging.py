@@ -1,11 +1,16 @@
 """Links to the pages before and after. A cursor only leads on, so the way back rides along."""
 
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
+from typing import TypeVar
 from urllib.parse import urlencode
 
 from deskhand.server.console.request import ConsoleRequest, whole_number
 
+T = TypeVar("T")
+
 PAGE_ROWS = 50
+_SKIPPED_AT_ONCE = 200
 # A cursor holds the value that is sorted by, and proxies refuse an address of 8 KB.
 _TRAIL_CHARS = 2000
 
@@ -28,6 +33,21 @@ def changed_address(
 
 def page_number(request: ConsoleRequest) -> int:
     return max(whole_number("page", request.asked("page") or "1"), 1)
+
+
+async def listed_page(
+    request: ConsoleRequest,
+    rows: int,
+    fetch: Callable[[int, str | None], Awaitable[tuple[list[T], str | None]]],
+) -> tuple[list[T], Pager]:
+    """Return the page after the cursor or, with none, the page of the number that was asked for."""
+    number, cursor = page_number(request), request.asked("cursor") or None
+    for left in range(0 if cursor else (number - 1) * rows, 0, -_SKIPPED_AT_ONCE):
+        _, cursor = await fetch(min(left, _SKIPPED_AT_ONCE), cursor)
+        if cursor is None:
+            return [], pager(request, None, number)
+    found, cursor = await fetch(rows, cursor)
+    return found, pager(request, cursor, number)
 
 
 def pager(request: ConsoleRequest, next_cursor: str | None, number: int | None = None) -> Pager:

@@ -5,7 +5,7 @@ from typing import Any
 from starlette.responses import Response
 
 from deskhand.server.console.addresses import conversation_address
-from deskhand.server.console.paging import pager
+from deskhand.server.console.paging import listed_page
 from deskhand.server.console.request import ConsoleRequest, Pages
 from deskhand.server.console.selections import selected
 
@@ -17,15 +17,19 @@ _CONVERSATIONS = 25
 async def listed(request: ConsoleRequest, customer: str) -> dict[str, Any]:
     """Return a page of conversations by their last activity, each with its last message."""
     transcripts, chosen = request.project.transcripts, await selected(request)
-    found, cursor = await transcripts.page(
-        *(_CONVERSATIONS, request.asked("cursor") or None, request.asked("q"), "activity"),
-        chosen.pop("match"),
-        agent=request.asked("agent") or None,
-        customer=customer or None,
-        failed=True if request.asked("failed") else None,
+    match = chosen.pop("match")
+    found, pager = await listed_page(
+        request,
+        _CONVERSATIONS,
+        lambda limit, cursor: transcripts.page(
+            *(limit, cursor, request.asked("q"), "activity", match),
+            agent=request.asked("agent") or None,
+            customer=customer or None,
+            failed=True if request.asked("failed") else None,
+        ),
     )
     shown = [each | {"last": await transcripts.last_message(each["id"])} for each in found]
-    return {"conversations": shown, "pager": pager(request, cursor), **chosen}
+    return {"conversations": shown, "pager": pager, **chosen}
 
 
 @pages.get("/conversations")

@@ -6,11 +6,11 @@ from typing import Any
 from starlette.responses import Response
 
 from deskhand.errors import DeskhandError, NotFound, WrongRunStatus
-from deskhand.processes.run import STATUSES
+from deskhand.processes.run import STATUSES, Run
 from deskhand.server.console.addresses import address
 from deskhand.server.console.diagram import Diagram, triggers
 from deskhand.server.console.fields import Fields
-from deskhand.server.console.paging import pager
+from deskhand.server.console.paging import listed_page
 from deskhand.server.console.request import ConsoleRequest, Pages
 
 pages = Pages("staff")
@@ -20,14 +20,17 @@ _WAIT_SECONDS = 2
 
 
 async def _listed(request: ConsoleRequest) -> dict[str, Any]:
-    found = await request.project.runs.latest(
-        process=request.asked("process") or None,
-        status=request.asked("status") or None,
-        limit=_RUNS + 1,
-        before=request.asked("cursor") or None,
-    )
-    cursor = found[_RUNS - 1].id if len(found) > _RUNS else None
-    return {"runs": found[:_RUNS], "pager": pager(request, cursor), "statuses": STATUSES}
+    async def fetch(limit: int, cursor: str | None) -> tuple[list[Run], str | None]:
+        found = await request.project.runs.latest(
+            process=request.asked("process") or None,
+            status=request.asked("status") or None,
+            limit=limit + 1,
+            before=cursor,
+        )
+        return found[:limit], found[limit - 1].id if len(found) > limit else None
+
+    runs, pager = await listed_page(request, _RUNS, fetch)
+    return {"runs": runs, "pager": pager, "statuses": STATUSES}
 
 
 @pages.get("/processes")
