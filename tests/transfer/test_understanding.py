@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 from babel.numbers import format_decimal
 
+from deskhand.documents.cells import Formatted
 from deskhand.documents.conversion import convert
 from deskhand.errors import DeskhandError, InvalidArguments
 from deskhand.transfer import preview
@@ -185,6 +186,47 @@ async def test_a_cell_is_what_libreoffice_shows(load, values, format):
     assert "| 00044 | +7 (000) 123-45-69 | 1,250.50 ₽ | 0% | 2026-05-25 | 350 |" in text
     assert text.count("Spring prices") == 1
     assert not any(part in text for part in ("cost", "3.17", "00043", "secret"))
+
+
+async def test_a_number_that_becomes_text_is_said_and_stays_one_beside_numbers(load, look, values):
+    body = (FILES / "prices.xlsx").read_bytes()
+    said = " ".join((await look(body)).notes)
+    assert "0.15, which is saved as '15%'" in said and "42, which is saved as '00042'" in said
+    await load('[{"sku": "old", "discount": 0.1}]', key="sku")
+    done = await load(body, key="sku")
+    assert (await values())["00042"]["discount"] == 0.15 and "'discount'" not in str(done.notes)
+
+
+@pytest.mark.parametrize("format", ["[$-41E]#,##0.00", "[$-D00041E]#,##0.00", "t#,##0.00"])
+def test_a_formats_language_is_no_currency(format):
+    assert Formatted(1234.5, format).shown == "1,234.50"
+
+
+@pytest.mark.parametrize(
+    "day",
+    ["11/5/2569", "2569-05-11", "11 พ.ค. 2569", "11 мая 2026", "46153", "２０２６－０５－１１"],
+)
+async def test_dates_are_read_in_a_project_left_at_english(look, day):
+    seen = await look(f"id;date;n\na;{day};４６１５３．５\nb;{day};46153\n", guess_types=True)
+    assert seen.rows[0] == {"id": "a", "date": "2026-05-11", "n": 46153.5}
+    assert bool(seen.notes) == (day == "46153")
+
+
+async def test_a_row_of_units_is_left_out(look):
+    seen = await look("รหัส,ราคา\n,บาท\nA1,90\n")
+    assert (seen.key, seen.total, seen.reading.left_out) == ("รหัส", 1, 1)
+    assert (await look("size\nM\nL\n")).total == 2
+
+
+@pytest.mark.parametrize("column", ["x;฿1,250.50;฿90.00", "x;1\xa0250 р.;90 р.", "Сумма;100;250"])
+async def test_amounts_are_never_suggested_as_keys(look, column):
+    name, first, second = column.split(";")
+    assert (await look(f"Клиент;{name}\nАнна;{first}\nАнна;{second}\n")).key is None
+
+
+async def test_an_expiry_with_no_time_is_explained(load):
+    done = await load("_key,n,_expires_at\na,1,2100-01-31\n", key=None)
+    assert done.expires_at.hour == 0 and "start of that day in UTC" in done.notes[0]
 
 
 async def test_ods_gives_values_and_says_what_it_lacks(look):

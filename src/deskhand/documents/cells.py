@@ -13,6 +13,8 @@ Value = str | int | float | bool
 _DAY = datetime.min
 _PROBE = 1234.123456789
 _LITERALS = re.compile(r'"[^"]*"|\\.|\[[^\]]*\]')
+# These only name a language or ask for Thai digits. xlfmt would print a dollar sign or a "t".
+_LANGUAGE_MARKS = re.compile(r"\[\$-[^\]]*\]|(?:^|(?<=;))t(?=[#0])")
 _LONGEST_FORMAT = 255
 
 
@@ -104,7 +106,7 @@ def _shown(value: float, format: str) -> str:
     from xlfmt import format_value  # type: ignore[import-untyped]
 
     try:
-        return " ".join(format_value(value, format).split())
+        return " ".join(format_value(value, _LANGUAGE_MARKS.sub("", format)).split())
     except (ValueError, ArithmeticError, LookupError):
         return str(value)
 

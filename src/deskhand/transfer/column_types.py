@@ -1,6 +1,7 @@
 """Gives each column its type, and turns its cells into JSON values of that type."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from itertools import chain, islice
@@ -9,7 +10,7 @@ from typing import Any
 from deskhand.documents.cells import Formatted, shown_text
 from deskhand.transfer import keys, layout
 from deskhand.transfer.keys import Sample
-from deskhand.transfer.notation import Notation, is_code, notation_of
+from deskhand.transfer.notation import Notation, is_code, is_day_number, notation_of
 from deskhand.transfer.source import (
     ImportSource,
     check_column,
@@ -27,6 +28,8 @@ _NOT_AMOUNTS = re.compile(
     r"phone|\b(tel|mobile|zip|postal|postcode|account|card)\b"
     r"|телефон|\b(тел|индекс|инн|кпп|сч[её]т)\b|โทร|เบอร์"
 )
+_DATES = re.compile(r"\b(date|дата)\b|วันที่")
+_DATE_ALONE = re.compile(r"\s*\d{4}-\d\d-\d\d\s*")
 _JSON_TYPES: dict[str, tuple[type, ...]] = {"number": (int, float), "boolean": (bool,), "date": ()}
 _LONG_NUMBER = re.compile(r"\d{10}")
 
@@ -65,7 +68,7 @@ class _Cases:
 class _Column:
     def __init__(self, name: str, kind: str, notation: Notation | None) -> None:
         self.name, self.kind, self.notation = name, kind, notation
-        self.unread, self.guessed = _Cases(), _Cases()
+        self.unread, self.guessed, self.day_numbers = _Cases(), _Cases(), _Cases()
 
     def convert(self, place: str, cell: Any) -> Any:
         if self.notation is None:
@@ -76,6 +79,9 @@ class _Column:
             if self.kind == "number" and isinstance(text, str) and not is_code(text):
                 # The format adds a unit or a per cent sign, so the number needs no reading.
                 text = text if isinstance(cell.value, str) else cell.value
+        if self.kind == "date" and is_day_number(text):
+            self.day_numbers.add(place, text, day := self.notation.read(str(text)))
+            return day
         if not isinstance(text, str):
             if self.kind == "boolean" and type(text) is int and text in (0, 1):
                 return bool(text)
@@ -99,6 +105,7 @@ class Converter:
         self._source, self._sample = source, sample
         self._is_table = bool(source.columns)
         self._rounded = _Cases()
+        self._as_text: dict[str, _Cases] = defaultdict(_Cases)
         rules = source.target.rules
         properties = (rules.value_schema or {}).get("properties", {})
         self._nullable = {name for name, of in properties.items() if "null" in _json_types(of)}
@@ -108,6 +115,8 @@ class Converter:
         if not layout.is_export(columns):
             expected = _expected_types(rules.fields, properties)
             types = {found: expected[n] for n in expected if (found := find_column(n, columns))}
+            # Beside records that hold 0.15, a cell that shows 15% must not become text.
+            types = {n: "number" for n in columns if n != key and self._hides_numbers(n)} | types
             others = (name for name in columns if name not in types and name != key)
             suggested = {name: kind for name in others if (kind := self._suggestion(name))}
         if source.choices.guess_types and self._is_table:
@@ -133,10 +142,10 @@ class Converter:
     def convert(self, place: str, cells: dict[str, Any]) -> dict[str, Any]:
         """Return the record's value. An empty number, date or boolean is not in it."""
         value = dict(cells)
-        if self._source.reading.sheet is not None:
-            for name, cell in cells.items():
-                if type(cell) is Formatted:
-                    value[name] = self._as_shown(place, cell)
+        is_sheet = self._source.reading.sheet is not None
+        formatted = [n for n, cell in cells.items() if type(cell) is Formatted] if is_sheet else []
+        for name in formatted:
+            value[name] = cells[name].as_json
         for column in self._columns:
             if (cell := cells.get(column.name)) is None:
                 continue
@@ -146,6 +155,11 @@ class Converter:
                 value[column.name] = None
             else:
                 del value[column.name]
+        for name in formatted:
+            if (stored := cells[name].value) != value[name]:
+                is_rounded = isinstance(stored, str) == isinstance(value[name], str)
+                cases = self._rounded if is_rounded else self._as_text[name]
+                cases.add(place, stored, value[name])
         return value
 
     def notes(self) -> Iterator[str]:
@@ -154,7 +168,25 @@ class Converter:
                 f"Rounded as the sheet shows them: {rounded.cells}. "
                 f"{rounded.place} has {rounded.cell}, which is saved as {rounded.value}."
             )
+        for name, shown in self._as_text.items():
+            yield (
+                f"Numbers in the column {name!r:.80} are saved as the text that the sheet shows: "
+                f"{shown.cells}. {shown.place} has {shown.cell}, which is saved as {shown.value!r}."
+            )
+        expiries = (
+            str(row.get(layout.EXPIRES_AT)) for row in self._sample if layout.is_export(row)
+        )
+        if any(map(_DATE_ALONE.fullmatch, expiries)):
+            yield (
+                f"A date alone in {layout.EXPIRES_AT!r} means the start of that day in UTC. "
+                "For another time, write it like 2030-01-31T23:59+03:00."
+            )
         for column in self._columns:
+            if (days := column.day_numbers).count:
+                yield (
+                    f"Numbers in the column {column.name!r:.80} are read as a spreadsheet's dates: "
+                    f"{days.cells}. {days.place} has {days.cell}, which is saved as {days.value}."
+                )
             if (unread := column.unread).count:
                 yield (
                     f"Not of the type of the column {column.name!r:.80}, and kept as in the file: "
@@ -167,11 +199,13 @@ class Converter:
                     "If that is wrong, choose the file's locale."
                 )
 
-    def _as_shown(self, place: str, cell: Formatted) -> object:
-        value = cell.as_json
-        if value != cell.value and isinstance(value, str) == isinstance(cell.value, str):
-            self._rounded.add(place, cell.value, value)
-        return value
+    def _hides_numbers(self, name: str) -> bool:
+        """Say whether a display format would make text of a field in which records hold numbers."""
+        if name not in self._source.target.number_fields:
+            return False
+        cells = (row.get(name) for row in self._sample)
+        shown = (c.as_json for c in cells if type(c) is Formatted and not isinstance(c.value, str))
+        return any(isinstance(text, str) and not is_code(text) for text in shown)
 
     def _cells(self, name: str) -> list[Any]:
         cells = (row.get(name) for row in self._sample)
@@ -186,7 +220,10 @@ class Converter:
     def _suggestion(self, name: str) -> str | None:
         if not (cells := self._cells(name)):
             return None
-        if self._are_mostly("date", name, cells):
+        # Only its name tells a column of dates that have lost their format from one of amounts.
+        if all(map(is_day_number, cells)) and _DATES.search(normalize_name(name)):
+            return "date"
+        if self._are_mostly("date", name, ["" if is_day_number(c) else c for c in cells]):
             return "date"
         if keys.names_an_identifier(name) or _NOT_AMOUNTS.search(normalize_name(name)):
             return None

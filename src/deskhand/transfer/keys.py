@@ -20,7 +20,14 @@ _COUNTER = re.compile(
     r"[#№n]?\.? ?(п/?п|п\.п\.?|строки)?|(no|nr|num|number|номер|s/n|sl)\.?( п/п| строки)?"
     r"|(row|line|item)( ?(no\.?|number|#))?|index|ลำดับ(ที่)?|ที่|column \d+|unnamed: \d+"
 )
-_AMOUNT_OR_DATE = re.compile(r"-?[\d ]+[.,]\d\d?|\d{1,4}([./-])\d\d?\1\d{2,4}( [\d:]+)?")
+_AMOUNT_OR_DATE = re.compile(
+    r"-?[\d\s]+(?:,\d{3})*[.,]\d\d?|\d{1,4}([./-])\d\d?\1\d{2,4}( [\d:]+)?"
+    r"|-?[$€£₽฿]\s?[\d\s.,]+|-?\d[\d\s.,]*([$€£₽฿%]|р\.|руб\.?|บาท)"
+)
+_AMOUNT_NAME = re.compile(
+    r"\b(price|cost|sum|total|amount|qty|quantity|цена|стоимость|сумма|количество|кол-во)\b"
+    r"|ราคา|จำนวน|ยอด"
+)
 
 
 def names_an_identifier(column: str) -> bool:
@@ -93,5 +100,7 @@ def _can_be_key(column: str, rows: Sample) -> bool:
     if len(keys) < len(rows) or not all(0 < len(key) <= limits.KEY_BYTES for key in keys):
         return False
     # Amounts and dates differ from row to row only by chance.
-    by_chance = not names_an_identifier(column) and any(map(_AMOUNT_OR_DATE.fullmatch, keys))
+    by_chance = not names_an_identifier(column) and (
+        _AMOUNT_NAME.search(normalize_name(column)) or any(map(_AMOUNT_OR_DATE.fullmatch, keys))
+    )
     return not by_chance and not counts_rows(column, rows)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from datetime import date, timedelta
 from decimal import Decimal
 from functools import lru_cache, partial
 from typing import NamedTuple
@@ -14,6 +15,12 @@ _CODE = re.compile(r"\s*(?:0\d+|\+\d[\d ()-]{6,}|\d{16,}|.*\d[-)] ?\d.*)\s*")
 _LAST_MARK = re.compile(r"(\d[\d.,]*)([.,])(\d+)\D*$")
 _TWO_WAY_NUMBER = re.compile(r"\D*[1-9]\d{0,2}[.,]\d{3}\D*")
 _DAY_AND_MONTH = re.compile(r"\s*(\d\d?)([./-]) ?(\d\d?)\2 ?\d{2,4}\b")
+_THAI_DATE = re.compile(r"[ก-ฮ]|(?<!\d)25(?!00)\d\d(?!\d)")
+_RUSSIAN_MONTH = re.compile(r"\d ?[а-я]{3}", re.IGNORECASE)
+# A date that has lost its format is a count of days. These are the years from 1954 to 2064.
+_DAY_NUMBER = re.compile(r"\s*[2-5]\d{4}\s*")
+_DAY_ZERO = date(1899, 12, 30)
+_FROM_FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
 _BOOLEANS = {
     **dict.fromkeys(("true", "yes", "1", "истина", "да", "ใช่", "จริง"), True),
     **dict.fromkeys(("false", "no", "0", "ложь", "нет", "ไม่", "ไม่ใช่", "เท็จ"), False),
@@ -31,9 +38,13 @@ def is_code(text: str) -> bool:
     return len(text) <= LONGEST_CELL and bool(_CODE.fullmatch(text))
 
 
+def is_day_number(cell: object) -> bool:
+    return bool(_DAY_NUMBER.fullmatch(str(cell)))
+
+
 def notation_of(kind: str, cells: list[str], locale: str, *, is_chosen: bool) -> Notation:
     """A locale that a person chose holds. The project's gives way to what the cells show."""
-    cells = [cell for cell in cells if len(cell) <= LONGEST_CELL]
+    cells = [cell.translate(_FROM_FULL_WIDTH) for cell in cells if len(cell) <= LONGEST_CELL]
     if kind == "boolean":
         return Notation(lambda text: _BOOLEANS.get(text.strip().lower()))
     is_number = kind == "number"
@@ -45,7 +56,7 @@ def notation_of(kind: str, cells: list[str], locale: str, *, is_chosen: bool) ->
 
 
 def _number(text: str, locale: str) -> int | float | None:
-    if is_code(text):
+    if is_code(text := text.translate(_FROM_FULL_WIDTH)):
         return None
     if not (text := text.strip()).endswith("%"):
         return read_number(text, locale)
@@ -56,6 +67,8 @@ def _number(text: str, locale: str) -> int | float | None:
 
 
 def _date(text: str, locale: str) -> str | None:
+    if is_day_number(text := text.translate(_FROM_FULL_WIDTH)):
+        return (_DAY_ZERO + timedelta(int(text))).isoformat()
     read = read_date(text, locale)
     return read.isoformat() if read else None
 
@@ -73,7 +86,11 @@ def _number_locale(cells: list[str], locale: str) -> str | None:
 
 
 def _date_locale(cells: list[str], locale: str) -> str | None:
-    """Return a locale with the order of day and month that the cells prove, if just one."""
+    """Return a locale with the era, the months' names or the order that the cells prove."""
+    for other, sign in (("th", _THAI_DATE), ("ru", _RUSSIAN_MONTH)):
+        marked = [cell for cell in cells if sign.search(cell) and _date(cell, other)]
+        if 2 * len(marked) > len(cells):
+            return other
     found = [each.groups() for each in map(_DAY_AND_MONTH.match, cells) if each]
     # Nobody who puts the month first writes points, but a column may still show otherwise.
     month_first = any(int(second) > 12 for _, _, second in found)

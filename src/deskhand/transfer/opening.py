@@ -37,6 +37,7 @@ async def new_source(
         await records.key_column(collection),
         known_fields=list(dict.fromkeys([*named, *(name for name, _ in in_use)])),
         text_fields=[name for name, value in in_use if isinstance(value, str)],
+        number_fields=[name for name, value in in_use if type(value) in (int, float)],
     )
     return ImportSource(choices, target)
 

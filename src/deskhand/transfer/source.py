@@ -27,6 +27,8 @@ class Target:
     """These are spelled as in the collection."""
     text_fields: Sequence[str] = ()
     """Records hold text in these."""
+    number_fields: Sequence[str] = ()
+    """Records hold numbers in these."""
 
 
 @dataclass

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import chain, dropwhile, islice, repeat
+from itertools import chain, dropwhile, islice, repeat, zip_longest
 from typing import Any
 
 from deskhand.documents.cells import Spanned, cell_text, is_filled, shown_text
@@ -21,6 +21,11 @@ from deskhand.transfer.totals import NumberedRow, without_totals
 
 TOP_ROWS = 50
 _LIKE_DATA = re.compile(r"\+?\d{5,}|\d+[.,]\d\d|\d{4}-\d\d-\d\d|\S+@\S+\.\w+")
+_UNIT = re.compile(
+    r"[(\[]?(?:[$€£₽฿%]|usd|eur|rub|thb|pcs|units?|k?g|[mc]?m|m?l|days"
+    r"|р|руб|шт|к?г|[мс]?м|м?л|дн|дней|บาท|ชิ้น|กก|กรัม|วัน)\.?[)\]]?",
+    re.IGNORECASE,
+)
 
 
 def read(lines: Iterator[NumberedRow], source: ImportSource) -> None:
@@ -38,6 +43,7 @@ def read(lines: Iterator[NumberedRow], source: ImportSource) -> None:
         columns.pop()
     if not layout.is_export(columns):
         columns = _match_spelling(columns, source)
+        lines = _without_units(lines, source)
         lines = lines if source.choices.keep_totals else without_totals(lines, source)
     source.columns = [name for name in columns if name]
     if twice := [name for name, times in Counter(source.columns).items() if times > 1]:
@@ -78,6 +84,21 @@ def _continues_header(header: Sequence[Any], below: Sequence[Any]) -> bool:
         return False
     others = (at for at in range(len(header)) if at not in grouped)
     return all(below[at] == header[at] or not is_filled(below[at]) for at in others)
+
+
+def _without_units(lines: Iterator[NumberedRow], source: ImportSource) -> Iterator[NumberedRow]:
+    """Leave out a first row that only names the units of the figures below it."""
+    top = list(islice(lines, 2))
+    if len(top) == 2:
+        (number, cells), (_, below) = top
+        filled = [pair for pair in zip_longest(cells, below, fillvalue="") if is_filled(pair[0])]
+        if all(
+            _UNIT.fullmatch(cell_text(unit).strip()) and re.search(r"\d", cell_text(figure))
+            for unit, figure in filled
+        ):
+            source.leave_out(1, f"Row {number} was left out, since it only names units.")
+            del top[0]
+    return chain(top, lines)
 
 
 def _joined_name(upper: Any, lower: Any) -> str:

@@ -241,6 +241,30 @@ def test_an_import_is_corrected_in_its_preview(page, api, tmp_path):
     assert (value["Сумма, руб"], value["Дата"]) == (1250.5, "11.05.2026")
 
 
+def test_an_import_goes_on_after_a_reload_and_after_back(page, tmp_path):
+    first, second = tmp_path / "monday.csv", tmp_path / "tuesday.csv"
+    first.write_text("id,n\na,1\n")
+    second.write_text("id,n\nb,1\nc,2\n")
+    page.goto("/console/import")
+    picker, collection = page.get_by_label("File", exact=True), page.get_by_label("Into the")
+    picker.set_input_files(second)
+    expect(page.get_by_text("This will add 2 records")).to_be_visible()
+    page.reload()
+    picker.set_input_files(first)
+    press(page, "Import 1 row")
+    follow(page, "Open monday")
+    page.wait_for_url("**/data/monday")
+    page.go_back()
+    picker.set_input_files(first)
+    expect(page.get_by_role("button", name="Import 1 row")).to_be_visible()
+    follow(page, "Data")
+    page.wait_for_url("**/data")
+    page.go_back()
+    picker.set_input_files(second)
+    expect(page.get_by_role("button", name="Import 2 rows")).to_be_visible()
+    assert collection.input_value() == "tuesday"
+
+
 def test_markup_is_text_on_every_page_and_fits_a_phone(page, shop, api, owner, tmp_path):
     escaped = MARKUP.replace("<", "&lt;")
     (shop.server.folder / "site/x.html").write_text(f"<title>{escaped}</title><p>{escaped}</p>")
