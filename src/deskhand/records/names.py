@@ -1,5 +1,6 @@
 """Collection names, keys and prefixes, in the one form in which they are stored."""
 
+import re
 import sys
 import unicodedata
 from functools import lru_cache
@@ -11,6 +12,7 @@ from deskhand.ids import CONTROL_CHARACTER
 
 _LAST_CHARACTER = chr(sys.maxunicode)
 _PAST_EVERY_KEY = _LAST_CHARACTER * (limits.KEY_BYTES // 4 + 1)
+_PLAIN_KEY = re.compile(rf"[!-~]{{1,{limits.KEY_BYTES}}}").fullmatch
 _known_name = lru_cache(maxsize=1024)(parse_name)
 
 
@@ -30,6 +32,9 @@ def fold(text: str, key_case: str | None) -> str:
 
 
 def stored_key(given: object, key_case: str | None = None) -> str:
+    # Most keys are plain ASCII and need no change, and every get comes through here.
+    if key_case is None and type(given) is str and _PLAIN_KEY(given):
+        return given
     key = fold(_text("key", given.strip() if isinstance(given, str) else given), key_case)
     if not key:
         raise InvalidKey("The key is empty. Use a stable id, such as an order number.")
