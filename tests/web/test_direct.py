@@ -40,7 +40,7 @@ async def test_a_pdf_is_known_by_its_content(web, site):
 
 async def test_many_pdfs_at_once(read, site):
     urls = [site.page(f"/{n}.pdf", pdf(f"Leaflet {n}")) for n in range(12)]
-    assert await asyncio.gather(*map(read, urls)) == [f"Leaflet {n}" for n in range(12)]
+    assert await asyncio.gather(*map(read, urls)) == [f"[Page 1]\n\nLeaflet {n}" for n in range(12)]
 
 
 async def test_links_resolve_against_the_end_of_the_redirects(read, site):

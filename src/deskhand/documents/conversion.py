@@ -8,6 +8,7 @@ from deskhand.documents.delimited import read_leniently
 from deskhand.documents.encoding import decode
 from deskhand.documents.html import read_html
 from deskhand.documents.html.parsing import parse
+from deskhand.documents.pages import join_pages
 from deskhand.documents.tables import markdown_table
 from deskhand.documents.workers import in_worker
 
@@ -37,6 +38,8 @@ class ParsedDocument:
     has_password_field: bool = False
     """The field is in the page itself, and not only in a header, a sidebar or a dialog."""
     refresh_url: str | None = None
+    has_pages: bool = False
+    """The text is a PDF's, which `pages.split_pages` can split."""
 
 
 async def convert(body: bytes, content_type: str, url: str) -> ParsedDocument:
@@ -55,7 +58,9 @@ def _convert(body: bytes, content_type: str, url: str) -> ParsedDocument:
     if kind == "pdf":
         from deskhand.documents.pdf import read_pdf
 
-        return ParsedDocument(*clean(*read_pdf(body)))
+        title, pages = read_pdf(body)
+        text = join_pages(clean("", page)[1] for page in pages)
+        return ParsedDocument(clean(title, "")[0], text, has_pages=True)
     if kind in ("zip", "old_office"):
         from deskhand.documents.office import read_office, read_old_office
 

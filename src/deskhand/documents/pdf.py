@@ -8,18 +8,18 @@ from deskhand import limits
 from deskhand.errors import ContentTooLarge, UnsupportedContent
 
 
-def read_pdf(body: bytes) -> tuple[str, str]:
-    """Return the title and the text."""
+def read_pdf(body: bytes) -> tuple[str, list[str]]:
+    """Return the title and each page's text."""
     try:
         with closing(pypdfium2.PdfDocument(body)) as pdf:
-            title, text = pdf.get_metadata_value("Title"), "\n\n".join(_pages(pdf))
+            title, pages = pdf.get_metadata_value("Title"), _pages(pdf)
     except pypdfium2.PdfiumError as error:
         cause = "needs a password" if "password" in str(error).lower() else "is damaged"
         raise UnsupportedContent(f"The PDF {cause}. Look for another copy.") from None
-    if not text.strip():
+    if not any(pages):
         raise UnsupportedContent("The PDF has no text; it may be a scan. Look for a text version.")
     # PDFium's marks for a hyphen that split a word at the end of a line.
-    return title, text.replace("\ufffe", "").replace("\x02", "")
+    return title, [page.replace("\ufffe", "").replace("\x02", "") for page in pages]
 
 
 def _pages(pdf: pypdfium2.PdfDocument) -> list[str]:
@@ -32,4 +32,4 @@ def _pages(pdf: pypdfium2.PdfDocument) -> list[str]:
             raise ContentTooLarge(
                 f"The PDF holds over {limits.FETCH_BYTES // 2**20} MB of text. Try a smaller one."
             )
-    return [page for page in pages if page]
+    return pages
