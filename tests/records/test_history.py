@@ -110,3 +110,17 @@ async def test_erasing_a_customer_leaves_only_their_taken_keys(records, store, d
     assert "erased-one" not in stored
     assert await records.collections() == {"notes": 1, "orders": 1, "used": 1}
     assert not (await agent.claim("used", "TEA10", {})).claimed
+
+
+async def test_a_lower_max_age_reaches_the_last_change_of_a_live_record(
+    records, database, configure, clock
+):
+    for key in "ab":
+        await records.acting_as(Author(person="manager")).set("leads", key, 1, ttl="30d")
+    await configure(history={"max_age": "1d"})
+    [change] = await records.history("leads", "a")
+    assert (change.author.person, change.value) == ("manager", 1)
+    clock.advance(days=2)
+    await records.sweep()
+    assert "manager" not in await everything_stored(database)
+    assert await records.count("leads") == 2

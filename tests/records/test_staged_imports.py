@@ -5,6 +5,7 @@ import pytest
 from deskhand import errors
 from deskhand.records import Author, bulk, customers, import_upkeep
 from deskhand.records.bulk import BulkRow
+from deskhand.records.erasures import Erasures
 
 
 @pytest.fixture(autouse=True)
@@ -81,3 +82,36 @@ async def test_one_that_fails_leaves_nothing(records, store, load, configure, mo
         await load(meanwhile[cause])
     assert await records.count("items") == 0
     assert not await store.database.fetch("SELECT 1 FROM record_staged")
+
+
+async def test_an_erasure_stops_rows_that_were_not_staged_yet(records, store, monkeypatch):
+    async def in_slices(store, step):
+        if getattr(step, "__name__", "") == "_stage_next":
+            erasures = Erasures(store.database, store.project)
+            await erasures.begin("anna")
+            await customers.erase_customer(store, "anna", Author())
+            await erasures.end("anna")
+        await import_upkeep.in_slices(store, step)
+
+    batches = [[BulkRow("Row 1", name, "1", name, None)] for name in ("boris", "anna")]
+    with monkeypatch.context() as patch:
+        patch.setattr(bulk, "in_slices", in_slices)
+        with pytest.raises(errors.StorageUnavailable, match="was erased meanwhile"):
+            await records.bulk_set("items").run(batches, dry_run=False)
+    assert await records.count("items") == 0
+    assert not await store.database.fetch("SELECT 1 FROM record_staged")
+    assert (await records.bulk_set("items").run(batches, dry_run=False)).created == 2
+
+
+async def test_another_replica_sees_all_of_it_before_any_row_is_moved(replicas, load):
+    _, other = replicas
+
+    async def meanwhile():
+        assert await other.get("items", "a") is None
+        assert (await other.list_keys("items")).keys == []
+
+    await load(meanwhile, moves=False)
+    assert (await other.get("items", "c")).value == {"n": 1}
+    assert (await other.list_keys("items")).keys == ["a", "b", "c"]
+    assert (await other.merge("items", "b", {"m": 2})).value == {"n": 1, "m": 2}
+    assert await other.count("items") == 3

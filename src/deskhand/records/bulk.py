@@ -19,6 +19,7 @@ from typing import NamedTuple
 from deskhand.errors import DeskhandError, StorageUnavailable
 from deskhand.records import import_upkeep, rules
 from deskhand.records.access import Access, Author
+from deskhand.records.erasures import Erased
 from deskhand.records.import_upkeep import in_slices
 from deskhand.records.ledger import SWEEP_ROWS, Ledger, new_stamp
 from deskhand.records.overlay import Unsaved
@@ -219,6 +220,13 @@ def _may_stay(write: Write, old: Stored, state: rules.State) -> bool:
     return math.isclose(expires_at, old.expires_at, rel_tol=0, abs_tol=_SAME_TIME_SECONDS)
 
 
+def _abandoned() -> StorageUnavailable:
+    return StorageUnavailable(
+        "Nothing was imported: a customer in these rows was erased meanwhile, or the "
+        "import stood still for minutes. Check the file, and import it again."
+    )
+
+
 class _StagedImport:
     """It takes effect at the moment of its publication, after every write that came meanwhile."""
 
@@ -227,6 +235,7 @@ class _StagedImport:
         self._judge = judge
         self._batches = batches
         self._id = new_stamp()
+        self._began = time.time()
         self._rows = 0
         self._rows_at_once = SWEEP_ROWS
 
@@ -265,10 +274,7 @@ class _StagedImport:
     async def _check_may_go_on(self, ledger: Ledger) -> None:
         state = ledger.imports.by_id.get(self._id)
         if not (state and state.alive_until):
-            raise StorageUnavailable(
-                "Nothing was imported: a customer in these rows was erased meanwhile, or the "
-                "import stood still for minutes. Check the file, and import it again."
-            )
+            raise _abandoned()
         if self._rules_in(ledger) != self._rules:
             raise StorageUnavailable(
                 f"Nothing was imported: the rules of {state.collection!r} changed meanwhile. "
@@ -291,6 +297,11 @@ class _StagedImport:
         self, entries: Sequence[BulkRow], numbers: Iterable[int], ledger: Ledger
     ) -> None:
         judged = await self._judge.judge(entries, ledger)
+        # An erasure finds the rows that are staged already, and its mark stops the later ones.
+        if customers := {each.stored.customer for each in judged if each} - {None}:
+            erased = await Erased.since(ledger.transaction, ledger.project, self._began)
+            if erased.among(customers):
+                raise _abandoned()
         # What the load removed must not make these very rows stale.
         await ledger.unload()
         staged = []

@@ -22,6 +22,9 @@ async def addresses_of(store: Store, customer: str) -> list[Address]:
 
 async def erase_customer(store: Store, customer: str, author: Author) -> int:
     """Remove or empty a customer's records, and return how many there were."""
+    # This comes first, or an import could be published behind the erasure's back.
+    await import_upkeep.forget_customer(store, customer)
+    await import_upkeep.in_slices(store, import_upkeep.move_some)
     erased = 0
     for column in ("customer", "written_for"):
         more = True
@@ -35,7 +38,6 @@ async def erase_customer(store: Store, customer: str, author: Author) -> int:
                         await history.forget_key(ledger.transaction, store.project, address)
                     _erase(ledger, address, stored, author)
                     erased += 1
-    await import_upkeep.forget_customer(store, customer)
     async with store.locked() as ledger:
         await history.forget_customer(ledger.transaction, store.project, customer)
         await events.forget_customer(ledger.transaction, store.project, customer)

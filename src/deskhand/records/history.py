@@ -4,6 +4,7 @@ A record's own row holds its last change, which is copied to `record_changes` on
 A row with no `author` has that change in `record_changes` already.
 """
 
+import asyncio
 import json
 from functools import lru_cache
 
@@ -39,6 +40,12 @@ _SUPERSEDE = Bulk(
     " customer, written_for, expires_at, value) SELECT project, collection, key, version,"
     " updated_at, operation, author, customer, written_for, expires_at, value"
     f" FROM {{rows}} JOIN records ON {_OF_KEY} WHERE author IS NOT NULL",
+    p="bigint",
+    c="text",
+    k="text",
+)
+_DROP_AUTHOR = Bulk(
+    f"UPDATE records SET operation = NULL, author = NULL FROM {{rows}} WHERE {_OF_KEY}",
     p="bigint",
     c="text",
     k="text",
@@ -215,9 +222,24 @@ async def sweep(
     return len(dropped) + len(emptied)
 
 
+async def shorten(transaction: Transaction, project: int, max_age: float, most: int) -> None:
+    """Move the last changes that must now go before their records to where the sweeper looks."""
+    after: Row = (project, "", "")
+    while found := await transaction.execute(
+        "SELECT project, collection, key FROM records WHERE project = ?"
+        " AND (collection, key) > (?, ?) AND expires_at + 0 > updated_at + ?"
+        " AND author IS NOT NULL ORDER BY collection, key LIMIT ?",
+        *(*after, max_age, most),
+    ):
+        await transaction.execute_bulk(_SUPERSEDE, found)
+        await transaction.execute_bulk(_DROP_AUTHOR, found)
+        after = found[-1]
+        # SQLite writes on the event loop, which must go on serving reads.
+        await asyncio.sleep(0)
+
+
 async def forget_key(transaction: Transaction, project: int, address: Address) -> None:
-    sql = f"UPDATE records SET operation = NULL, author = NULL WHERE {AT_ADDRESS}"
-    await transaction.execute(sql, project, *address)
+    await transaction.execute_bulk(_DROP_AUTHOR, [(project, *address)])
     await transaction.execute(
         "DELETE FROM record_changes WHERE project = ? AND collection = ? AND key = ?",
         project,

@@ -57,6 +57,8 @@ async def save_settings(ledger: Ledger, database: Database, settings: DataSettin
         raise InvalidProject(" ".join(reasons.values()))
     if _key_cases(settings) != _key_cases(ledger.settings):
         await ledger.taken_ranges.clear()
+    if (max_age := settings.history.max_age) < ledger.settings.history.max_age:
+        await history.shorten(ledger.transaction, ledger.project, max_age, SWEEP_ROWS)
     await indexes.declare(ledger.transaction, ledger.project, settings)
     await ledger.transaction.execute(
         "UPDATE record_ledgers SET settings = ? WHERE project = ?",
@@ -90,6 +92,8 @@ async def sweep_once(store: Store) -> tuple[int, bool]:
 
 
 async def sweep(store: Store) -> int:
+    # What a dead import left may be much, and writers in other processes must get their turn.
+    await import_upkeep.in_slices(store, import_upkeep.tidy_some)
     total, busy = 0, True
     while busy:
         removed, busy = await sweep_once(store)
