@@ -12,7 +12,8 @@ from scripts.translations import MARKERS, SOURCE
 TEMPLATES = SOURCE / "server/console/templates"
 READ_ATTRIBUTES = ("title", "placeholder", "alt", "aria-label", "data-label", "data-confirm")
 SAME_IN_EVERY_LANGUAGE = re.compile(
-    r"Deskhand|Telegram|WhatsApp|Excel|JSON Lines|dh_|^(Enter|Esc)$|\b[A-Z]{2,}\b"
+    r"Deskhand|Telegram|WhatsApp|Excel|JSON (Lines|Schema)|dh_|^(Enter|Esc)$|\b[A-Z]{2,}\b"
+    r"|^Windows-\d+|^(Big5|Shift JIS)$"
 )
 CSS_CLASSES = set(
     re.findall(
@@ -42,7 +43,7 @@ def unmarked(source):
     source = re.sub(r"{% block section %}\w+", "{% block section %}", source)
     html = "".join(text for _, kind, text in environment.lex(source) if kind == "data")
     # The parser would hide a template's content, and a macro may write an attribute with no tag.
-    page = LexborHTMLParser(re.sub(r'</?template>|data-[a-z-]+=""', "", html))
+    page = LexborHTMLParser(re.sub(r'</?template>|data-[a-z-]+=""|autocomplete="off"', "", html))
     page.strip_tags(["code", "script"])
     shown = page.root.text(separator="\n").splitlines()
     shown += [tag.attrs.get(name) or "" for tag in page.css("*") for name in READ_ATTRIBUTES]
