@@ -3,6 +3,8 @@
 import pytest
 
 from deskhand import errors
+from deskhand.backup import rows as backups
+from deskhand.db.migrations import upgrade
 from deskhand.records import Author, bulk, customers, import_upkeep
 from deskhand.records.bulk import BulkRow
 from deskhand.records.erasures import Erasures
@@ -115,3 +117,43 @@ async def test_another_replica_sees_all_of_it_before_any_row_is_moved(replicas, 
     assert (await other.list_keys("items")).keys == ["a", "b", "c"]
     assert (await other.merge("items", "b", {"m": 2})).value == {"n": 1, "m": 2}
     assert await other.count("items") == 3
+
+
+async def test_a_key_that_is_withdrawn_meanwhile_refuses_it(records, load, configure):
+    await configure(collections={"items": {"keys_from": "codes"}})
+    for key in "abc":
+        await records.set("codes", key, 1)
+    with pytest.raises(errors.UnknownKey, match="Row b"):
+        await load(lambda: records.delete("codes", "b"))
+    assert await records.count("items") == 0
+
+
+@pytest.mark.parametrize("published", [False, True])
+async def test_a_backup_holds_all_of_it_or_none(
+    records, store, load, configure, database_url, tmp_path, published
+):
+    await configure(collections={"items": {"fields": {"n": "number"}}})
+    upgrade(backup_url := f"sqlite:///{tmp_path / 'backup.db'}")
+
+    def copy(source_url, target_url):
+        with backups.reading(backup_url) as backup:
+            tables = backup.tables()
+        with backups.reading(source_url) as source, backups.writing(target_url) as target:
+            for table in tables:
+                target.delete(table, store.project)
+            target.copy_from(source, tables, store.project)
+
+    async def meanwhile():
+        await records.set("items", "a", {"n": 0})
+        copy(database_url, backup_url)
+
+    await load(meanwhile, moves=False)
+    if published:
+        copy(database_url, backup_url)
+    await records.sweep()
+    copy(backup_url, database_url)
+    store.forget_settings()
+    for _ in ("before the sweep", "after it"):
+        assert await records.count("items") == (3 if published else 1)
+        assert await records.count("items", [("n", "eq", 1)]) == (3 if published else 0)
+        await records.sweep()

@@ -235,7 +235,7 @@ class Ledger:
             counts.added(self.project, self._growth),
             self._history.take_added(),
             self.outbox.take_added(),
-            self.imports.marked_stale(address for address, _ in changed),
+            self.imports.marked_stale((address for address, _ in changed), self.settings),
             *others,
         )
         self._growth.clear()

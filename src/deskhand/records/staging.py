@@ -10,8 +10,10 @@ from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
+from deskhand.config.data import DataSettings
 from deskhand.db import Bulk, BulkWrite, Database, Row, Transaction
 from deskhand.records import rows
+from deskhand.records.names import fold
 from deskhand.records.rows import Address, Stored
 
 Effect = Literal["created", "replaced", "renewed", "kept"]
@@ -126,11 +128,19 @@ class Imports:
     async def add_rows(self, staged: Sequence[Row]) -> None:
         await self._transaction.execute_bulk(_ADD, staged)
 
-    def marked_stale(self, changed: Iterable[Address]) -> BulkWrite:
-        """A staged row was judged against a record, and must be judged again if that changes."""
+    def marked_stale(self, changed: Iterable[Address], settings: DataSettings) -> BulkWrite:
+        """A staged row is judged again if its record changes, or the one that vouches for it."""
         waiting = {each.collection for id, each in self.by_id.items() if id != self.published}
-        stale = [(self._project, *at) for at in changed if at[0] in waiting] if waiting else []
-        return _MARK_STALE, stale
+        if not waiting:
+            return _MARK_STALE, []
+        rules = {name: settings.rules(name) for name in waiting}
+        stale = {
+            (self._project, name, fold(key, its.key_case))
+            for collection, key in changed
+            for name, its in rules.items()
+            if collection in (name, its.keys_from)
+        }
+        return _MARK_STALE, list(stale)
 
     async def take_stale(self, id: int, most: int) -> Sequence[Row]:
         some = "project = ? AND stale IS NOT NULL AND import_id + 0 = ?"
