@@ -120,11 +120,17 @@ class Jina(Site):
         self.outage = None
         """A reply that every request gets."""
 
-    def knows(self, url, content, *, title="", warning=None, final_url=None):
+    def knows(self, url, content, *, title="", warning=None, final_url=None, links=()):
         data = {"title": title, "description": "", "url": final_url or url, "content": content}
         if warning:
             data["warning"] = warning
-        self.routes[url] = _json({"code": 200, "status": 20000, "data": data})
+
+        def answer(request):
+            asks = request.headers["X-With-Links-Summary"] == "all"
+            listed = {"links": [["", link] for link in links]} if asks else {}
+            return _json({"code": 200, "status": 20000, "data": data | listed})
+
+        self.routes[url] = answer
         return url
 
     @staticmethod
@@ -138,7 +144,8 @@ class Jina(Site):
 
     def answer(self, request):
         url = json.loads(request.body)["url"]
-        return self.outage or self.routes.get(url) or self.error(422, "AssertionFailureError")
+        route = self.outage or self.routes.get(url) or self.error(422, "AssertionFailureError")
+        return route(request) if callable(route) else route
 
 
 def _json(body, status=200, headers=None):

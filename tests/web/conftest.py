@@ -51,10 +51,10 @@ async def store(sqlite_url):
 async def make_web(store, site, jina, clock):
     made = []
 
-    def make(project=1, env=None, **settings):
+    def make(project=1, env=None, locale="en", **settings):
         variables = {"DESKHAND_ALLOW_HOSTS": site.host, "JINA_READER_URL": jina.origin}
         environment = Environment(variables | (env or {}))
-        made.append(Web(store, project, WebSettings(**settings), environment, clock))
+        made.append(Web(store, project, WebSettings(**settings), environment, clock, locale=locale))
         return made[-1]
 
     yield make

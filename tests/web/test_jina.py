@@ -1,3 +1,5 @@
+import asyncio
+
 import pytest
 
 from deskhand import errors, limits
@@ -111,12 +113,41 @@ async def test_a_site_that_blocks_jina_is_read_directly_but_a_404_stands(web, ji
         await web.browse(public_url, refresh=True)
 
 
-async def test_jina_is_told_to_obey_robots_txt(make_web, jina, site, public_url):
-    jina.outage = Jina.error(409, "ResourcePolicyDenyError")
+async def test_robots_txt_is_checked_here_before_jina_is_asked(make_web, jina, site, public_url):
+    rules = "Disallow: /*?*sort_by*\nDisallow: /*/cart\nDisallow: /help\nAllow: /help/open"
+    site.page("/robots.txt", f"User-agent: *\n{rules}", content_type="text/plain")
+    web, allowed = make_web(robots=True), [public_url, f"{public_url}help/open"]
+    for url in allowed:
+        assert "By Jina." in await web.browse(jina.knows(url, "By Jina."))
+    for path in ("help/staff", "en/cart", "teas?a=1&sort_by=price"):
+        with pytest.raises(errors.RobotsDenied):
+            await web.browse(jina.knows(public_url + path, "Forbidden."))
+    assert (jina.asked, site.paths) == (allowed, ["/robots.txt"])
+    assert not any(request.headers["X-Robots-Txt"] for request in jina.requests)
     with pytest.raises(errors.RobotsDenied):
-        await make_web(robots=True).browse(public_url)
-    assert jina.requests[0].headers["X-Robots-Txt"] == "Deskhand"
-    assert site.requests == []
+        await web.browse(jina.knows(f"{public_url}go", "Hidden.", final_url=f"{public_url}help"))
+
+
+async def test_a_slow_site_fails_alone_and_silence_about_many_rests_jina(
+    make_web, jina, monkeypatch
+):
+    web = make_web(readers=["jina"])
+    await web.browse(jina.knows(URL, "Costs 90."))
+
+    async def time_out(*hosts):
+        jina.gate.clear()
+        with monkeypatch.context() as patch:
+            patch.setattr(limits, "FETCH_SECONDS", 0.4)
+            calls = [web.browse(f"https://{host}/{page}") for page, host in enumerate(hosts)]
+            failed = await asyncio.gather(*calls, return_exceptions=True)
+        assert {type(error) for error in failed} == {errors.TimedOut}
+        jina.gate.set()
+
+    await time_out(*["slow.example"] * 4)
+    assert "Quick." in await web.browse(jina.knows("https://quick.example/", "Quick."))
+    await time_out("a.example", "b.example", "c.example")
+    with pytest.raises(errors.FetchFailed, match="did not answer in time"):
+        await web.browse(jina.knows("https://quick.example/more", "Quick."))
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,7 @@
 
 import json
 import time
-from urllib.parse import parse_qs, urlsplit
+from urllib.parse import parse_qs, parse_qsl, urlsplit
 
 import httpx2
 import pytest
@@ -122,10 +122,37 @@ async def test_a_short_rate_limit_is_waited_out_and_a_long_query_is_cut(searchin
     assert (len(sent["q"][0].split()), sent["count"]) == (50, ["10"])
 
 
-async def test_a_query_cannot_make_searxng_redirect(searching, service):
+async def test_no_word_of_a_query_is_a_command_to_searxng(searching, service):
     service.will({"results": []})
-    await searching("searxng").search("!!g tea!")
-    assert parse_qs(urlsplit(service.paths[0]).query)["q"] == ["g tea!"]
+    await searching("searxng").search("!!g tea! <500 !<3 :fr 9:30 a<5")
+    assert parse_qs(urlsplit(service.paths[0]).query)["q"] == ["g tea! < 500 < 3 : fr 9:30 a<5"]
+
+
+@pytest.mark.parametrize(
+    ("name", "locale", "wanted"),
+    [
+        ("searxng", "th", {"language": "th"}),
+        ("brave", "ru", {"country": "RU", "search_lang": "ru"}),
+        ("brave", "th", {"country": "ALL", "search_lang": "th"}),
+        ("brave", "zh_Hant_TW", {"country": "TW", "search_lang": "zh-hant"}),
+        ("brave", "kk", {"country": "ALL", "search_lang": None}),
+        ("tavily", "th", {"country": "thailand"}),
+        ("jina", "ru_KZ", {"gl": "kz", "hl": "ru"}),
+    ],
+)
+async def test_a_service_is_given_the_locale(searching, service, name, locale, wanted):
+    service.will(listing(name))
+    await searching(name, locale=locale).search("tea")
+    [request] = service.requests
+    sent = json.loads(request.body or "{}") or dict(parse_qsl(urlsplit(request.path).query))
+    assert {key: sent.get(key) for key in wanted} == wanted
+
+
+async def test_a_country_that_a_service_refuses_is_left_out(searching, service):
+    service.will({"detail": {"error": "Invalid country"}}, 400)
+    service.will(listing("tavily"))
+    assert (await searching("tavily", locale="zh_Hant_HK").search("tea")).startswith("No results")
+    assert ["country" in json.loads(each.body) for each in service.requests] == [True, False]
 
 
 async def test_results_obey_robots_and_the_guards(searching, service, site, other_site):
@@ -145,12 +172,15 @@ async def test_the_keyless_library(make_web, service, site, monkeypatch):
 
     monkeypatch.setitem(ENGINES, "text", {"mojeek": Mojeek})
     monkeypatch.setattr(Mojeek, "search_url", service.url("/search"))
+    # Its own region goes in a cookie, which only its own domain is sent.
+    monkeypatch.setattr(Mojeek, "build_payload", lambda _, region, **rest: {"l": region})
     url = site.page("/tea", "<p>Sencha tea.</p>")
     hit = f'<li><h2><a class="title" href="{url}">Tea</a></h2><p class="s">Tea.</p></li>'
     service.will(f'<html><body><ul class="results">{hit}</ul></body></html>')
     service.will("<html></html>", 429)
-    web = make_web()
+    web = make_web(locale="th")
     assert await web.search("tea") == f"[web:{url}] Sencha tea."
+    assert service.paths == ["/search?l=th-th"]
     assert (await web.search("tea")).startswith("No results")
     service.replies.append(None)
     with refused("search_failed"):

@@ -15,7 +15,7 @@ from deskhand.config.environment import Environment
 from deskhand.config.mcp import McpServer
 from deskhand.config.models import ModelSetting
 from deskhand.config.settings import ProjectSettings
-from deskhand.config.web import EXTRACT, WebSettings
+from deskhand.config.web import EXTRACT
 from deskhand.conversations import history
 from deskhand.conversations.log import Log
 from deskhand.functions import FunctionRunner
@@ -163,13 +163,14 @@ class Runtimes:
         for _, browsers in self._browsers:
             await browsers.erase_customer(customer)
 
-    def _web(self, settings: WebSettings) -> Web:
+    def _web(self, project: ProjectSettings) -> Web:
+        settings = project.web
         store, model = self._store, settings.summarizer
         summarizer = None if model == EXTRACT else partial(self._summarize, model)
         parts = (store.database, store.project, settings, self._environment, store.clock)
         filled = self._environment.fill_known(settings.model_dump_json())
-        key = (settings, filled, *map(self._environment.get, _WEB_VARIABLES))
-        return _shared(self._webs, key, lambda: Web(*parts, summarizer))
+        key = (settings, project.locale, filled, *map(self._environment.get, _WEB_VARIABLES))
+        return _shared(self._webs, key, lambda: Web(*parts, summarizer, project.locale))
 
     def _browser(self, settings: BrowserSettings, web: Web) -> Browsers:
         make = partial(Browsers, settings, self._environment, web)
@@ -209,9 +210,9 @@ class Runtimes:
         tools = ToolFactory(
             definition,
             records if self._store.on else None,
-            self._web(settings.web),
+            self._web(settings),
             files,
-            self._browser(settings.browser, self._web(settings.web)),
+            self._browser(settings.browser, self._web(settings)),
             self.memory,
             self._function_runner,
             self._mcp(settings.mcp_servers),

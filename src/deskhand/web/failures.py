@@ -33,6 +33,10 @@ class ReaderFailed(NoAnswer):
     """The reader failed, which says nothing about the site."""
 
 
+class RobotsUnavailable(RobotsDenied):
+    """The site's robots.txt is failing, which forbids everything until it is back."""
+
+
 def is_transient(error: DeskhandError) -> bool:
     return isinstance(error, SiteDown | NoAnswer | TimedOut)
 

@@ -29,7 +29,8 @@ if TYPE_CHECKING:
     from deskhand.config.environment import Environment
     from deskhand.config.web import WebSettings
     from deskhand.db import Database
-    from deskhand.web.readers import Readers
+    from deskhand.web.readers import FetchedPage, Readers
+    from deskhand.web.readers.robots import Robots
     from deskhand.web.search import Hit
 
 _DEFAULT_MAX_CHARS = "20000"
@@ -51,7 +52,9 @@ class Web:
         environment: "Environment",
         clock: Callable[[], float] = time.time,
         summarizer: Summarizer | None = None,
+        locale: str = "en",
     ) -> None:
+        self._locale = locale
         self._summarizer = summarizer
         self.settings = settings
         self._environment = environment
@@ -82,7 +85,9 @@ class Web:
         count, query = min(max(max_results, 1), limits.SEARCH_RESULTS), query[: limits.QUERY_CHARS]
         results: dict[str, tuple[Address, Hit]] = {}
         with await _permit(seen, "search").acquire() as permit:
-            hits = await find(self.settings.search, self._environment, query, count, permit)
+            hits = await find(
+                self.settings.search, self._environment, query, count, self._locale, permit
+            )
         for hit in hits:
             with contextlib.suppress(InvalidUrl):
                 if not self.guard.rules_out((address := parse_address(hit.url)).host):
@@ -139,6 +144,13 @@ class Web:
         """Return all the stored text, for a person and never a model. This makes no request."""
         return (await self._stored(self.admit(url, None))).text
 
+    async def read_afresh(self, address: Address, links: list[str]) -> "FetchedPage":
+        """Read a page into the cache, obeying robots.txt, and add all its links to `links`."""
+        with await FetchPermit(address.host).acquire() as permit:
+            reading = await self._readers.read(address, permit, self.robots, links)
+            await self._store(address, reading, obeyed_robots=True)
+        return reading
+
     async def close(self) -> None:
         await self._fetches.close()
         await self._summaries.close()
@@ -159,6 +171,12 @@ class Web:
                 f"such as {_DEFAULT_MAX_CHARS}."
             )
         return int(written)
+
+    @cached_property
+    def robots(self) -> "Robots":
+        from deskhand.web.readers.robots import Robots
+
+        return Robots(self.guard, self._clock)
 
     @cached_property
     def _readers(self) -> "Readers":
@@ -247,12 +265,18 @@ class Web:
         latest = await self.cache.page(address.key)
         if latest and latest != outdated and self._may_serve(latest.metadata):
             return latest
-        reading = await self._readers.read(address, permit, obey_robots=obey_robots)
+        robots = self.robots if obey_robots else None
+        reading = await self._readers.read(address, permit, robots, None)
+        return await self._store(address, reading, obeyed_robots=obey_robots)
+
+    async def _store(
+        self, address: Address, reading: "FetchedPage", *, obeyed_robots: bool
+    ) -> Page:
         metadata = PageMetadata(
             key=address.key,
             read_at=self._clock(),
             digest=sha256(reading.text.encode()).hexdigest(),
-            obeyed_robots=obey_robots,
+            obeyed_robots=obeyed_robots,
             route=reading.route,
             title=reading.title,
             links=await run_on_text(link_marks, reading.text),

@@ -1,10 +1,8 @@
 """Manages a project's browser contexts: their owners, their number, and what a model is shown."""
 
 import asyncio
-import time
 from collections.abc import Coroutine
 from dataclasses import replace
-from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
 from deskhand import limits
@@ -22,7 +20,6 @@ from deskhand.web.web import Web
 
 if TYPE_CHECKING:
     from deskhand.web.browser.session import BrowserSession, PageView
-    from deskhand.web.readers.robots import Robots
 
 _LINE_CHARS = 500
 _SAMPLE_NOTICE = "This is a sample of a long page. To see other parts, use read with a query."
@@ -84,7 +81,7 @@ class Browsers:
                 raise
             finally:
                 session.used_at = asyncio.get_running_loop().time()
-        if view.url.startswith("http") and self._robots:
+        if view.url.startswith("http") and self._web.settings.robots:
             await self._obey_robots(parse_address(view.url))
         shown = await self._show(view, step.query[: limits.QUERY_CHARS])
         if seen is not None:
@@ -154,16 +151,10 @@ class Browsers:
         self._closing.add(task)
         task.add_done_callback(self._closing.discard)
 
-    @cached_property
-    def _robots(self) -> "Robots | None":
-        from deskhand.web.readers.robots import Robots
-
-        return Robots(self._web.guard, time.time) if self._web.settings.robots else None
-
     async def _obey_robots(self, address: Address) -> None:
         try:
-            if self._robots:
-                await self._robots.check(address)
+            if self._web.settings.robots:
+                await self._web.robots.check(address)
         except RobotsDenied:
             # Without the address, which a form may have put a secret in.
             raise RobotsDenied(

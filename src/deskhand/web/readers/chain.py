@@ -18,6 +18,7 @@ from deskhand.web.guard import Guard
 from deskhand.web.readers.direct import DirectReader
 from deskhand.web.readers.jina import JinaReader
 from deskhand.web.readers.reader import FetchedPage, Reader
+from deskhand.web.readers.robots import Robots
 from deskhand.web.slots import FetchPermit
 
 _FINAL = (AddressNotAllowed, InvalidProject, RobotsDenied, failures.PageGone)
@@ -36,19 +37,22 @@ class Readers:
         self._readers: list[Reader] = [
             JinaReader(guard, environment, clock, jina_share)
             if name == "jina"
-            else DirectReader(guard, clock)
+            else DirectReader(guard)
             for name in dict.fromkeys(names)
         ]
 
     async def read(
-        self, address: Address, permit: FetchPermit, *, obey_robots: bool
+        self, address: Address, permit: FetchPermit, robots: Robots | None, links: list[str] | None
     ) -> FetchedPage:
+        """With `robots`, no reader is asked for a page that robots.txt forbids."""
         errors: list[DeskhandError] = []
         try:
             async with asyncio.timeout(limits.FETCH_SECONDS):
+                if robots:
+                    await robots.check(address)
                 for reader in self._readers:
                     try:
-                        return await reader.read(address, permit, obey_robots=obey_robots)
+                        return await reader.read(address, permit, robots, links)
                     except _FINAL:
                         raise
                     except DeskhandError as error:

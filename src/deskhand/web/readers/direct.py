@@ -1,7 +1,6 @@
 """Fetches a page directly from its site."""
 
 import re
-from collections.abc import Callable
 
 import httpx2
 
@@ -15,6 +14,7 @@ from deskhand.web.address import Address
 from deskhand.web.client import GuardedClient, read_body
 from deskhand.web.guard import Guard
 from deskhand.web.readers import walls
+from deskhand.web.readers.links import links_in_html
 from deskhand.web.readers.reader import FetchedPage
 from deskhand.web.readers.robots import Robots
 from deskhand.web.slots import FetchPermit
@@ -24,30 +24,31 @@ _PROMPT_REFRESH = re.compile(r"""(?i)[0-5](?:\.\d*)?\s*[;,]\s*(?:url\s*=\s*)?["'
 
 
 class DirectReader:
-    def __init__(self, guard: Guard, clock: Callable[[], float]) -> None:
+    def __init__(self, guard: Guard) -> None:
         self._guard = guard
-        self._robots = Robots(guard, clock)
 
     async def read(
-        self, address: Address, permit: FetchPermit, *, obey_robots: bool
+        self, address: Address, permit: FetchPermit, robots: Robots | None, links: list[str] | None
     ) -> FetchedPage:
         workers.warm_up()
         client = GuardedClient(self._guard)
         while True:
-            if obey_robots:
-                self._guard.check(address)
-                await self._robots.check(address)
+            if robots and client.route:
+                await robots.check(address)
             async with client.get(address) as response:
                 if onward := client.redirect(address, response):
                     address = onward
                     continue
                 body = await _content(address, response, permit)
-            document = await convert(body, response.headers.get("content-type", ""), str(address))
+            content_type = response.headers.get("content-type", "")
+            document = await convert(body, content_type, str(address))
             if location := document.refresh_url or _refresh_header(address, response):
                 address = client.follow(address, location)
                 continue
+            if links is not None and document.is_html:
+                links += await workers.in_worker(links_in_html, body, content_type, str(address))
             walls.check(address, document, response.status_code)
-            return FetchedPage(document.title, document.text, tuple(client.route))
+            return FetchedPage(address, document.title, document.text, tuple(client.route))
 
 
 async def _content(address: Address, response: httpx2.Response, permit: FetchPermit) -> bytes:

@@ -19,10 +19,11 @@ from deskhand.documents.workers import run_on_text
 from deskhand.errors import DeskhandError, InvalidUrl
 from deskhand.web import failures
 from deskhand.web.address import Address, ip_of, parse_address
-from deskhand.web.client import ROBOT_NAME, read_body, tls_context
+from deskhand.web.client import read_body, tls_context
 from deskhand.web.guard import Guard, Hop, is_within
 from deskhand.web.readers import walls
 from deskhand.web.readers.reader import FetchedPage
+from deskhand.web.readers.robots import Robots
 from deskhand.web.slots import FetchPermit
 
 log = logging.getLogger(__name__)
@@ -34,6 +35,8 @@ _REFUSED_REST_SECONDS = 600
 _LONGEST_REST_SECONDS = 3600
 # With a longer one, Jina waits for the page's network to fall idle.
 _LONGEST_TIMEOUT_SECONDS = 19
+# Silence about one site is that site's fault. Silence about this many is Jina's.
+_SILENT_SITES = 3
 # Errors with status 403 or 503 that are about one site, and not about the service.
 _SITE_FAULTS = (
     *("OperationNotAllowedError", "AbuseAlleviationError"),
@@ -81,9 +84,11 @@ class JinaReader:
         self._time_share = time_share
         self._rests_until = 0.0
         self._rest_cause = ""
+        self._answers = 0
+        self._silent_about: set[str] = set()
 
     async def read(
-        self, address: Address, permit: FetchPermit, *, obey_robots: bool
+        self, address: Address, permit: FetchPermit, robots: Robots | None, links: list[str] | None
     ) -> FetchedPage:
         if is_private(address, self._guard):
             raise failures.ReaderFailed(
@@ -92,7 +97,7 @@ class JinaReader:
             )
         if self._clock() < self._rests_until:
             raise _failed(self._rest_cause)
-        response, body = await self._ask(address, permit, obey_robots)
+        response, body = await self._ask(address, permit, with_links=links is not None)
         answer = await asyncio.to_thread(_parsed, body)
         page = answer.get("data")
         if response.status_code != 200 or not isinstance(page, dict):
@@ -101,16 +106,20 @@ class JinaReader:
         with suppress(InvalidUrl):
             final = parse_address(_text(page, "url"))
         self._guard.check(final)
+        if robots and final != address:
+            await robots.check(final)
+        if links is not None:
+            links += _links(page.get("links"))
         document = await _document(final, page)
-        return FetchedPage(document.title, document.text, (Hop(final.host, final.port),))
+        return FetchedPage(final, document.title, document.text, (Hop(final.host, final.port),))
 
     async def _ask(
-        self, address: Address, permit: FetchPermit, obey_robots: bool
+        self, address: Address, permit: FetchPermit, *, with_links: bool
     ) -> tuple[httpx2.Response, bytes]:
-        seconds = limits.FETCH_SECONDS * self._time_share
+        seconds, answers_before = limits.FETCH_SECONDS * self._time_share, self._answers
         headers = {
             "Accept": "application/json",
-            # Jina gives up on a slow site before we give up on Jina, so silence is its own fault.
+            # Jina allows this long for each of three stages, so a slow site can still outlast us.
             "X-Timeout": str(min(max(int(seconds * 0.8), 1), _LONGEST_TIMEOUT_SECONDS)),
             # We keep our own cache, and Jina's ignores letter case.
             "DNT": "1",
@@ -121,8 +130,8 @@ class JinaReader:
         }
         if self._key:
             headers["Authorization"] = f"Bearer {self._key}"
-        if obey_robots:
-            headers["X-Robots-Txt"] = ROBOT_NAME
+        if with_links:
+            headers["X-With-Links-Summary"] = "all"
         timeout = httpx2.Timeout(None, connect=_CONNECT_SECONDS)
         tls = await asyncio.to_thread(tls_context)
         try:
@@ -135,12 +144,17 @@ class JinaReader:
                 body = await read_body(response, limits.FETCH_BYTES, permit)
         except TimeoutError:
             # A large page may have spent its time waiting for a slot, which is not Jina's fault.
-            if not permit.has_large_body:
+            if not permit.has_large_body and self._answers == answers_before:
+                self._silent_about.add(address.host)
+            if len(self._silent_about) >= _SILENT_SITES:
+                self._silent_about.clear()
                 self._rest("did not answer in time", _REST_SECONDS)
             raise failures.too_slow(address) from None
         except (httpx2.HTTPError, httpx2.InvalidURL, ImportError, OSError, ValueError) as error:
             # Only the kind of error: its text may quote the key.
             raise self._rest(f"is unreachable ({type(error).__name__})", _REST_SECONDS) from None
+        self._answers += 1
+        self._silent_about.clear()
         if len(body) > limits.FETCH_BYTES:
             raise failures.too_large(address)
         return response, body
@@ -152,8 +166,6 @@ class JinaReader:
         if status == 200 and isinstance(answer.get("code"), int):
             status = answer["code"]
         cause = f"answered HTTP {status} {name:.60}".rstrip()
-        if name == "ResourcePolicyDenyError":
-            return failures.robots_denied(address)
         if status == 413:
             return failures.too_large(address)
         if status == 429:
@@ -198,6 +210,14 @@ def _parsed(body: bytes) -> dict[str, Any]:
 def _text(fields: dict[str, Any], name: str) -> str:
     value = fields.get(name)
     return value if isinstance(value, str) else ""
+
+
+def _links(listed: object) -> list[str]:
+    """Jina lists them as pairs of a label and an address, or as a map from one to the other."""
+    pairs = [list(pair) for pair in listed.items()] if isinstance(listed, dict) else listed
+    if not isinstance(pairs, list):
+        return []
+    return [str(pair[-1]) for pair in pairs[: limits.SEEN_LINKS] if isinstance(pair, list) and pair]
 
 
 def _cleaned(text: str, title: str) -> ParsedDocument:

@@ -5,11 +5,14 @@ from typing import Protocol
 
 from deskhand.web.address import Address
 from deskhand.web.guard import Hop
+from deskhand.web.readers.robots import Robots
 from deskhand.web.slots import FetchPermit
 
 
 @dataclass(frozen=True)
 class FetchedPage:
+    address: Address
+    """This is where the redirects ended."""
     title: str
     text: str
     route: tuple[Hop, ...]
@@ -17,5 +20,11 @@ class FetchedPage:
 
 class Reader(Protocol):
     async def read(
-        self, address: Address, permit: FetchPermit, *, obey_robots: bool
-    ) -> FetchedPage: ...
+        self, address: Address, permit: FetchPermit, robots: Robots | None, links: list[str] | None
+    ) -> FetchedPage:
+        """`robots` has admitted the address, and must also admit wherever it redirects.
+
+        `links` receives every link of the page, with those of its menus, even if the page is then
+        refused for having no text.
+        """
+        ...

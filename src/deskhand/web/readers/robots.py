@@ -6,7 +6,6 @@ from dataclasses import replace
 
 from protego import Protego
 
-from deskhand.errors import RobotsDenied
 from deskhand.web import failures
 from deskhand.web.address import Address
 from deskhand.web.client import ROBOT_NAME, GuardedClient, read_body
@@ -24,14 +23,20 @@ class Robots:
         self._sites: dict[str, tuple[float, Protego]] = {}
 
     async def check(self, address: Address) -> None:
+        self._guard.check(address)
         expires_at, rules = self._sites.get(address.origin, (0, None))
         if rules is None or expires_at <= self._clock():
-            rules = await asyncio.to_thread(Protego.parse, await self._fetch(address))
-            self._sites[address.origin] = (self._clock() + _KEPT_SECONDS, rules)
-            if len(self._sites) > _KEPT_SITES:
-                del self._sites[next(iter(self._sites))]
+            rules = await self.reread(address)
         if not await asyncio.to_thread(rules.can_fetch, str(address), ROBOT_NAME):
             raise failures.robots_denied(address)
+
+    async def reread(self, address: Address) -> Protego:
+        """Fetch the rules of the address's site, and keep them for the checks that follow."""
+        rules = await asyncio.to_thread(Protego.parse, await self._fetch(address))
+        self._sites[address.origin] = (self._clock() + _KEPT_SECONDS, rules)
+        if len(self._sites) > _KEPT_SITES:
+            del self._sites[next(iter(self._sites))]
+        return rules
 
     async def _fetch(self, page: Address) -> str:
         client, address = GuardedClient(self._guard), replace(page, target="/robots.txt", view="")
@@ -43,7 +48,7 @@ class Robots:
                     body = await read_body(response, _FILE_BYTES)
                     return body[:_FILE_BYTES].decode("utf-8-sig", "replace")
                 elif response.status_code >= 500 or response.status_code == 429:
-                    raise RobotsDenied(
+                    raise failures.RobotsUnavailable(
                         f"The robots.txt of {page.host} answered HTTP {response.status_code}, "
                         "so nothing there may be read for now. Try again later."
                     )

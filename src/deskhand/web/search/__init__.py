@@ -11,6 +11,7 @@ from deskhand.documents.conversion import clean
 from deskhand.errors import InvalidArguments, SearchFailed
 from deskhand.web.search import library, services
 from deskhand.web.search.hit import Hit
+from deskhand.web.search.locales import locale_parameters
 from deskhand.web.slots import FetchPermit
 
 __all__ = ["Hit", "find"]
@@ -22,22 +23,40 @@ _TAG = re.compile(r"</?[a-zA-Z][^<>]{0,100}>")
 
 
 async def find(
-    settings: SearchSettings, environment: Environment, query: str, count: int, permit: FetchPermit
+    settings: SearchSettings,
+    environment: Environment,
+    query: str,
+    count: int,
+    locale: str,
+    permit: FetchPermit,
 ) -> list[Hit]:
     words = clean("", query[: 10 * _QUERY_CHARS])[1].split()
-    if not (query := " ".join(words[:_QUERY_WORDS])[:_QUERY_CHARS]):
+    text = _as_text(settings.name, " ".join(words[:_QUERY_WORDS]))
+    if not (query := text[:_QUERY_CHARS].strip()):
         raise InvalidArguments("The query is empty. Give a few words to search for.")
+    where = locale_parameters(settings.name, locale)
     try:
         async with asyncio.timeout(limits.SEARCH_SECONDS):
             if settings.name == "ddgs":
-                hits = await library.search(query, count)
+                hits = await library.search(query, count, where)
             else:
-                hits = await services.search(settings, environment, query, count, permit)
+                hits = await services.search(settings, environment, query, count, where, permit)
     except TimeoutError:
         raise SearchFailed(
             f"The search service did not answer in {limits.SEARCH_SECONDS} s. Try again later."
         ) from None
     return [Hit(hit.url, _plain(hit.title), _plain(hit.snippet)) for hit in hits]
+
+
+def _as_text(service: str, query: str) -> str:
+    """Defuse the words that a service would take for commands."""
+    if service in ("ddgs", "searxng"):
+        # "!name" picks an engine, or redirects to another site.
+        query = re.sub(r"(?<!\S)!+", "", query)
+    if service == "searxng":
+        # "<500" sets a timeout, and ":fr" a language.
+        query = re.sub(r"(?<!\S)([<:])(?=\w)", r"\1 ", query)
+    return query
 
 
 def _plain(text: str) -> str:

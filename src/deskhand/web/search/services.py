@@ -28,11 +28,17 @@ _LONGEST_WAIT_SECONDS = 2
 
 
 async def search(
-    settings: SearchSettings, environment: Environment, query: str, count: int, permit: FetchPermit
+    settings: SearchSettings,
+    environment: Environment,
+    query: str,
+    count: int,
+    where: dict[str, str],
+    permit: FetchPermit,
 ) -> list[Hit]:
+    """`where` is the locale, in the service's own parameters."""
     name = settings.name
     try:
-        request = _request(settings, environment, query, count)
+        request = _request(settings, environment, query, count, where)
         # The search as a whole has a time limit. The client's own would end it after 5 s.
         tls = await asyncio.to_thread(tls_context)
         async with httpx2.AsyncClient(verify=tls, timeout=None) as client:
@@ -44,6 +50,9 @@ async def search(
             f"The search service {name} could not be reached ({type(error).__name__}). "
             "Try again later; the operator can check web.search."
         ) from None
+    if where and response.status_code == 400:
+        # No service knows every country and language.
+        return await search(settings, environment, query, count, {}, permit)
     said = environment.without_secrets(_explanation(answer))[:200]
     if name == "jina" and response.status_code == 422 and "No search results" in said:
         return []
@@ -56,7 +65,11 @@ async def search(
 
 
 def _request(
-    settings: SearchSettings, environment: Environment, query: str, count: int
+    settings: SearchSettings,
+    environment: Environment,
+    query: str,
+    count: int,
+    where: dict[str, str],
 ) -> httpx2.Request:
     name, (own_address, path) = settings.name, _ADDRESSES[settings.name]
     url = environment.fill(settings.url or own_address).strip().rstrip("/")
@@ -75,17 +88,16 @@ def _request(
         )
     if name == "tavily":
         return httpx2.Request(
-            "POST", url, headers=headers, json={"query": query, "max_results": count}
+            "POST", url, headers=headers, json={"query": query, "max_results": count, **where}
         )
     parameters: dict[str, str | int] = {"q": query, "count": count}
     if name == "searxng":
-        # There, a word that starts with "!" picks an engine or redirects to another site.
-        parameters = {"q": re.sub(r"(?<!\S)!+", "", query), "format": "json"}
+        parameters = {"q": query, "format": "json"}
     elif name == "brave":
         parameters["text_decorations"] = "false"
     else:
         headers["X-Respond-With"] = "no-content"
-    return httpx2.Request("GET", url, headers=headers, params=parameters)
+    return httpx2.Request("GET", url, headers=headers, params={**parameters, **where})
 
 
 def _last_result(attempt: RetryCallState) -> Any:
