@@ -31,6 +31,7 @@ class AgentSettings(Section):
     tools: list[Literal["browse_url", "recall_web", "web_search", "read_file", "browser_use"]] = (
         Field(default_factory=list)
     )
+    knowledge: Names = Field(default_factory=list)
     memory: bool = False
     images: bool = False
     handoff: Handoff = None

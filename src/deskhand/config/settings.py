@@ -6,6 +6,7 @@ from deskhand.config.base import Section
 from deskhand.config.browser import BrowserSettings
 from deskhand.config.channels import ChannelSettings
 from deskhand.config.data import DataSettings
+from deskhand.config.knowledge import KnowledgeSettings
 from deskhand.config.locales import Locale, TextReplacements, TimeZone
 from deskhand.config.mcp import McpServer
 from deskhand.config.models import ModelServer, ModelSetting, RequestSettings
@@ -39,6 +40,7 @@ class ProjectSettings(Section):
     transcriber: ModelServer | None = None
     data: DataSettings = Field(default_factory=DataSettings, validate_default=True)
     web: WebSettings = Field(default_factory=WebSettings)
+    knowledge: dict[Name, KnowledgeSettings] = Field(default_factory=dict)
     browser: BrowserSettings = Field(default_factory=BrowserSettings)
     runs: RunSettings = Field(default_factory=RunSettings)
     publications: PublicationSettings = Field(default_factory=PublicationSettings)

@@ -10,7 +10,7 @@ from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from typing import Any, ClassVar, Literal, Self
 
 Row = Sequence[Any]
-ColumnType = Literal["text", "bigint", "float8", "bool"]
+ColumnType = Literal["text", "bigint", "float8", "bool", "bytea"]
 
 
 class GuardFailed(Exception):

@@ -35,11 +35,16 @@ def _read(path: Path) -> bytes:
 
 
 def files_in_snapshot(snapshots: Snapshots, snapshot: str) -> Files:
+    files: dict[str, File] | None = None
+
     async def listing() -> dict[str, File]:
-        return {
-            name.removeprefix(_PREFIX): File(digest, partial(snapshots.content, digest))
-            for name, digest in (await snapshots.hashes(snapshot)).items()
-            if name.startswith(_PREFIX)
-        }
+        nonlocal files
+        if files is None:
+            files = {
+                name.removeprefix(_PREFIX): File(digest, partial(snapshots.content, digest), digest)
+                for name, digest in (await snapshots.hashes(snapshot)).items()
+                if name.startswith(_PREFIX)
+            }
+        return files
 
     return Files(listing)

@@ -42,6 +42,7 @@ if TYPE_CHECKING:
     from deskhand.processes.runs import Runs
     from deskhand.project.customers import Customers
     from deskhand.project.editor import Editor
+    from deskhand.project.knowledge import ProjectKnowledge
     from deskhand.project.messaging import Messaging
     from deskhand.project.runtimes import Runtimes
     from deskhand.tools.memory import Memory
@@ -190,6 +191,12 @@ class Project:
     @property
     def handoffs(self) -> "Handoffs":
         return self.messaging.handoffs
+
+    @cached_property
+    def knowledge(self) -> "ProjectKnowledge":
+        from deskhand.project.knowledge import ProjectKnowledge
+
+        return ProjectKnowledge(self._runtimes)
 
     @cached_property
     def customers(self) -> "Customers":

@@ -19,6 +19,8 @@ from deskhand.config.web import EXTRACT
 from deskhand.conversations import history
 from deskhand.conversations.log import Log
 from deskhand.functions import FunctionRunner
+from deskhand.knowledge import Knowledge
+from deskhand.knowledge.index import Index
 from deskhand.models import Models
 from deskhand.processes.run_table import RunTable
 from deskhand.processes.runs import Runs
@@ -77,6 +79,7 @@ class Runtimes:
         self._draft: Runtime | None = None
         self._revision = environment.revision
         self.memory = Memory(store.database, store.project, store.clock)
+        self.knowledge_index = Index(store.database, store.project, store.clock)
         self.run_table = RunTable(store.database, store.project)
         self.runs = Runs(self.run_table, self.of, self.current)
         self.messaging = Messaging(
@@ -102,6 +105,7 @@ class Runtimes:
             for closing in (
                 *shared,
                 self._models.close,
+                self.knowledge_index.close,
                 self._function_runner.close,
                 self.runs.close,
             ):
@@ -147,6 +151,11 @@ class Runtimes:
             save = partial(self._versions.save, draft)
             self._draft = self._runtime(draft.definition, save, files_in_folder(self._folder))
         return self._draft
+
+    def fresh_draft(self) -> Runtime:
+        """Return the folder as it is now."""
+        self._versions.reread_draft()
+        return self.draft
 
     async def of(self, snapshot: str) -> Runtime:
         async def named() -> str:
@@ -212,6 +221,7 @@ class Runtimes:
             records if self._store.on else None,
             self._web(settings),
             files,
+            Knowledge(settings.knowledge, files, self._environment, self.knowledge_index),
             self._browser(settings.browser, self._web(settings)),
             self.memory,
             self._function_runner,

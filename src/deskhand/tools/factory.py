@@ -10,6 +10,7 @@ from typing import Any
 from deskhand.config.agent import AgentSettings
 from deskhand.config.definition import Definition
 from deskhand.functions import FunctionRunner
+from deskhand.knowledge import Knowledge
 from deskhand.models.briefing import Briefing
 from deskhand.records import Access, Author, Record, Records
 from deskhand.tools.browser import browser_tool
@@ -80,6 +81,7 @@ class ToolFactory:
     """It is None when the datastore is switched off."""
     web: Web
     files: Files
+    knowledge: Knowledge
     browsers: Browsers
     memory: Memory
     function_runner: FunctionRunner

@@ -4,6 +4,7 @@ A path is looked up among the names of the files that are there, and is never ha
 system, so no spelling of it can lead anywhere else.
 """
 
+import time
 import unicodedata
 from collections.abc import Awaitable, Callable, Hashable, Mapping
 from difflib import get_close_matches
@@ -20,24 +21,47 @@ from deskhand.web.seen import SeenUrls, link_marks
 
 _KEPT_DOCUMENTS = 8
 _NAMES_SHOWN = 20
+_FEW_FILES = 500
+_PAUSE_PER_LISTING = 50
+_LONGEST_PAUSE_SECONDS = 10
 
 
 class File(NamedTuple):
     version: Hashable
     """The version changes with the content."""
     read: Callable[[], Awaitable[bytes]]
+    digest: str | None = None
+    """This is the content's SHA-256, where that is known without reading it."""
 
 
 class Files:
     def __init__(self, listing: Callable[[], Awaitable[Mapping[str, File]]]) -> None:
         """`listing` gives each file by its path under `files/`."""
-        self._listing = listing
+        self._list = listing
+        self._listed: Mapping[str, File] | None = None
+        self._list_again_at = 0.0
         self._converted: dict[tuple[str, Hashable], tuple[ParsedDocument, str]] = {}
+
+    async def listing(self) -> Mapping[str, File]:
+        """Return the files as they are now. It is the same object until one of them changes."""
+        began, found, known = time.monotonic(), await self._list(), self._listed
+        took = time.monotonic() - began
+        if known is None or (known is not found and _versions(known) != _versions(found)):
+            self._listed = known = found
+        pause = min(took * _PAUSE_PER_LISTING, _LONGEST_PAUSE_SECONDS)
+        self._list_again_at = time.monotonic() + pause if len(found) > _FEW_FILES else 0
+        return known
+
+    async def recent_listing(self) -> Mapping[str, File]:
+        """Return the listing. That of a large folder is slow to make, so it may be seconds old."""
+        if self._listed is not None and time.monotonic() < self._list_again_at:
+            return self._listed
+        return await self.listing()
 
     async def read(
         self, path: str, query: str, offset: int | None, max_chars: int, seen: SeenUrls | None
     ) -> str:
-        files = await self._listing()
+        files = await self.listing()
         name = _named(path, list(files))
         document, links = await self._document(name, files[name])
         heading = f"[file:{name}] {document.title}".rstrip()
@@ -59,6 +83,10 @@ class Files:
             if len(self._converted) > _KEPT_DOCUMENTS:
                 del self._converted[next(iter(self._converted))]
         return known
+
+
+def _versions(files: Mapping[str, File]) -> dict[str, Hashable]:
+    return {name: file.version for name, file in files.items()}
 
 
 def _folded(path: str) -> str:

@@ -1,0 +1,64 @@
+"""The project's `knowledge:` section."""
+
+import re
+import unicodedata
+from functools import lru_cache
+from typing import Annotated, Self
+
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+
+from deskhand.config.base import Section, Url
+from deskhand.config.folder import FILES_FOLDER
+from deskhand.config.models import OneModel
+from deskhand.config.units import Lifetime, parse_duration
+
+_WILDCARDS = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
+_MOST_WILDCARDS = 6
+
+
+def _pattern(written: str) -> str:
+    pattern = written.strip().replace("\\", "/").removeprefix("./")
+    if not pattern or pattern.startswith("/") or ".." in pattern.split("/"):
+        raise ValueError(
+            f"{written!r:.80} is not a path under {FILES_FOLDER}/. "
+            'Write it like prices.pdf or "faq/**", or "**" for all the files.'
+        )
+    if len(re.findall(r"\*+", pattern)) > _MOST_WILDCARDS:
+        raise ValueError(f"A pattern may have {_MOST_WILDCARDS} wildcards. Use several patterns.")
+    return pattern
+
+
+@lru_cache(maxsize=256)
+def _compiled(pattern: str) -> re.Pattern[str]:
+    parts = re.split(r"(\*\*/|\*\*|\*|\?)", unicodedata.normalize("NFC", pattern).rstrip("/"))
+    path = "".join(_WILDCARDS.get(part) or re.escape(part) for part in parts)
+    # A folder's plain name stands for all that is in it.
+    return re.compile(path if "*" in pattern else f"{path}(?:/.*)?", re.DOTALL)
+
+
+def matches(pattern: str, path: str) -> bool:
+    """Say whether a pattern covers a path under `files/`."""
+    return bool(_compiled(pattern).fullmatch(unicodedata.normalize("NFC", path)))
+
+
+def _as_list(given: object) -> object:
+    return [given] if isinstance(given, str) else given
+
+
+class KnowledgeSettings(Section):
+    files: Annotated[list[Annotated[str, AfterValidator(_pattern)]], BeforeValidator(_as_list)] = (
+        Field(default_factory=list)
+    )
+    sites: Annotated[list[Url], BeforeValidator(_as_list)] = Field(default_factory=list)
+    refresh: Lifetime = parse_duration("1d")
+    embeddings: OneModel | None = None
+    reranker: OneModel | None = None
+
+    @model_validator(mode="after")
+    def _has_a_source(self) -> Self:
+        if not self.model_fields_set & {"files", "sites"}:
+            raise ValueError("Say what it holds, under 'files' or 'sites'.")
+        return self
+
+    def holds_file(self, path: str) -> bool:
+        return any(matches(pattern, path) for pattern in self.files)

@@ -1,0 +1,49 @@
+"""What all versions of a project share: the stored index, and the corpora that are in memory."""
+
+from collections.abc import Callable, Sequence
+
+from deskhand.db import Database
+from deskhand.knowledge.corpus import Corpus
+from deskhand.knowledge.documents import Documents
+from deskhand.knowledge.indexing import index_missing
+from deskhand.knowledge.misses import Misses
+from deskhand.knowledge.pages import Pages
+from deskhand.knowledge.sources import FileSources, Source
+from deskhand.web.single_flight import SingleFlight
+
+_KEPT_CORPORA = 16
+_KEPT_PASSAGES = 150_000
+
+
+class Index:
+    def __init__(self, database: Database, project: int, clock: Callable[[], float]) -> None:
+        self.clock = clock
+        self.documents = Documents(database, project, clock)
+        self.pages = Pages(database, project)
+        self.misses = Misses(database, project, clock)
+        self.file_sources = FileSources()
+        self._loading: SingleFlight[Corpus] = SingleFlight()
+        self._corpora: dict[str, Corpus] = {}
+
+    async def corpus(self, key: str, sources: Sequence[Source]) -> Corpus:
+        """Return the sources' corpus. Indexing goes on even if the caller stops waiting for it."""
+        corpus = self._corpora.pop(key, None)
+        if corpus is None:
+            return await self._loading.share(key, lambda: self._load(key, sources))
+        self._corpora[key] = corpus
+        return corpus
+
+    def unload(self, key: str) -> None:
+        self._corpora.pop(key, None)
+
+    async def _load(self, key: str, sources: Sequence[Source]) -> Corpus:
+        await index_missing(self.documents, sources)
+        corpus = await Corpus.load(self.documents, sources)
+        kept = self._corpora
+        while len(kept) >= _KEPT_CORPORA or sum(c.size for c in kept.values()) > _KEPT_PASSAGES:
+            del kept[next(iter(kept))]
+        kept[key] = corpus
+        return corpus
+
+    async def close(self) -> None:
+        await self._loading.close()

@@ -1,0 +1,158 @@
+"""The knowledge of one version of a project: its draft, or a publication."""
+
+import unicodedata
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import zip_longest
+
+from deskhand import limits
+from deskhand.config.environment import Environment
+from deskhand.config.knowledge import KnowledgeSettings, matches
+from deskhand.errors import InvalidArguments, NotDefined, suggestion
+from deskhand.knowledge.corpus import Corpus, SourceStatus, status_of
+from deskhand.knowledge.index import Index
+from deskhand.knowledge.indexing import OnProgress, index_missing
+from deskhand.knowledge.misses import Asker
+from deskhand.knowledge.results import SearchResult
+from deskhand.knowledge.sources import Source
+from deskhand.web.files import File, Files
+
+_RENEW_SECONDS = 3600
+
+
+@dataclass(frozen=True)
+class SyncReport:
+    name: str
+    documents: int
+    """This many files and pages can be searched."""
+    passages: int
+    indexed: list[str]
+    """These sources were new or had changed."""
+    failed: dict[str, str]
+    """These could not be read, each for this reason."""
+
+
+@dataclass(frozen=True)
+class _Contents:
+    """What some names held when it was last looked up."""
+
+    files: Mapping[str, File]
+    site_checksums: list[int]
+    found_at: float
+    sources: list[Source]
+    corpus_key: str
+
+
+class Knowledge:
+    def __init__(
+        self,
+        settings: Mapping[str, KnowledgeSettings],
+        files: Files,
+        environment: Environment,
+        index: Index,
+    ) -> None:
+        self.settings = settings
+        self._files = files
+        self._environment = environment
+        self._index = index
+        self._contents: dict[tuple[str, ...], _Contents] = {}
+
+    def checked_name(self, name: str) -> str:
+        if (name := unicodedata.normalize("NFC", name)) not in self.settings:
+            advice = suggestion(name, self.settings)
+            raise NotDefined(f"There is no knowledge {name!r:.80}. {advice}")
+        return name
+
+    def sites(self, name: str) -> list[str]:
+        """Return the addresses under which `Pages` keeps a knowledge's sites."""
+        return [self._environment.fill_known(site) for site in self.settings[name].sites]
+
+    async def search(
+        self, names: Sequence[str], query: str, limit: int, asker: Asker | None = None
+    ) -> list[SearchResult]:
+        """Return the relevant passages, best first. With `asker`, finding none is recorded."""
+        if not (query := query[: limits.QUERY_CHARS].strip()):
+            raise InvalidArguments("The query is empty. Say what to look for, in a few words.")
+        found = [await self._search(group, query, limit) for group in self._sharing_models(names)]
+        in_turn = [result for rank in zip_longest(*found) for result in rank if result]
+        if not in_turn and asker:
+            await self._index.misses.record(names, query, asker)
+        return list(dict.fromkeys(in_turn))[:limit]
+
+    def _sharing_models(self, names: Sequence[str]) -> list[tuple[str, ...]]:
+        """Group the names that can be searched as one, since they use the same models."""
+        groups: dict[object, list[str]] = {}
+        for name in names:
+            settings = self.settings[name]
+            groups.setdefault((settings.embeddings, settings.reranker), []).append(name)
+        return [tuple(group) for group in groups.values()]
+
+    async def _search(self, names: tuple[str, ...], query: str, limit: int) -> list[SearchResult]:
+        corpus = await self.corpus(names)
+        positions = await self._rank(corpus, self.settings[names[0]], query, limit)
+        return await corpus.results(positions)
+
+    async def _rank(
+        self, corpus: Corpus, settings: KnowledgeSettings, query: str, limit: int
+    ) -> list[int]:
+        """Return the positions of the relevant passages, best first."""
+        return [match.position for match in corpus.words.search(query, limit) if match.relevant]
+
+    async def corpus(self, names: tuple[str, ...]) -> Corpus:
+        """Return what these names hold now. What the index lacks is indexed first."""
+        contents = await self._look_up(names, await self._files.recent_listing())
+        return await self._index.corpus(contents.corpus_key, contents.sources)
+
+    async def index(
+        self, name: str, on_progress: OnProgress | None = None, *, retry: bool = False
+    ) -> SyncReport:
+        """Index what is new or has changed. With `retry`, also what could not be read before."""
+        files, documents = await self._files.listing(), self._index.documents
+        contents = await self._look_up((name,), files)
+        ids = [source.document for source in contents.sources]
+        if retry:
+            await documents.forget_failures(ids)
+        indexed = await index_missing(documents, contents.sources, on_progress)
+        stored = await documents.use(ids)
+        listed = [(each, status_of(each, stored.get(each.document))) for each in contents.sources]
+        read = [(source, status) for source, status in listed if not status.error]
+        new = [source.name for source, _ in read if source.document in indexed]
+        if new:
+            self._index.unload(contents.corpus_key)
+        failed = {status.source: status.error for _, status in listed if status.error}
+        for pattern in self.settings[name].files:
+            if not any(matches(pattern, path) for path in files):
+                failed[pattern] = "No file under files/ matches this."
+        passages = sum(status.passages for _, status in read)
+        return SyncReport(name, len(read), passages, new, failed)
+
+    async def sources(self, name: str) -> list[SourceStatus]:
+        """List a knowledge's files and pages, with what was read of each or why nothing was."""
+        sources = (await self._look_up((name,), await self._files.listing())).sources
+        await index_missing(self._index.documents, sources)
+        stored = await self._index.documents.use([source.document for source in sources])
+        return [status_of(source, stored.get(source.document)) for source in sources]
+
+    async def _look_up(self, names: tuple[str, ...], files: Mapping[str, File]) -> _Contents:
+        index, known = self._index, self._contents.get(names)
+        sites = list(dict.fromkeys(site for name in names for site in self.sites(name)))
+        checksums, now = [await index.pages.checksum(site) for site in sites], index.clock()
+        if (
+            known
+            and known.files is files
+            and known.site_checksums == checksums
+            and now < known.found_at + _RENEW_SECONDS
+        ):
+            return known
+        holders = [self.settings[name] for name in names]
+        sources = await index.file_sources.of(
+            {path: file for path, file in files.items() if any(h.holds_file(path) for h in holders)}
+        )
+        for site in sites:
+            sources += await index.pages.sources(site)
+        key, ids = Corpus.key(sources), {source.document for source in sources}
+        # A corpus may have stayed in memory while its documents were swept.
+        if len(await index.documents.use(ids)) < len(ids):
+            index.unload(key)
+        self._contents[names] = _Contents(files, checksums, now, sources, key)
+        return self._contents[names]

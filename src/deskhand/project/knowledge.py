@@ -1,0 +1,53 @@
+"""`Project.knowledge`: indexing and searching, in the version that the project has in use."""
+
+from deskhand import limits
+from deskhand.errors import InvalidArguments
+from deskhand.knowledge import Knowledge, SearchResult, SyncReport
+from deskhand.knowledge.corpus import SourceStatus
+from deskhand.knowledge.indexing import OnProgress
+from deskhand.knowledge.misses import UnansweredQuestion
+from deskhand.project.runtimes import Runtimes
+
+
+class ProjectKnowledge:
+    """With `draft`, a method uses the folder as it is now, whatever is published."""
+
+    def __init__(self, runtimes: Runtimes) -> None:
+        self._runtimes = runtimes
+        self._index = runtimes.knowledge_index
+
+    async def sync(
+        self, name: str | None = None, *, on_progress: OnProgress | None = None, draft: bool = False
+    ) -> list[SyncReport]:
+        """Index what has changed in one knowledge, or in all, and retry what could not be read."""
+        knowledge = await self._version(draft)
+        names = list(knowledge.settings) if name is None else [knowledge.checked_name(name)]
+        return [await knowledge.index(each, on_progress, retry=True) for each in names]
+
+    async def search(
+        self, name: str, query: str, limit: int = limits.KNOWLEDGE_RESULTS, *, draft: bool = False
+    ) -> list[SearchResult]:
+        """Return the relevant passages, best first."""
+        if not 1 <= limit <= limits.KNOWLEDGE_MOST_RESULTS:
+            raise InvalidArguments(f"The limit must be from 1 to {limits.KNOWLEDGE_MOST_RESULTS}.")
+        knowledge = await self._version(draft)
+        return await knowledge.search([knowledge.checked_name(name)], query, limit)
+
+    async def sources(self, name: str, *, draft: bool = False) -> list[SourceStatus]:
+        """List a knowledge's files and pages, with what was read of each or why nothing was."""
+        knowledge = await self._version(draft)
+        return await knowledge.sources(knowledge.checked_name(name))
+
+    async def unanswered(
+        self, name: str | None = None, limit: int = 100
+    ) -> list[UnansweredQuestion]:
+        """Return what agents and processes looked for and did not find, the most asked first."""
+        return await self._index.misses.questions(name, limit)
+
+    async def dismiss(self, question: str) -> None:
+        """Take an unanswered question off the list, by its id."""
+        await self._index.misses.dismiss(question)
+
+    async def _version(self, draft: bool) -> Knowledge:
+        runtime = self._runtimes.fresh_draft() if draft else await self._runtimes.current()
+        return runtime.tools.knowledge
