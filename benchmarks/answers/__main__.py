@@ -1,6 +1,6 @@
 """python -m benchmarks.answers PATH
 
-PATH is a set of questions on XQuAD, TyDi QA, Natural Questions or the like (see questions.py).
+PATH is a set of questions on XQuAD, TyDi QA, Natural Questions, Qasper or the like (questions.py).
 An answer is kept when the output is within its budget and holds the answer's evidence.
 """
 

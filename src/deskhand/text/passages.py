@@ -18,10 +18,10 @@ _LABEL_LEVEL = 7
 _FENCE = re.compile(r"[\s>]*+(?:(?:[-*]|\d+\.) )?(`{3,}+(?!.*`)|~{3,})")
 _TABLE_RULE = re.compile(r"(?=.*\|)(?=.*-)[ \t|:-]++\r?$", re.MULTILINE)
 # A full stop after a lone letter or a short capitalised word is taken for an abbreviation.
-# Footnote marks stay with the sentence before them.
+# Footnote marks stay with the sentence before them, and so does a spaced quote, as in French.
 _SENTENCE_END = re.compile(
-    r"(?:\.(?<!\b\w\.)(?<!\b[A-ZА-Я][a-zа-я]\.)|[!?…؟।۔։።])[\"'”’»)*]{0,3}"
-    r"(?:\[\d{1,3}\]){0,5}\s++(?![a-zа-я])"
+    r"(?:\.(?<!\b\w\.)(?<!\b[A-ZА-Я][a-zа-я]\.)(?<!\bet al\.)|[!?…؟।۔։።])[\"'”’»)*]{0,3}"
+    r"(?: (?:»|”|'')(?!\w))?+(?:\[\d{1,3}\]){0,5}\s++(?![a-zа-я])"
     r"|[。！？][”」』）]?\s*"
 )
 _SHORTEST_SENTENCE_CHARS = 12

@@ -4,9 +4,11 @@ import math
 import re
 from collections.abc import Sequence
 
+from deskhand.text.layout import find_lead, find_pointers, find_title
 from deskhand.text.matching import Matches
 from deskhand.text.passages import Kind, Passage, without_link_targets
-from deskhand.text.terms import query_terms
+from deskhand.text.questions import asks_for_number, question_terms
+from deskhand.text.terms import searchable
 
 # A score adds up like the log of the odds that the passage holds the answer.
 # What matches, each measure from 0 to 1:
@@ -16,28 +18,44 @@ _PARAGRAPH_WEIGHT = 2.0
 _SECTION_WEIGHT = 4.0
 _HEADING_WEIGHT = 6.5
 _OUTER_HEADING_SHARE = 0.8
+_TITLE_TERM_SHARE = 0.5
 # Where answers tend to stand, whatever the query:
 _OPENING_BONUS = 0.7
+_LEAD_BONUS = 2.0
 _NUMBER_BONUS = 0.6
+_ASKED_NUMBER_BONUS = 2.0
+_POINTER_PENALTY = 6.0
 _HEADING_PENALTY = 4.5
 _LENGTH_PENALTY = 0.5
 _SHORT_CHARS = 60
 
-_NUMBER = re.compile(r"(?<![\[\d])\d")  # but not a footnote mark
+_NUMBER = re.compile(r"\d(?<![\[\dA-Za-z]\d)")  # but not a footnote mark or the end of a name
 
 
 def best_first(passages: Sequence[Passage], query: str, share_of_best: float) -> list[int]:
     """The passages that match over that share of the best match, the likeliest answer first."""
-    terms = query_terms(query)
+    terms = question_terms(query)
     if not terms or not passages:
         return []
+    lead = range(0)
+    if (title := find_title(passages)) is not None:
+        lead = find_lead(passages, title)
+        # The title's words chose the page. The query's other words choose the place in it.
+        named = f" {searchable(passages[title].text)} "
+        terms |= {term: terms[term] * _TITLE_TERM_SHARE for term in terms if term in named}
     relevance = _relevance(passages, Matches(passages, terms))
     floor = share_of_best * max(relevance)
+    number_bonus = _ASKED_NUMBER_BONUS if asks_for_number(query) else _NUMBER_BONUS
     scores = {
-        index: score + _promise(passages, index)
+        index: score + _promise(passages, index, number_bonus)
         for index, score in enumerate(relevance)
         if score > floor
     }
+    for index in scores.keys() & find_pointers(passages):
+        scores[index] -= _POINTER_PENALTY
+    # The lead sums up the page, and its first sentences do so most.
+    for index in scores.keys() & lead:
+        scores[index] += _LEAD_BONUS * (1 + 1 / (1 + index - lead.start))
     return sorted(scores, key=scores.__getitem__, reverse=True)
 
 
@@ -79,7 +97,7 @@ def _relevance(passages: Sequence[Passage], matches: Matches) -> list[float]:
     ]
 
 
-def _promise(passages: Sequence[Passage], index: int) -> float:
+def _promise(passages: Sequence[Passage], index: int, number_bonus: float) -> float:
     """Sections and paragraphs open with their main fact, and many facts are prices or dates."""
     passage = passages[index]
     score = -_LENGTH_PENALTY * math.log(max(len(passage.text), _SHORT_CHARS))
@@ -91,5 +109,5 @@ def _promise(passages: Sequence[Passage], index: int) -> float:
     if index == 0 or passages[index - 1].paragraph != passage.paragraph:
         score += _OPENING_BONUS
     if _NUMBER.search(without_link_targets(passage.text)):
-        score += _NUMBER_BONUS
+        score += number_bonus
     return score

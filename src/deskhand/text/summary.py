@@ -3,14 +3,13 @@
 from collections.abc import Sequence
 
 from deskhand.text.excerpt import Excerpt, clip
-from deskhand.text.passages import Kind, Passage, split_passages, without_link_targets
+from deskhand.text.layout import find_opening
+from deskhand.text.passages import Kind, Passage, split_passages
 from deskhand.text.ranking import best_first
 
 GAP = " … "
 
 _MATCH_FLOOR = 0.2
-_LEAD_PARAGRAPH_CHARS = 80
-_LEAD_SEARCH_PASSAGES = 200
 
 
 def summarize(text: str, query: str, budget: int) -> str:
@@ -22,7 +21,7 @@ def summarize(text: str, query: str, budget: int) -> str:
     passages = split_passages(text)
     excerpt = Excerpt(passages, budget, GAP)
     matches = best_first(passages, query, _MATCH_FLOOR)
-    first = matches[0] if matches else _lead(passages)
+    first = matches[0] if matches else find_opening(passages)
     if not (excerpt.add(first) or excerpt.add(first, framed=False)):
         return clip(passages[first].text, query, budget)
     excerpt.fill(_titles(passages, first) if matches else passages[first].headings)
@@ -41,6 +40,9 @@ def _add_matches(excerpt: Excerpt, matches: Sequence[int]) -> None:
         passage = excerpt.passages[index]
         if len(passage.text) > excerpt.room + len(GAP):
             continue
+        # A heading comes with what it heads. Alone, it would only take room.
+        if passage.kind is Kind.HEADING and _heads_something(excerpt.passages, index):
+            continue
         titles = _titles(excerpt.passages, index)
         # Pages repeat themselves, but like lines of two tables or listings are not the same fact.
         saying = (passage.text.strip(), titles, *passage.frame[:1])
@@ -49,30 +51,11 @@ def _add_matches(excerpt: Excerpt, matches: Sequence[int]) -> None:
         seen.add(saying)
 
 
+def _heads_something(passages: Sequence[Passage], index: int) -> bool:
+    return index + 1 < len(passages) and index in passages[index + 1].headings
+
+
 def _titles(passages: Sequence[Passage], index: int) -> tuple[int, ...]:
     """The nearest heading, and the question or bold line under it, nearest first."""
     nearest = passages[index].headings[:-3:-1]
     return nearest if nearest and passages[nearest[0]].kind is Kind.LABEL else nearest[:1]
-
-
-def _lead(passages: Sequence[Passage]) -> int:
-    """Where the document starts to say something, past any menus, badges and bylines."""
-    opening = passages[:_LEAD_SEARCH_PASSAGES]
-    paragraphs: dict[int, list[int]] = {}
-    for index, passage in enumerate(opening):
-        if passage.kind in (Kind.PROSE, Kind.TABLE_HEADER):
-            paragraphs.setdefault(passage.paragraph, []).append(index)
-    for members in paragraphs.values():
-        text = without_link_targets("".join(passages[index].text for index in members))
-        unlinked = sum(len(part.rpartition("]")[2]) for part in text.split("["))
-        is_table = passages[members[0]].kind is Kind.TABLE_HEADER
-        if is_table or unlinked >= max(_LEAD_PARAGRAPH_CHARS, len(text) // 2):
-            # A few short lines before it, such as a price, are part of the lead.
-            starts = (0, *passages[members[0]].headings)
-            return next((i for i in starts if _is_brief(passages[i : members[0]])), members[0])
-    return 0
-
-
-def _is_brief(lines: Sequence[Passage]) -> bool:
-    text = "".join(line.text for line in lines)
-    return "](" not in text and len(text) <= 3 * _LEAD_PARAGRAPH_CHARS
