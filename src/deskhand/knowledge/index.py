@@ -8,6 +8,7 @@ from deskhand.knowledge.documents import Documents
 from deskhand.knowledge.indexing import index_missing
 from deskhand.knowledge.misses import Misses
 from deskhand.knowledge.pages import Pages
+from deskhand.knowledge.sites import Sites
 from deskhand.knowledge.sources import FileSources, Source
 from deskhand.web.single_flight import SingleFlight
 
@@ -20,6 +21,7 @@ class Index:
         self.clock = clock
         self.documents = Documents(database, project, clock)
         self.pages = Pages(database, project)
+        self.sites = Sites(database, project, clock, self.pages)
         self.misses = Misses(database, project, clock)
         self.file_sources = FileSources()
         self._loading: SingleFlight[Corpus] = SingleFlight()
@@ -46,4 +48,5 @@ class Index:
         return corpus
 
     async def close(self) -> None:
+        await self.sites.close()
         await self._loading.close()

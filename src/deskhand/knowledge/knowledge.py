@@ -1,5 +1,6 @@
 """The knowledge of one version of a project: its draft, or a publication."""
 
+import asyncio
 import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -14,7 +15,10 @@ from deskhand.knowledge.index import Index
 from deskhand.knowledge.indexing import OnProgress, index_missing
 from deskhand.knowledge.misses import Asker
 from deskhand.knowledge.results import SearchResult
+from deskhand.knowledge.site_table import SiteState
+from deskhand.knowledge.sites import Site
 from deskhand.knowledge.sources import Source
+from deskhand.web import Web
 from deskhand.web.files import File, Files
 
 _RENEW_SECONDS = 3600
@@ -48,11 +52,13 @@ class Knowledge:
         self,
         settings: Mapping[str, KnowledgeSettings],
         files: Files,
+        web: Web,
         environment: Environment,
         index: Index,
     ) -> None:
         self.settings = settings
         self._files = files
+        self._web = web
         self._environment = environment
         self._index = index
         self._contents: dict[tuple[str, ...], _Contents] = {}
@@ -63,9 +69,28 @@ class Knowledge:
             raise NotDefined(f"There is no knowledge {name!r:.80}. {advice}")
         return name
 
-    def sites(self, name: str) -> list[str]:
-        """Return the addresses under which `Pages` keeps a knowledge's sites."""
-        return [self._environment.fill_known(site) for site in self.settings[name].sites]
+    def _sites(self, *names: str) -> list[Site]:
+        written = dict.fromkeys(site for name in names for site in self.settings[name].sites)
+        return [Site(each, self._environment, self._web) for each in written]
+
+    async def site_contents(self, written: str) -> tuple[SiteState, list[str]]:
+        """Return how a site's last reading went, and the addresses of its stored pages."""
+        address = self._environment.fill_known(written)
+        pages = [source.name for source in await self._index.pages.sources(address)]
+        return await self._index.sites.table.state(address), pages
+
+    async def sync(self, name: str, on_progress: OnProgress | None = None) -> SyncReport:
+        """Read the sites again, and index what has changed or could not be read before."""
+        for site in self._sites(name):
+            await self._index.sites.read(site, on_progress)
+        return await self.index(name, on_progress, retry=True)
+
+    async def refresh_sites(self) -> None:
+        """Read and index the sites whose time has come, unless another replica is doing so."""
+        for name, settings in self.settings.items():
+            for site in self._sites(name):
+                if await self._index.sites.read_if_due(site, settings.refresh):
+                    await self.index(name)
 
     async def search(
         self, names: Sequence[str], query: str, limit: int, asker: Asker | None = None
@@ -73,6 +98,8 @@ class Knowledge:
         """Return the relevant passages, best first. With `asker`, finding none is recorded."""
         if not (query := query[: limits.QUERY_CHARS].strip()):
             raise InvalidArguments("The query is empty. Say what to look for, in a few words.")
+        if sites := self._sites(*names):
+            await asyncio.gather(*map(self._index.sites.read_if_new, sites))
         found = [await self._search(group, query, limit) for group in self._sharing_models(names)]
         in_turn = [result for rank in zip_longest(*found) for result in rank if result]
         if not in_turn and asker:
@@ -123,6 +150,8 @@ class Knowledge:
         for pattern in self.settings[name].files:
             if not any(matches(pattern, path) for path in files):
                 failed[pattern] = "No file under files/ matches this."
+        for site in self._sites(name):
+            failed |= await self._index.sites.failures(site)
         passages = sum(status.passages for _, status in read)
         return SyncReport(name, len(read), passages, new, failed)
 
@@ -133,9 +162,18 @@ class Knowledge:
         stored = await self._index.documents.use([source.document for source in sources])
         return [status_of(source, stored.get(source.document)) for source in sources]
 
+    async def indexed_so_far(self, name: str) -> list[tuple[Source, SourceStatus | None]]:
+        """List the same without waiting. What is not indexed yet has no status."""
+        sources = (await self._look_up((name,), await self._files.listing())).sources
+        stored = await self._index.documents.use([source.document for source in sources])
+        return [
+            (each, status_of(each, stored[each.document]) if each.document in stored else None)
+            for each in sources
+        ]
+
     async def _look_up(self, names: tuple[str, ...], files: Mapping[str, File]) -> _Contents:
         index, known = self._index, self._contents.get(names)
-        sites = list(dict.fromkeys(site for name in names for site in self.sites(name)))
+        sites = list(dict.fromkeys(site.address for site in self._sites(*names)))
         checksums, now = [await index.pages.checksum(site) for site in sites], index.clock()
         if (
             known

@@ -11,7 +11,7 @@ _OF_SITE = "FROM knowledge_pages WHERE project = ? AND site = ?"
 
 
 class Pages:
-    """A site is named by its address as the settings have it, with variables filled."""
+    """A site is named by its address with variables filled. Only a hash of that is stored."""
 
     def __init__(self, database: Database, project: int) -> None:
         self._database = database
@@ -29,22 +29,23 @@ class Pages:
             " digest = excluded.digest, title = excluded.title, text = excluded.text,"
             " has_pages = excluded.has_pages"
             " WHERE knowledge_pages.digest != excluded.digest",
-            *(self._project, site, stable_id(address), checksum, digest, address),
+            *(self._project, stable_id(site), stable_id(address), checksum, digest, address),
             *(has_pages, title, markdown),
         )
 
     async def drop(self, site: str, addresses: Collection[str]) -> None:
         for address in addresses:
             sql = f"DELETE {_OF_SITE} AND key = ?"
-            await self._database.execute(sql, self._project, site, stable_id(address))
+            await self._database.execute(sql, self._project, stable_id(site), stable_id(address))
 
     async def checksum(self, site: str) -> int:
         """Return a number that changes whenever the site's pages do."""
         sql = f"SELECT coalesce(sum(checksum), 0) {_OF_SITE}"
-        return int((await self._database.fetch(sql, self._project, site))[0][0])
+        return int((await self._database.fetch(sql, self._project, stable_id(site)))[0][0])
 
     async def sources(self, site: str) -> list[Source]:
-        found = await self._database.scan(f"SELECT address, digest {_OF_SITE}", self._project, site)
+        sql = f"SELECT address, digest {_OF_SITE}"
+        found = await self._database.scan(sql, self._project, stable_id(site))
         return [
             Source(
                 address,
@@ -58,7 +59,7 @@ class Pages:
     async def _read(self, site: str, address: str, digest: str) -> Text:
         found = await self._database.fetch(
             f"SELECT title, text, has_pages {_OF_SITE} AND key = ? AND digest = ?",
-            *(self._project, site, stable_id(address), digest),
+            *(self._project, stable_id(site), stable_id(address), digest),
         )
         if not found:
             raise SourceChanged("The page changed while it was being read. Sync again.")

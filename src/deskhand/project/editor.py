@@ -75,6 +75,10 @@ class Editor:
         self._write(f"agents/{name}.yaml", content.encode())
         return name
 
+    def change_settings(self, changes: Changes) -> None:
+        content = self._versions.reread_draft().files[SETTINGS_FILE]
+        self._write(SETTINGS_FILE, rewritten(SETTINGS_FILE, content, changes))
+
     async def change_data(
         self,
         *,
@@ -136,9 +140,7 @@ class Editor:
         implied = {"collections": {}, "saving": data.saving}
         written = implied | data.model_dump(mode="json", by_alias=True, exclude_unset=True)
         if changes := differences(written, change(written), "data"):
-            self._write(
-                SETTINGS_FILE, rewritten(SETTINGS_FILE, draft.files[SETTINGS_FILE], changes)
-            )
+            self.change_settings(changes)
 
     def _agent_file(self, agent: str) -> tuple[str, bytes]:
         draft = self._versions.reread_draft()
@@ -150,21 +152,24 @@ class Editor:
         return validation.load(self._versions.reread_draft().files | {file: content})
 
     def _write(self, file: str, content: bytes) -> None:
-        """Write through a second file, so that a crash or a full disk leaves the first whole."""
         self._checked(file, content)
-        path = (self._folder / file).resolve()
-        spare = path.with_name(f".{path.name}.new")
-        try:
-            path.parent.mkdir(exist_ok=True)
-            with spare.open("wb") as out:
-                out.write(content)
-                out.flush()
-                os.fsync(out.fileno())
-            if path.exists():
-                shutil.copymode(path, spare)
-            spare.replace(path)
-        except OSError as error:
-            raise InvalidArguments(f"Cannot write {file}: {error.strerror}.") from None
+        replace_file((self._folder / file).resolve(), file, content)
+
+
+def replace_file(path: Path, file: str, content: bytes) -> None:
+    """Write through a second file, so that a crash or a full disk leaves the first whole."""
+    spare = path.with_name(f".{path.name}.new")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with spare.open("wb") as out:
+            out.write(content)
+            out.flush()
+            os.fsync(out.fileno())
+        if path.exists():
+            shutil.copymode(path, spare)
+        spare.replace(path)
+    except OSError as error:
+        raise InvalidArguments(f"Cannot write {file}: {error.strerror}.") from None
 
 
 def _without_none(section: dict[str, Any]) -> dict[str, Any]:

@@ -6,6 +6,7 @@ from deskhand.knowledge import Knowledge, SearchResult, SyncReport
 from deskhand.knowledge.corpus import SourceStatus
 from deskhand.knowledge.indexing import OnProgress
 from deskhand.knowledge.misses import UnansweredQuestion
+from deskhand.knowledge.syncs import Syncs
 from deskhand.project.runtimes import Runtimes
 
 
@@ -15,14 +16,15 @@ class ProjectKnowledge:
     def __init__(self, runtimes: Runtimes) -> None:
         self._runtimes = runtimes
         self._index = runtimes.knowledge_index
+        self.syncs = Syncs()
 
     async def sync(
         self, name: str | None = None, *, on_progress: OnProgress | None = None, draft: bool = False
     ) -> list[SyncReport]:
-        """Index what has changed in one knowledge, or in all, and retry what could not be read."""
-        knowledge = await self._version(draft)
+        """Read the sites of one knowledge, or of all, and index what changed or had failed."""
+        knowledge = await self.version(draft=draft)
         names = list(knowledge.settings) if name is None else [knowledge.checked_name(name)]
-        return [await knowledge.index(each, on_progress, retry=True) for each in names]
+        return [await knowledge.sync(each, on_progress) for each in names]
 
     async def search(
         self, name: str, query: str, limit: int = limits.KNOWLEDGE_RESULTS, *, draft: bool = False
@@ -30,12 +32,12 @@ class ProjectKnowledge:
         """Return the relevant passages, best first."""
         if not 1 <= limit <= limits.KNOWLEDGE_MOST_RESULTS:
             raise InvalidArguments(f"The limit must be from 1 to {limits.KNOWLEDGE_MOST_RESULTS}.")
-        knowledge = await self._version(draft)
+        knowledge = await self.version(draft=draft)
         return await knowledge.search([knowledge.checked_name(name)], query, limit)
 
     async def sources(self, name: str, *, draft: bool = False) -> list[SourceStatus]:
         """List a knowledge's files and pages, with what was read of each or why nothing was."""
-        knowledge = await self._version(draft)
+        knowledge = await self.version(draft=draft)
         return await knowledge.sources(knowledge.checked_name(name))
 
     async def unanswered(
@@ -48,6 +50,11 @@ class ProjectKnowledge:
         """Take an unanswered question off the list, by its id."""
         await self._index.misses.dismiss(question)
 
-    async def _version(self, draft: bool) -> Knowledge:
+    async def refresh_sites(self) -> None:
+        """Read the sites that are due. A worker calls this regularly."""
+        await (await self.version()).refresh_sites()
+        await self._index.sites.table.sweep()
+
+    async def version(self, *, draft: bool = False) -> Knowledge:
         runtime = self._runtimes.fresh_draft() if draft else await self._runtimes.current()
         return runtime.tools.knowledge

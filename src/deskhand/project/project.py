@@ -43,6 +43,7 @@ if TYPE_CHECKING:
     from deskhand.project.customers import Customers
     from deskhand.project.editor import Editor
     from deskhand.project.knowledge import ProjectKnowledge
+    from deskhand.project.knowledge_editor import KnowledgeEditor
     from deskhand.project.messaging import Messaging
     from deskhand.project.runtimes import Runtimes
     from deskhand.tools.memory import Memory
@@ -53,6 +54,7 @@ log = logging.getLogger(__name__)
 
 _TIDY_SECONDS = 10
 _ASK_SECONDS = 0.5
+_SITES_SECONDS = 2
 
 
 class Project:
@@ -196,7 +198,15 @@ class Project:
     def knowledge(self) -> "ProjectKnowledge":
         from deskhand.project.knowledge import ProjectKnowledge
 
-        return ProjectKnowledge(self._runtimes)
+        knowledge = ProjectKnowledge(self._runtimes)
+        self._stack.push_async_callback(knowledge.syncs.close)
+        return knowledge
+
+    @cached_property
+    def knowledge_editor(self) -> "KnowledgeEditor":
+        from deskhand.project.knowledge_editor import KnowledgeEditor
+
+        return KnowledgeEditor(self._folder, self.editor)
 
     @cached_property
     def customers(self) -> "Customers":
@@ -287,12 +297,13 @@ class Project:
         source = "the draft, until you publish" if on_draft else "the live publication"
         tidying = asyncio.create_task(repeat(self._tidy, _TIDY_SECONDS))
         asking = asyncio.create_task(repeat(self.messaging.ask_due_questions, _ASK_SECONDS))
+        reading = asyncio.create_task(repeat(self.knowledge.refresh_sites, _SITES_SECONDS))
         try:
             await self.runs.work(
                 lambda: log.info("The worker is ready. Triggers follow %s.", source)
             )
         finally:
-            await stop(tidying, asking)
+            await stop(tidying, asking, reading)
 
     async def _tidy(self) -> bool:
         await self.customers.tidy_erasures()

@@ -216,13 +216,14 @@ class Runtimes:
 
         hand_off = partial(self.messaging.handoffs.hand_off, definition)
         records, settings = Records(self._store), definition.settings
+        web = self._web(settings)
         tools = ToolFactory(
             definition,
             records if self._store.on else None,
-            self._web(settings),
+            web,
             files,
-            Knowledge(settings.knowledge, files, self._environment, self.knowledge_index),
-            self._browser(settings.browser, self._web(settings)),
+            Knowledge(settings.knowledge, files, web, self._environment, self.knowledge_index),
+            self._browser(settings.browser, web),
             self.memory,
             self._function_runner,
             self._mcp(settings.mcp_servers),

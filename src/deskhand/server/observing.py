@@ -84,6 +84,8 @@ def _most_bytes(scope: Scope) -> int:
         return limits.REQUEST_BYTES
     if path.endswith(("/import", "/import/preview")):
         return limits.IMPORT_BYTES
+    if path.startswith("/console/knowledge/") and path.endswith("/upload"):
+        return limits.PUBLISHED_FILE_BYTES
     takes_attachments = path.endswith("/messages") or path == "/v1/chat/completions"
     return limits.MESSAGE_REQUEST_BYTES if takes_attachments else limits.REQUEST_BYTES
 

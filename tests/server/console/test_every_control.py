@@ -69,6 +69,7 @@ def test_every_control_works_and_no_page_repeats_an_id(tmp_path):
     with Shop.running(folder) as shop, browser() as chromium, tab(chromium, None) as page:
         owner = Person(shop.server.url).accept(shop.server.first_link, "owner")
         seed(shop, owner)
+        answers["site"] = f"{shop.site}/teas.html"
         invited = owner.post("/console/accounts", name="crawler", role="admin")
         crawler = Crawler(page, answers, upload)
         # A page asks for the counts after a second, and the crawl may never stay that long.

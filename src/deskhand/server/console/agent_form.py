@@ -21,7 +21,7 @@ TOOLS = {
     "browser_use": N_("Use a browser"),
 }
 _TEXTS = ("instructions", "model", "fallback_reply")
-_CHOICES = ("tools", "functions", "processes", "mcp")
+_CHOICES = ("knowledge", "tools", "functions", "processes", "mcp")
 _ACCESS_LISTS = ("read", "write", "own_only")
 
 
@@ -35,6 +35,7 @@ class AgentForm:
     write: list[str]
     own_only: list[str]
     memory: bool
+    knowledge: list[str]
     tools: list[str]
     functions: list[str]
     processes: list[str]

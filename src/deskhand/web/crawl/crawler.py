@@ -83,9 +83,8 @@ class Crawl:
         try:
             sitemaps = await self._read_robots()
         except DeskhandError as error:
-            refused = Visit(str(start), error=error)
-            self.was_cut_short = not refused.is_gone
-            yield refused
+            self.was_cut_short = True
+            yield Visit(str(start), error=error)
             return
         self._queue([start])
         async for failed in self._read_sitemaps(sitemaps):
@@ -101,6 +100,7 @@ class Crawl:
                 # These cost no request, so a sitemap could give thousands.
                 if not is_forbidden or forbidden <= limits.SITE_PAGES:
                     yield visit
+        self.was_cut_short = self._failures_in_a_row > 0 and not self._texts
 
     async def _read_robots(self) -> list[str]:
         """Take up the delay that robots.txt asks for, and return the sitemaps that it names."""

@@ -48,7 +48,8 @@ class DirectReader:
             if links is not None and document.is_html:
                 links += await workers.in_worker(links_in_html, body, content_type, str(address))
             walls.check(address, document, response.status_code)
-            return FetchedPage(address, document.title, document.text, tuple(client.route))
+            route = tuple(client.route)
+            return FetchedPage(address, document.title, document.text, route, document.has_pages)
 
 
 async def _content(address: Address, response: httpx2.Response, permit: FetchPermit) -> bytes:

@@ -16,6 +16,8 @@ class FetchedPage:
     title: str
     text: str
     route: tuple[Hop, ...]
+    has_pages: bool = False
+    """The text marks where each page of a PDF starts."""
 
 
 class Reader(Protocol):

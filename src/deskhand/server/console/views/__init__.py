@@ -11,6 +11,7 @@ from deskhand.server.console.views import (
     customers,
     data,
     inbox,
+    knowledge,
     overview,
     processes,
     publications,
@@ -25,6 +26,6 @@ ALL_PAGES = [
     for part in (
         *(signing_in, data, collection, rules, record, transfer),
         *(conversations, customers, processes),
-        *(inbox, answering, overview, agents, chat, publications, cache, access),
+        *(inbox, answering, overview, agents, knowledge, chat, publications, cache, access),
     )
 ]

@@ -18,7 +18,7 @@ from deskhand.server.console.views.data import collection_counts
 pages = Pages("admin")
 
 
-async def _shown_definition(request: ConsoleRequest) -> Definition:
+async def shown_definition(request: ConsoleRequest) -> Definition:
     """Return the draft, or on a replica the live publication."""
     editor = request.project.editor
     return editor.definition() if editor.has_folder else await request.project.definition()
@@ -30,7 +30,7 @@ async def agents(request: ConsoleRequest) -> Response:
 
 
 async def _agents_page(request: ConsoleRequest, error: DeskhandError | None = None) -> Response:
-    agents = (await _shown_definition(request)).agents
+    agents = (await shown_definition(request)).agents
     return await request.show("agents.html", error=error, agents=agents)
 
 
@@ -53,7 +53,7 @@ async def _agent_page(request: ConsoleRequest, **editing: Any) -> Response:
     project, name, definition = (
         request.project,
         request.asked("agent"),
-        await _shown_definition(request),
+        await shown_definition(request),
     )
     settings, has_folder = definition.agent(name), project.editor.has_folder
     stored: dict[str, Any] = {
