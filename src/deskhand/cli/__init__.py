@@ -15,6 +15,7 @@ from deskhand.cli import (
     context,
     data,
     demo,
+    knowledge,
     project,
     publications,
     runs,
@@ -75,6 +76,7 @@ for command in (
 data.app.command("import")(transfer.import_records)
 data.app.command("export")(transfer.export_records)
 app.add_typer(data.app, name="data")
+app.add_typer(knowledge.app, name="knowledge")
 app.add_typer(runs.app, name="runs")
 app.add_typer(publications.app, name="publications")
 app.add_typer(serve.app, name="token")

@@ -1,5 +1,7 @@
 """Finds and reads the files in a project's folder."""
 
+import os
+from collections.abc import Iterator
 from pathlib import Path
 
 from deskhand import limits
@@ -12,6 +14,7 @@ _YAML = (".yaml", ".yml")
 ENDINGS = {"agents": _YAML, "processes": _YAML, "functions": (".py",)}
 # Editors and file managers leave hidden copies beside the real files.
 _HIDDEN = (".", "~", "#")
+_HIDDEN_ATTACHMENTS = (".", "~$")
 
 
 def read_folder(folder: Path) -> dict[str, bytes]:
@@ -33,13 +36,28 @@ def read_folder(folder: Path) -> dict[str, bytes]:
 def attachment_paths(folder: Path) -> dict[str, Path]:
     """Return what is really inside `files/`, by its path. No link leads out of it."""
     root = folder.resolve() / FILES_FOLDER
-    return {
-        f"{FILES_FOLDER}/{path.relative_to(root).as_posix()}": path.resolve()
-        for path in sorted(root.rglob("*"))
-        if path.is_file()
-        and path.resolve().is_relative_to(root)
-        and not any(part.startswith((".", "~$")) for part in path.resolve().relative_to(root).parts)
-    }
+    return {} if root.is_symlink() else dict(_files_under(root, FILES_FOLDER, root))
+
+
+def _files_under(folder: Path, name: str, root: Path) -> Iterator[tuple[str, Path]]:
+    """Only links are resolved, since a search of the draft lists all the files first."""
+    try:
+        entries = sorted(os.scandir(folder), key=lambda entry: entry.name)
+    except OSError:
+        return
+    for entry in entries:
+        if entry.name.startswith(_HIDDEN_ATTACHMENTS):
+            continue
+        path, inner = folder / entry.name, f"{name}/{entry.name}"
+        if entry.is_symlink():
+            if path.is_file() and (target := path.resolve()).is_relative_to(root):
+                parts = target.relative_to(root).parts
+                if not any(part.startswith(_HIDDEN_ATTACHMENTS) for part in parts):
+                    yield inner, target
+        elif entry.is_dir():
+            yield from _files_under(path, inner, root)
+        elif entry.is_file():
+            yield inner, path
 
 
 def read_attachments(folder: Path) -> dict[str, bytes]:

@@ -2,6 +2,8 @@
 
 import re
 import unicodedata
+from collections.abc import Collection
+from difflib import get_close_matches
 from functools import lru_cache
 from typing import Annotated, Self
 
@@ -62,3 +64,18 @@ class KnowledgeSettings(Section):
 
     def holds_file(self, path: str) -> bool:
         return any(matches(pattern, path) for pattern in self.files)
+
+    def unmatched(self, paths: Collection[str]) -> dict[str, str]:
+        """Return each pattern that covers none of the paths, with what to do about it."""
+        return {
+            pattern: f"Nothing under {FILES_FOLDER}/ matches it. {_advice(pattern, paths)}".strip()
+            for pattern in self.files
+            if not any(matches(pattern, path) for path in paths)
+        }
+
+
+def _advice(pattern: str, paths: Collection[str]) -> str:
+    if pattern.startswith(f"{FILES_FOLDER}/"):
+        return f"Leave out '{FILES_FOLDER}/'."
+    near = get_close_matches(pattern, paths, 1)
+    return f"Did you mean {near[0]!r}?" if near else ""

@@ -114,6 +114,11 @@ class WebNode(Section):
     args: Any = None
 
 
+class KnowledgeNode(Section):
+    name: Name
+    query: str
+
+
 class HttpNode(Section):
     method: Annotated[
         Literal["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE"] | None,
@@ -174,7 +179,18 @@ class Retry(Section):
 
 
 _KINDS = (
-    *("data", "agent", "function", "web", "http", "send", "hand_off", "if", "for_each"),
+    *(
+        "data",
+        "agent",
+        "function",
+        "web",
+        "knowledge",
+        "http",
+        "send",
+        "hand_off",
+        "if",
+        "for_each",
+    ),
     *("wait", "approval", "confirm", "identify", "transaction", "process", "stop", "fail"),
 )
 _PARTS_OF = {"then": "if", "else": "if", "do": "for_each"}
@@ -191,6 +207,7 @@ class Node(Section):
     agent: AgentNode | None = None
     function: FunctionNode | None = None
     web: WebNode | None = None
+    knowledge: KnowledgeNode | None = None
     http: HttpNode | None = None
     send: SendNode | None = None
     hand_off: HandoffNode | None = None

@@ -6,13 +6,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import accumulate
 from pathlib import PurePosixPath
+from typing import TYPE_CHECKING
 
 from deskhand.ids import stable_id
 from deskhand.knowledge.documents import Document, Documents
 from deskhand.knowledge.results import SearchResult
 from deskhand.knowledge.sources import Source
 from deskhand.knowledge.splitting import Passage
-from deskhand.knowledge.word_index import WordIndex
+
+if TYPE_CHECKING:
+    from deskhand.knowledge.word_index import WordIndex
 
 
 @dataclass(frozen=True)
@@ -37,7 +40,7 @@ class Corpus:
     """A corpus never changes. Once any of its sources has, a new one is loaded."""
 
     def __init__(
-        self, documents: Documents, entries: Sequence[tuple[str, SourceStatus]], words: WordIndex
+        self, documents: Documents, entries: Sequence[tuple[str, SourceStatus]], words: "WordIndex"
     ) -> None:
         self.words = words
         self._documents = documents
@@ -52,6 +55,8 @@ class Corpus:
     @classmethod
     async def load(cls, documents: Documents, sources: Sequence[Source]) -> "Corpus":
         """Load the sources that are indexed. Of those with the same content, the first is given."""
+        from deskhand.knowledge.word_index import WordIndex
+
         first = {source.document: source for source in reversed(sources)}
         stored, postings = await documents.use(first), await documents.postings(first)
         entries = [

@@ -47,6 +47,11 @@ class Index:
         kept[key] = corpus
         return corpus
 
+    async def sweep(self) -> None:
+        """Remove the documents that nothing has used for long."""
+        while await self.documents.sweep():
+            await self.documents.database.make_way()
+
     async def close(self) -> None:
         await self.sites.close()
         await self._loading.close()

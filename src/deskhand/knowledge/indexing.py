@@ -8,7 +8,6 @@ from deskhand.errors import ContentTooLarge, FileNotFound, TimedOut, Unsupported
 from deskhand.knowledge.documents import Documents, NewDocument
 from deskhand.knowledge.sources import Source, SourceChanged
 from deskhand.knowledge.splitting import split_document
-from deskhand.knowledge.word_index import postings_of
 
 # The parsers are shared with the web, which must not wait for a long sync.
 _READ_AT_ONCE = 2
@@ -55,6 +54,8 @@ async def index_missing(
 
 
 async def _read(source: Source) -> NewDocument | None:
+    from deskhand.knowledge.word_index import postings_of
+
     try:
         text = await source.read()
         passages = await run_on_text(split_document, text.markdown, text.title, text.has_pages)

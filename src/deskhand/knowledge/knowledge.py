@@ -1,6 +1,7 @@
 """The knowledge of one version of a project: its draft, or a publication."""
 
 import asyncio
+import logging
 import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -8,7 +9,7 @@ from itertools import zip_longest
 
 from deskhand import limits
 from deskhand.config.environment import Environment
-from deskhand.config.knowledge import KnowledgeSettings, matches
+from deskhand.config.knowledge import KnowledgeSettings
 from deskhand.errors import InvalidArguments, NotDefined, suggestion
 from deskhand.knowledge.corpus import Corpus, SourceStatus, status_of
 from deskhand.knowledge.index import Index
@@ -20,6 +21,8 @@ from deskhand.knowledge.sites import Site
 from deskhand.knowledge.sources import Source
 from deskhand.web import Web
 from deskhand.web.files import File, Files
+
+log = logging.getLogger(__name__)
 
 _RENEW_SECONDS = 3600
 
@@ -123,7 +126,8 @@ class Knowledge:
         self, corpus: Corpus, settings: KnowledgeSettings, query: str, limit: int
     ) -> list[int]:
         """Return the positions of the relevant passages, best first."""
-        return [match.position for match in corpus.words.search(query, limit) if match.relevant]
+        matches = corpus.words.search(query, limits.KNOWLEDGE_MOST_RESULTS)
+        return [match.position for match in matches if match.relevant][:limit]
 
     async def corpus(self, names: tuple[str, ...]) -> Corpus:
         """Return what these names hold now. What the index lacks is indexed first."""
@@ -147,13 +151,22 @@ class Knowledge:
         if new:
             self._index.unload(contents.corpus_key)
         failed = {status.source: status.error for _, status in listed if status.error}
-        for pattern in self.settings[name].files:
-            if not any(matches(pattern, path) for path in files):
-                failed[pattern] = "No file under files/ matches this."
         for site in self._sites(name):
             failed |= await self._index.sites.failures(site)
+        failed |= self.settings[name].unmatched(files)
         passages = sum(status.passages for _, status in read)
         return SyncReport(name, len(read), passages, new, failed)
+
+    async def index_all(self) -> None:
+        """Index what any name lacks, and log the files that have just proved unreadable."""
+        if not self.settings:
+            return
+        documents = self._index.documents
+        sources = (await self._look_up(tuple(self.settings), await self._files.listing())).sources
+        stored = await documents.use(await index_missing(documents, sources))
+        for source in sources:
+            if (document := stored.get(source.document)) and document.error:
+                log.warning("%s cannot be searched. %s", source.name, document.error)
 
     async def sources(self, name: str) -> list[SourceStatus]:
         """List a knowledge's files and pages, with what was read of each or why nothing was."""
@@ -192,5 +205,7 @@ class Knowledge:
         # A corpus may have stayed in memory while its documents were swept.
         if len(await index.documents.use(ids)) < len(ids):
             index.unload(key)
+        if known and known.corpus_key != key:
+            index.unload(known.corpus_key)
         self._contents[names] = _Contents(files, checksums, now, sources, key)
         return self._contents[names]

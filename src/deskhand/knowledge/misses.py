@@ -75,7 +75,11 @@ class Misses:
         await self._delete("phrase = ?", id)
 
     async def erase_customer(self, customer: str) -> None:
+        """Remove their questions, and those of the runs that their erasure has marked."""
         await self._delete("customer = ?", customer)
+        await self._delete(
+            "run IN (SELECT id FROM runs WHERE project = ? AND erased)", self._project
+        )
 
     async def purge(self) -> None:
         """Remove those that are too old, and the oldest of too many."""

@@ -115,6 +115,7 @@ class Customers:
             "conversations": conversations,
             "facts": await runtimes.memory.erase_customer(customer),
         }
+        await runtimes.knowledge_index.misses.erase_customer(customer)
         await runtimes.close_browsers_of(customer)
         await self._erasures.end(customer)
         await self._store.database.clear_log()

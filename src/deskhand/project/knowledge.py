@@ -24,7 +24,14 @@ class ProjectKnowledge:
         """Read the sites of one knowledge, or of all, and index what changed or had failed."""
         knowledge = await self.version(draft=draft)
         names = list(knowledge.settings) if name is None else [knowledge.checked_name(name)]
-        return [await knowledge.sync(each, on_progress) for each in names]
+        reports = [await knowledge.sync(each, on_progress) for each in names]
+        await self._index.sweep()
+        return reports
+
+    async def tidy(self) -> None:
+        """Index what the version in use lacks, as after an upgrade, and drop what nothing uses."""
+        await (await self.version()).index_all()
+        await self._index.sweep()
 
     async def search(
         self, name: str, query: str, limit: int = limits.KNOWLEDGE_RESULTS, *, draft: bool = False

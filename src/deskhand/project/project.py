@@ -53,6 +53,7 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 _TIDY_SECONDS = 10
+_INDEX_SECONDS = 3600
 _ASK_SECONDS = 0.5
 _SITES_SECONDS = 2
 
@@ -81,6 +82,7 @@ class Project:
         self._store = store
         self._versions = versions
         self._stack = stack
+        versions.before_going_live = self._index_knowledge
 
     @classmethod
     @asynccontextmanager
@@ -298,18 +300,24 @@ class Project:
         tidying = asyncio.create_task(repeat(self._tidy, _TIDY_SECONDS))
         asking = asyncio.create_task(repeat(self.messaging.ask_due_questions, _ASK_SECONDS))
         reading = asyncio.create_task(repeat(self.knowledge.refresh_sites, _SITES_SECONDS))
+        indexing = asyncio.create_task(repeat(self.knowledge.tidy, _INDEX_SECONDS))
         try:
             await self.runs.work(
                 lambda: log.info("The worker is ready. Triggers follow %s.", source)
             )
         finally:
-            await stop(tidying, asking, reading)
+            await stop(tidying, asking, reading, indexing)
 
     async def _tidy(self) -> bool:
         await self.customers.tidy_erasures()
         await self.messaging.budget.purge()
+        await self._runtimes.knowledge_index.misses.purge()
         keep = (await self.definition()).settings.conversations.keep
         return await removal.purge_idle(self._log, keep)
+
+    async def _index_knowledge(self, snapshot: str, definition: Definition) -> None:
+        if definition.settings.knowledge:
+            await (await self._runtimes.of(snapshot)).tools.knowledge.index_all()
 
     async def publish(self, note: str = "", *, by: str | None = None) -> Publication:
         """Snapshot the folder as it is now, and make that live."""

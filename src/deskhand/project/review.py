@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 from deskhand.config.definition import Definition
 from deskhand.config.document import Document
 from deskhand.config.environment import VARIABLE, Environment
-from deskhand.config.folder import read_folder
+from deskhand.config.folder import attachment_paths, read_folder
 from deskhand.config.nodes import is_template, walk
 from deskhand.config.units import NEVER, format_duration
 from deskhand.db import Database, wal_reset
@@ -40,6 +40,7 @@ async def review(folder: Path, *, publishing: bool = False) -> Review:
     folder = folder.absolute()
     definition, environment = load(read_folder(folder)), Environment.of_folder(folder)
     warnings = warnings_about(definition, environment)
+    warnings += _unmatched_patterns(definition, folder)
     warnings += await _mcp_warnings(definition, environment, folder)
     url = identity.database_url(folder, environment)
     try:
@@ -103,6 +104,14 @@ def _secret_warnings(document: Document, environment: Environment) -> Iterator[P
                 f"This {place[-1]} is written out, so it is stored with each publication and run. "
                 "Put it in .env, and write ${NAME} here.",
             )
+
+
+def _unmatched_patterns(definition: Definition, folder: Path) -> Iterator[Problem]:
+    paths = [path.partition("/")[2] for path in attachment_paths(folder)]
+    for name, settings in definition.settings.knowledge.items():
+        for pattern, cause in settings.unmatched(paths).items():
+            place = ["knowledge", name, "files"]
+            yield definition.documents["deskhand"].problem(place, f"{pattern!r}: {cause}")
 
 
 def _limit_warnings(definition: Definition) -> Iterator[Problem]:

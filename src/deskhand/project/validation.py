@@ -20,6 +20,8 @@ from deskhand.errors import Problem, suggestion
 from deskhand.models import mistake_in
 from deskhand.project.settings import settings_type
 
+_NAMING_NODES = ("agent", "function", "process", "knowledge")
+
 
 def load(files: Mapping[str, bytes]) -> Definition:
     """Load the project, or raise `InvalidProject` with every mistake."""
@@ -55,12 +57,17 @@ class Draft:
 
 
 def _unknown_names(reading: Reading) -> Iterator[Problem]:
-    servers = (settings := reading.documents.get("deskhand")) and settings.at("mcp_servers")
+    def named_under(key: str) -> list[str]:
+        section = (settings := reading.documents.get("deskhand")) and settings.at(key)
+        names = map(str, section) if isinstance(section, dict) else []
+        return [unicodedata.normalize("NFC", name) for name in names]
+
     known = {
         "agent": reading.names["agents"],
         "function": reading.names["functions"],
         "process": reading.names["processes"],
-        "MCP server": list(map(str, servers)) if isinstance(servers, dict) else [],
+        "MCP server": named_under("mcp_servers"),
+        "knowledge": named_under("knowledge"),
     }
     for file, document in reading.documents.items():
         for kind, place, name in _references(file, document):
@@ -76,13 +83,18 @@ def _references(file: str, document: Document) -> Iterator[tuple[str, Place, str
             for place, name in texts_at(document, "channels", channel.name, "agent"):
                 yield "agent", place, name
     elif file.startswith("agents/"):
-        lists = {"functions": "function", "processes": "process", "mcp": "MCP server"}
+        lists = {
+            "functions": "function",
+            "processes": "process",
+            "mcp": "MCP server",
+            "knowledge": "knowledge",
+        }
         for key, kind in lists.items():
             yield from ((kind, place, name) for place, name in texts_at(document, key))
     elif file.startswith("processes/"):
         for place, name in document.texts("nodes"):
             of_node = len(place) % 2 == 0 and set(place[2:-2:2]) <= set(BRANCHES)
-            if of_node and place[-1] == "name" and place[-2] in ("agent", "function", "process"):
+            if of_node and place[-1] == "name" and place[-2] in _NAMING_NODES:
                 yield str(place[-2]), place, name
 
 

@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from pathlib import Path
 from weakref import WeakKeyDictionary
@@ -39,6 +39,8 @@ class Versions:
         self._folder = folder
         self._draft = draft
         self._store = store
+        self.before_going_live: Callable[[str, Definition], Awaitable[None]] | None = None
+        """This is awaited with a snapshot that is about to be published or rolled back to."""
         # Each draft has its snapshot's id, and the time until which that id may be handed out.
         self._saved: WeakKeyDictionary[validation.Draft, tuple[str, float]] = WeakKeyDictionary()
 
@@ -107,9 +109,14 @@ class Versions:
         definition = validation.load(files)
         snapshot = await self.snapshots.save(await self._with_attachments(files))
         note = CONTROL_CHARACTER.sub(" ", note).strip()
+        await self._prepare(snapshot, definition)
         made = await self.publications.add(snapshot, definition, note, author, only_first)
         await self._prune_or_warn()
         return made
+
+    async def _prepare(self, snapshot: str, definition: Definition) -> None:
+        if self.before_going_live:
+            await self.before_going_live(snapshot, definition)
 
     async def prune(self, keep: int | None = None) -> Pruned:
         """Prune down to `keep` publications, or else as the live publication's settings say."""
@@ -139,7 +146,9 @@ class Versions:
 
     async def rollback(self, number: int) -> Publication:
         publication = await self.publications.get(number)
-        await self.publications.make_live(publication, await self.definition(publication.snapshot))
+        definition = await self.definition(publication.snapshot)
+        await self._prepare(publication.snapshot, definition)
+        await self.publications.make_live(publication, definition)
         return await self.publications.get(number)
 
     async def compare(self, old: int | None, new: int | None) -> list[FileChange]:

@@ -30,6 +30,12 @@ def searchable(text: str) -> str:
     return _folded(text)
 
 
+def word_runs(text: str) -> list[tuple[str, str, str]]:
+    """Return the searchable words in order. Each is ideographs, an unspaced script, or any other,
+    and stands in that place of its three."""
+    return _RUNS.findall(searchable(text))
+
+
 def search_words(text: str) -> list[tuple[str, bool]]:
     """Return each distinct word in one case, and whether its script puts spaces between words."""
     runs = _RUNS.findall(_folded(text))

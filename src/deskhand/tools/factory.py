@@ -11,6 +11,7 @@ from deskhand.config.agent import AgentSettings
 from deskhand.config.definition import Definition
 from deskhand.functions import FunctionRunner
 from deskhand.knowledge import Knowledge
+from deskhand.knowledge.misses import Asker
 from deskhand.models.briefing import Briefing
 from deskhand.records import Access, Author, Record, Records
 from deskhand.tools.browser import browser_tool
@@ -19,6 +20,7 @@ from deskhand.tools.explanation import explain
 from deskhand.tools.files import file_tool
 from deskhand.tools.functions import function_tool
 from deskhand.tools.handoff import handoff_tool
+from deskhand.tools.knowledge import knowledge_tool
 from deskhand.tools.mcp import McpSources
 from deskhand.tools.memory import Memory, memory_tools
 from deskhand.tools.names import offered_names
@@ -70,6 +72,7 @@ def built_in_names(agent: AgentSettings) -> set[str]:
     if agent.data and agent.data.enabled:
         names |= {"datastore_get", "datastore_list_keys"}
         names |= {"datastore_set", "datastore_claim"} if agent.data.write else set()
+    names |= {"search_knowledge"} if agent.knowledge else set()
     names |= {"hand_off"} if agent.handoff else set()
     return names | ({"memory_save", "memory_forget"} if agent.memory else set())
 
@@ -115,6 +118,9 @@ class ToolFactory:
             tools += [*web_tools(self.web, seen), file_tool(self.files, self.web, seen)]
         if "browser_use" in agent.tools:
             tools.append(browser_tool(self.browsers, caller.session, caller.customer, seen))
+        if agent.knowledge:
+            asker = Asker(caller.author, caller.customer, caller.began)
+            tools.append(knowledge_tool(self.knowledge, agent.knowledge, asker, seen))
         if agent.handoff:
             tools.append(handoff_tool(partial(self.hand_off, caller)))
         if agent.memory:

@@ -11,7 +11,7 @@ _LONGEST = 64
 # Only a name that its author chose may displace a built-in tool: `memory.save` must not.
 _BUILT_IN = re.compile(
     r"datastore_(get|set|claim|list_keys)|memory_(save|forget)"
-    r"|browse_url|recall_web|web_search|read_file|browser_use"
+    r"|browse_url|recall_web|web_search|read_file|search_knowledge|browser_use"
 )
 
 
