@@ -64,7 +64,7 @@ def _convert(body: bytes, content_type: str, url: str) -> ParsedDocument:
     if kind in ("zip", "old_office"):
         from deskhand.documents.office import read_office, read_old_office
 
-        markdown = read_office(body, url) if kind == "zip" else read_old_office(body)
+        markdown = read_office(body) if kind == "zip" else read_old_office(body)
         if markdown is not None:
             return ParsedDocument(*clean(_first_heading(markdown), markdown))
     if kind or not kinds.may_be_readable(content_type):

@@ -94,8 +94,8 @@ def may_be_readable(content_type: str) -> bool:
 
 def unsupported(media_type: str) -> UnsupportedContent:
     return UnsupportedContent(
-        f"The content ({media_type or 'of no stated type':.100}) is not HTML, PDF, DOCX, XLSX or "
-        "text. Look for a version in one of those."
+        f"The content ({media_type or 'of no stated type':.100}) is not HTML, PDF, DOCX, XLSX, "
+        "PPTX, OpenDocument or text. Look for a version in one of those."
     )
 
 

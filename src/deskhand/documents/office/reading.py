@@ -1,48 +1,45 @@
-"""Reads DOCX, XLSX and XLS. Call this only in a worker: a hostile file can take any memory."""
+"""Tells one kind of office document from another, and writes workbooks."""
 
 import io
 import zipfile
+from collections.abc import Callable
 
 from deskhand import limits
 from deskhand.documents.cells import Cell, is_filled, shown_text
-from deskhand.documents.html.markdown import write_markdown
-from deskhand.documents.html.parsing import parse
-from deskhand.documents.html.tree import visible_tree
+from deskhand.documents.office.docx import read_docx
+from deskhand.documents.office.opendocument import read_opendocument
+from deskhand.documents.office.package import Package
+from deskhand.documents.office.pptx import read_pptx
 from deskhand.documents.tables import markdown_table
 from deskhand.documents.workbook import Workbook, refuse_password
 from deskhand.errors import ContentTooLarge, DeskhandError, UnsupportedContent
 
-_STYLES = "p[style-name='Title'] => h1:fresh"
 
-
-def read_office(body: bytes, url: str) -> str | None:
+def read_office(body: bytes) -> str | None:
     """Return markdown, or None for an archive of another kind."""
+    readers: dict[str, Callable[[Package], str]] = {
+        "word/document": read_docx,
+        "xl/workbook": lambda _: _workbook(body),
+        "ppt/presentation": read_pptx,
+        "content.xml": read_opendocument,
+        "encrypted-package": read_opendocument,
+    }
     try:
         with zipfile.ZipFile(io.BytesIO(body)) as archive:
-            sizes = {entry.filename: entry.file_size for entry in archive.infolist()}
-        kind = next(
-            (k for k in ("word/document", "xl/workbook") for n in sizes if n.startswith(k)), None
-        )
-        if kind is None:
-            return None
-        unpacked = sum(size for name, size in sizes.items() if "/media/" not in name)
-        if unpacked > limits.OFFICE_XML_BYTES:
-            raise ContentTooLarge(
-                f"The document unpacks to over {limits.OFFICE_XML_BYTES // 2**20} MB. Split it up."
-            )
-        return _docx(body, url) if kind == "word/document" else _workbook(body)
+            package = Package(archive)
+            read = next((read for start, read in readers.items() if package.find(start)), None)
+            if read is None:
+                return None
+            if package.size_without_media > limits.OFFICE_XML_BYTES:
+                raise ContentTooLarge(
+                    f"The document unpacks to over {limits.OFFICE_XML_BYTES // 2**20} MB. "
+                    "Split it up."
+                )
+            return read(package)
     except (DeskhandError, MemoryError):
         raise
     except Exception:  # The libraries raise whatever their parsers meet.
         raise UnsupportedContent("The document is damaged. Look for another copy.") from None
-
-
-def _docx(body: bytes, url: str) -> str:
-    import mammoth  # type: ignore[import-untyped]
-
-    html = mammoth.convert_to_html(io.BytesIO(body), style_map=_STYLES, convert_image=lambda _: [])
-    # A document has no menus to leave out, so all of it is content.
-    return write_markdown(visible_tree(parse(html.value)), url)
 
 
 def read_old_office(body: bytes) -> str | None:

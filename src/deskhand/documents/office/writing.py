@@ -1,0 +1,87 @@
+"""Writes the markdown that all kinds of office document have in common."""
+
+import re
+from collections.abc import Iterable
+from itertools import groupby
+from typing import NamedTuple
+
+from deskhand.documents.notation import lowered, not_read, raised, struck
+from deskhand.documents.tables import markdown_table, with_one_header
+
+WIDEST_TABLE = 1024
+_HEADING = re.compile(r"^#+ ")
+_LIST_ITEM = re.compile(r" *(?:-|\d+[.)]) ")
+
+
+class Run(NamedTuple):
+    text: str
+    shift: int = 0
+    """Above 0 the text is raised, and below 0 lowered."""
+    is_struck: bool = False
+
+
+def write_runs(runs: Iterable[Run]) -> str:
+    parts = []
+    filled = (run for run in runs if run.text)
+    for (shift, is_struck), alike in groupby(filled, lambda run: (run.shift, run.is_struck)):
+        text = "".join(run.text for run in alike)
+        text = raised(text) if shift > 0 else lowered(text) if shift < 0 else text
+        parts.append(struck(text) if is_struck else text)
+    return "".join(parts)
+
+
+def write_link(text: str, address: str) -> str:
+    if not text.strip() or not address.lower().startswith(("http:", "https:", "mailto:", "tel:")):
+        return text
+    address = address.replace(" ", "%20").replace("(", "%28").replace(")", "%29")
+    return address if text.strip() == address else f"[{text}]({address})"
+
+
+def write_paragraph(text: str, label: str = "", depth: int = 0, heading: int = 0) -> str:
+    """`label` is the paragraph's number or bullet, and `depth` its level in its list, from 0."""
+    text = re.sub(r"[ \t]+", " ", text).strip()
+    if not text:
+        return ""
+    if heading:
+        return " ".join(["#" * min(heading, 6), *label.strip("-").split(), *text.split()])
+    # Only markdown's own kinds of item can be indented without turning into code.
+    indent = "  " * depth if label == "-" else ""
+    return f"{indent}{label} {text}" if label else text
+
+
+def write_blocks(blocks: Iterable[str]) -> str:
+    parts, was_item = [], False
+    for block in filter(None, blocks):
+        is_item = bool(_LIST_ITEM.match(block))
+        parts += ["\n" if is_item and was_item else "\n\n", block]
+        was_item = is_item
+    return "".join(parts[1:])
+
+
+def write_table(rows: list[list[list[str]]]) -> list[str]:
+    """Each cell is a list of blocks. A merged cell is the same list in each place that it covers.
+
+    A table of one row or column, or around other tables, only lays its blocks out.
+    """
+    cells = list({id(cell): cell for row in rows for cell in row}.values())
+    blocks = [block for cell in cells for block in cell]
+    if len(rows) < 2 or max(map(len, rows)) < 2 or any("\n| --- |" in block for block in blocks):
+        return blocks
+    texts = [
+        [
+            " ".join(_HEADING.sub("", block) for block in cell)
+            for cell in _without_repeated_title(row)
+        ]
+        for row in rows
+    ]
+    return [markdown_table(with_one_header(texts))]
+
+
+def _without_repeated_title(row: list[list[str]]) -> list[list[str]]:
+    filled = {id(cell) for cell in row if any(cell)}
+    return row[:1] if len(filled) == 1 and any(row[0]) else row
+
+
+def write_unread(thing: str, description: str | None = None) -> str:
+    words = " ".join((description or "").split())[:200]
+    return not_read(f'{thing} described as "{words}"' if words else thing)

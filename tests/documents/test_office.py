@@ -1,0 +1,158 @@
+import io
+import zipfile
+from pathlib import Path
+
+import pytest
+
+from deskhand.documents.conversion import convert
+from deskhand.documents.office import read_office
+from deskhand.errors import ContentTooLarge, UnsupportedContent
+
+FILES = Path(__file__).parent / "files"
+CONTRACT = """\
+# Договор
+
+1. Rent
+
+1.1 The hall is 25 m².
+
+1.2 Pay in ten days[^1]
+
+(a) by card
+
+Was ~~500~~, see [terms](https://shop.example/terms).
+
+2. ผู้ซื้อชำระค่าน้ำทุกครั้ง
+
+| Room | Day | Night |
+| --- | --- | --- |
+| Small | 350 |  |
+| Large | 350 | 90 |
+
+Fee:
+
+Closed on Sundays
+
+[^1]: Working days.
+
+Tel. 555 0100"""
+PLANS = """\
+[Slide 1]
+
+## Plans
+
+- Monthly
+- Yearly
+
+| Plan | Month | Year |
+| --- | --- | --- |
+| Basic |  | 90 |
+| Pro | Ask | Ask |
+
+[Slide 3]
+
+## Продажи
+
+[Not read: chart]
+
+[Not read: image described as "i.png"]"""
+PRICES = """\
+## Prices
+
+| Tea | Price | Off |
+| --- | --- | --- |
+| Assam | 350 | 15% |
+| Puer | 350 |  |"""
+
+
+def read_parts(parts):
+    """The reader ignores namespaces, so these parts have none."""
+    with zipfile.ZipFile(body := io.BytesIO(), "w") as archive:
+        for name, xml in parts.items():
+            archive.writestr(name, xml)
+    return read_office(body.getvalue())
+
+
+def read_word(body, **parts):
+    others = {f"word/{name}.xml": f"<{name}>{xml}</{name}>" for name, xml in parts.items()}
+    return read_parts({"word/document.xml": f"<document><body>{body}</body></document>", **others})
+
+
+def run(text):
+    return f"<r><t>{text}</t></r>"
+
+
+@pytest.mark.parametrize(
+    ("name", "shown"),
+    [
+        ("contract.docx", CONTRACT),
+        ("contract.odt", CONTRACT),
+        ("plans.pptx", PLANS),
+        ("plans.odp", PLANS),
+        ("prices.ods", PRICES),
+    ],
+    ids=lambda value: value[:13],
+)
+async def test_a_document_reads_as_it_is_shown(name, shown):
+    assert (await convert((FILES / name).read_bytes(), "", "")).text == shown
+
+
+def test_numbers_go_on_restart_and_come_from_styles():
+    numbering = """
+        <abstractNum abstractNumId="0">
+          <lvl ilvl="0"><start val="4"/><numFmt val="upperRoman"/><lvlText val="Part %1"/></lvl>
+          <lvl ilvl="1"><start val="1"/><numFmt val="russianLower"/><pStyle val="Clause"/>
+            <lvlText val="%2)"/></lvl>
+        </abstractNum>
+        <num numId="1"><abstractNumId val="0"/></num>
+        <num numId="2"><abstractNumId val="0"/>
+          <lvlOverride ilvl="0"><startOverride val="1"/></lvlOverride></num>"""
+    styles = '<style styleId="Clause"><pPr><numPr><numId val="1"/></numPr></pPr></style>'
+    part, again = (f'<numPr><ilvl val="0"/><numId val="{n}"/></numPr>' for n in (1, 2))
+    clause = '<pStyle val="Clause"/>'
+    deleted = f"<p><pPr>{clause}<rPr><del/></rPr></pPr><del>{run('gone')}</del></p>"
+    paragraphs = [
+        f"<p><pPr>{each}</pPr>{run('x')}</p>"
+        for each in (part, clause, clause, part, clause, again)
+    ]
+    paragraphs.insert(2, deleted)
+    text = read_word("".join(paragraphs), numbering=numbering, styles=styles)
+    assert text.split("\n\n") == ["Part IV x", "а) x", "б) x", "Part V x", "а) x", "Part I x"]
+
+
+def test_equations_keep_their_structure():
+    square = f"<sSup><e>{run('x')}</e><sup>{run('2')}</sup></sSup>"
+    fraction = f"<f><num>{run('a+b')}</num><den>{run('2')}</den></f>"
+    math = f"{run('3')}{fraction}{run('+')}<rad><deg/><e>{square}</e></rad>"
+    assert read_word(f"<p><oMath>{math}</oMath></p>") == "3 (a+b)/2 +√(x^2)"
+    frame = '<frame><object href="./Object 1"/></frame>'
+    assert "(a+1)/(x^2)" in read_parts(
+        {
+            "content.xml": f"<d><body><text><p>{frame}</p></text></body></d>",
+            "Object 1/content.xml": "<math><mfrac><mrow><mi>a</mi><mo>+</mo><mn>1</mn></mrow>"
+            "<msup><mi>x</mi><mn>2</mn></msup></mfrac></math>",
+        }
+    )
+
+
+def test_a_field_shows_its_result_and_a_style_can_hide_text():
+    mark = '<r><fldChar fldCharType="{}"/></r>'.format
+    field = mark("begin") + run("code") + mark("separate") + run("May") + mark("end")
+    hidden = '<r><rPr><rStyle val="Note"/></rPr><t>cost</t></r>'
+    styles = '<style styleId="Note"><rPr><vanish/></rPr></style>'
+    assert read_word(f"<p>{field}{hidden}<ins>{run(' 1')}</ins></p>", styles=styles) == "May 1"
+
+
+def test_a_small_sheet_cannot_repeat_itself_without_end():
+    row = '<table-row number-rows-repeated="99999999"><table-cell><p>a</p></table-cell></table-row>'
+    with pytest.raises(ContentTooLarge):
+        read_parts(
+            {"content.xml": f"<d><body><spreadsheet><table>{row}</table></spreadsheet></body></d>"}
+        )
+
+
+def test_a_password_is_named():
+    manifest = "<manifest><file-entry><encryption-data/></file-entry></manifest>"
+    for content in ("content.xml", "encrypted-package"):
+        with pytest.raises(UnsupportedContent, match="password"):
+            read_parts({content: "?", "META-INF/manifest.xml": manifest})
