@@ -124,3 +124,16 @@ def test_pages_past_the_time_for_layout_are_read_bare_and_say_so(monkeypatch):
     monkeypatch.setattr(reading, "_LAYOUT_SECONDS", 0)
     (page,) = read_pdf(pdf("Sencha"))[1]
     assert page.startswith("[Read without its layout") and page.endswith("Sencha")
+
+
+def test_a_table_that_is_drawn_column_by_column_keeps_its_rows():
+    columns = [["Tea", "Assam", "Puer"], ["Small", "5", ""], ["Large", "Ask", "9"]]
+    cells = [
+        (99 * x, 16 * y, cell) for x, each in enumerate(columns) for y, cell in enumerate(each)
+    ]
+    assert drawn(*cells).endswith("| Assam | 5 | Ask |\n| Puer |  | 9 |")
+
+
+def test_a_first_line_with_its_pages_number_is_no_running_header():
+    rooms = read_pdf(pdf(*(f"Room {n}) Tj 0 -40 Td (It has a bath." for n in (1, 2, 3))))[1]
+    assert rooms == [f"Room {n}\n\nIt has a bath." for n in (1, 2, 3)]

@@ -65,6 +65,8 @@ def write_table(rows: list[list[list[str]]]) -> list[str]:
     """
     cells = list({id(cell): cell for row in rows for cell in row}.values())
     blocks = [block for cell in cells for block in cell]
+    if len(rows) == 1 and all(len(cell) < 2 for cell in cells) and "\n" not in "".join(blocks):
+        return [" | ".join(blocks)]
     if len(rows) < 2 or max(map(len, rows)) < 2 or any("\n| --- |" in block for block in blocks):
         return blocks
     texts = [

@@ -1,6 +1,7 @@
 """Finds what a page shows: its words, its rules, its form's values, and what is not text."""
 
 import math
+import time
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
@@ -38,10 +39,13 @@ class Content:
     unread: list[str] = field(default_factory=list)
 
 
-def read_content(page: playa.Page) -> Content:
+def read_content(page: playa.Page, deadline: float) -> Content:
+    """Raise TimeoutError at the deadline, since one page with a map may take minutes."""
     box = transform_bbox(page.ctm, page.cropbox)
     seen, unseen, paths, images = Glyphs(box), Glyphs(box), [], []
     for item in page.flatten():
+        if time.monotonic() > deadline:
+            raise TimeoutError
         if isinstance(item, TextObject):
             (unseen if item.gstate.render_mode == _INVISIBLE else seen).add(item)
         elif isinstance(item, PathObject):

@@ -238,25 +238,34 @@ def _is_drawn_apart(one: list[Text], other: list[Text]) -> bool:
 
 
 def _are_values_of(values: list[Text], names: list[Text]) -> bool:
-    """Return whether short texts stand level with names, as prices in a box of their own do."""
+    """Return whether prices stand level with names, perhaps under a heading."""
+    count = sum(is_value(value.text) for value in values)
+    return count >= 0.8 * max(len(values) - 1, 1) and _are_cells_beside(values, names)
+
+
+def _are_cells_beside(cells: list[Text], names: list[Text]) -> bool:
+    """Return whether short texts stand level with names, as a column in a box of its own does."""
     levels = {round(name.baseline) + off for name in names for off in (-2, -1, 0, 1, 2)}
-    return sum(is_value(value.text) for value in values) >= max(len(values) - 1, 1) * 0.8 and sum(
-        round(value.baseline) in levels for value in values
-    ) >= 0.8 * len(values)
+    beside = sum(round(cell.baseline) in levels and 0 < len(cell.text) < 22 for cell in cells)
+    return beside >= 0.8 * len(cells)
 
 
 def _text_columns(groups: Row) -> Row:
     """Join the groups that are one table's columns, and return the rest in reading order."""
     columns = [list(groups[0])]
+    is_grid = len(groups) > 2 and all(
+        _are_cells_beside(group, groups[0]) and not _are_values_of(group, groups[0])
+        for group in groups[1:]
+    )
     for group in groups[1:]:
         before = columns[-1]
         is_marks = all(LIST_MARK.fullmatch(phrase.text) for phrase in before)
         is_labels = all(phrase.text.endswith(":") for phrase in before)
-        if is_marks or is_labels or _are_values_of(group, before):
+        has_values = 3 * sum(is_value(phrase.text) for phrase in group) >= len(group)
+        is_cells = is_grid or (has_values and _are_cells_beside(group, before))
+        if is_marks or is_labels or is_cells or not _is_drawn_apart(before, group):
             before += group
-        elif _is_drawn_apart(before, group):
-            columns.append(list(group))
         else:
-            before += group
+            columns.append(list(group))
     text = "".join(phrase.text for group in groups for phrase in group)
     return columns[::-1] if is_right_to_left(text) else columns

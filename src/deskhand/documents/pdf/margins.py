@@ -10,14 +10,16 @@ from deskhand.documents.pdf.model import Line, Page, Text
 _MARGIN_SHARE = 0.12
 _MOST_LINES = 3
 _MOST_UNNUMBERED_PAGES = 30
-_LABEL_LETTERS = len("Страница из")
+_PAGE_WORDS = r"\b(?:page|p\.|страница|стр\.?|лист|seite|página)|หน้า(?:ที่)?"
+_PAGE = re.compile(f"(?:{_PAGE_WORDS}) ?$", re.IGNORECASE)
+_PAGE_LABEL = re.compile(rf"{_PAGE_WORDS}|\b(?:of|из|von|de)\b|จาก", re.IGNORECASE)
 _Key = tuple[str, int]
 
 
 def take_running_lines(pages: list[Page], body_size: float) -> list[list[Text]]:
     """Take them out of the pages. Return for each page those that it is the first to show."""
     found = [
-        [(line, list(_keys(joined(line), number, body_size))) for line in _margin_lines(page)]
+        [(line, list(_keys(line, number, body_size))) for line in _margin_lines(page)]
         for number, page in enumerate(pages, 1)
     ]
     counts = Counter(key for lines in found for key in {k for _, keys in lines for k in keys})
@@ -32,7 +34,7 @@ def take_running_lines(pages: list[Page], body_size: float) -> list[list[Text]]:
                 page.phrases = [phrase for phrase in page.phrases if phrase not in line]
                 whole = joined(line)
                 is_numbered = any("\0" in text for text, _ in running)
-                is_page_number = is_numbered and sum(map(str.isalpha, whole.text)) <= _LABEL_LETTERS
+                is_page_number = is_numbered and not _has_words(whole.text)
                 if said.isdisjoint(running) and not is_page_number:
                     firsts[-1].append(whole)
                 said |= running
@@ -47,7 +49,7 @@ def _margin_lines(page: Page) -> Iterator[Line]:
         nearest_table = min(ruled, default=page.height)
         depths = [abs(line[0].baseline - edge) for line in inward[: _MOST_LINES + 2]]
         depths = [min(depth, nearest_table) for depth in (*depths, page.height, page.height)]
-        for count in range(min(_MOST_LINES, len(lines)), 0, -1):
+        for count in range(min(_MOST_LINES, len(lines) - (not page.tables)), 0, -1):
             line, gap = inward[count - 1], depths[count] - depths[count - 1]
             is_row = len(line) > 1 and gap < 1.4 * (depths[count + 1] - depths[count])
             is_row = is_row and count < len(inward) and len(inward[count]) > 1
@@ -57,12 +59,21 @@ def _margin_lines(page: Page) -> Iterator[Line]:
                 break
 
 
-def _keys(line: Text, page_number: int, body_size: float) -> Iterator[_Key]:
-    """Yield the line as it is, and without each number that may be the page's."""
-    level = round(line.baseline / 10)
-    yield line.text, level
-    if line.is_bold or line.size > 1.1 * body_size:  # It may be a heading, such as "Day 2".
-        return
-    for number in re.finditer(r"(?<![\d.,])\d{1,4}(?![.,]?\d)", line.text):
-        if 0 <= (behind := page_number - int(number[0])) <= _MOST_UNNUMBERED_PAGES:
-            yield f"{line.text[: number.start()]}\0{behind}{line.text[number.end() :]}", level
+def _keys(line: Line, page_number: int, body_size: float) -> Iterator[_Key]:
+    """Yield the line as it is, and without each number that may be the page's.
+
+    "Room 2" on page 2 is no page number. One is named so, stands apart, or is in small print.
+    """
+    whole = joined(line)
+    text, level = whole.text, round(whole.baseline / 10)
+    yield text, level
+    is_small = whole.size < 0.9 * body_size
+    for number in re.finditer(r"(?<![\d.,])\d{1,4}(?![.,]?\d)", text):
+        before, behind = text[: number.start()], page_number - int(number[0])
+        is_apart = any(number[0] in each.text and not _has_words(each.text) for each in line)
+        if 0 <= behind <= _MOST_UNNUMBERED_PAGES and (is_small or is_apart or _PAGE.search(before)):
+            yield f"{before}\0{behind}{text[number.end() :]}", level
+
+
+def _has_words(text: str) -> bool:
+    return any(map(str.isalpha, _PAGE_LABEL.sub("", text)))
