@@ -62,6 +62,10 @@ class KnowledgeSettings(Section):
             raise ValueError("Say what it holds, under 'files' or 'sites'.")
         return self
 
+    @property
+    def has_models(self) -> bool:
+        return bool(self.embeddings or self.reranker)
+
     def holds_file(self, path: str) -> bool:
         return any(matches(pattern, path) for pattern in self.files)
 

@@ -78,7 +78,7 @@ class Documents:
         select = "SELECT id, title, passages, error, used_at FROM knowledge_documents"
         found, now = await self._scan(select, "id", ids), self.clock()
         old = [row[0] for row in found if row[4] < now - limits.KNOWLEDGE_UNUSED_SECONDS / 2]
-        for marks, some in _batches(old):
+        for marks, some in batches(old):
             sql = "UPDATE knowledge_documents SET used_at = ? WHERE project = ? AND id IN "
             await self.database.execute(sql + marks, now, self.project, *some)
         return {row[0]: Document(row[0], row[1], row[2], row[3]) for row in found}
@@ -115,7 +115,7 @@ class Documents:
     async def forget_failures(self, ids: Collection[str]) -> None:
         """Remove those that could not be read, so that they are tried again."""
         failed = [each.id for each in (await self.use(ids)).values() if each.error]
-        for marks, some in _batches(failed):
+        for marks, some in batches(failed):
             await self._remove(f"error IS NOT NULL AND id IN {marks}", *some)
 
     async def sweep(self) -> bool:
@@ -125,7 +125,7 @@ class Documents:
             f"SELECT id FROM knowledge_documents WHERE project = ? AND {unused} LIMIT ?",
             *(self.project, before, _SWEPT_AT_ONCE),
         )
-        for marks, some in _batches([row[0] for row in found]):
+        for marks, some in batches([row[0] for row in found]):
             await self._remove(f"{unused} AND id IN {marks}", before, *some)
         return len(found) == _SWEPT_AT_ONCE
 
@@ -139,13 +139,13 @@ class Documents:
 
     async def _scan(self, select: str, column: str, ids: Collection[str]) -> list[Row]:
         found: list[Row] = []
-        for marks, some in _batches(sorted(set(ids))):
+        for marks, some in batches(sorted(set(ids))):
             sql = f"{select} WHERE project = ? AND {column} IN {marks}"
             found += await self.database.scan(sql, self.project, *some)
         return found
 
 
-def _batches(ids: Sequence[str]) -> Iterator[tuple[str, Sequence[str]]]:
+def batches(ids: Sequence[str]) -> Iterator[tuple[str, Sequence[str]]]:
     """Give the ids some at a time, each time with the marks that stand for them in SQL."""
     for start in range(0, len(ids), _IDS_AT_ONCE):
         some = ids[start : start + _IDS_AT_ONCE]

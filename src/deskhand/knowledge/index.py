@@ -8,8 +8,11 @@ from deskhand.knowledge.documents import Documents
 from deskhand.knowledge.indexing import index_missing
 from deskhand.knowledge.misses import Misses
 from deskhand.knowledge.pages import Pages
+from deskhand.knowledge.search_models import SearchModels
 from deskhand.knowledge.sites import Sites
 from deskhand.knowledge.sources import FileSources, Source
+from deskhand.knowledge.vectors import sweep_vectors
+from deskhand.models import Models
 from deskhand.web.single_flight import SingleFlight
 
 _KEPT_CORPORA = 16
@@ -17,12 +20,15 @@ _KEPT_PASSAGES = 150_000
 
 
 class Index:
-    def __init__(self, database: Database, project: int, clock: Callable[[], float]) -> None:
+    def __init__(
+        self, database: Database, project: int, clock: Callable[[], float], models: Models
+    ) -> None:
         self.clock = clock
         self.documents = Documents(database, project, clock)
         self.pages = Pages(database, project)
         self.sites = Sites(database, project, clock, self.pages)
         self.misses = Misses(database, project, clock)
+        self.models = SearchModels(models, self.documents)
         self.file_sources = FileSources()
         self._loading: SingleFlight[Corpus] = SingleFlight()
         self._corpora: dict[str, Corpus] = {}
@@ -48,10 +54,11 @@ class Index:
         return corpus
 
     async def sweep(self) -> None:
-        """Remove the documents that nothing has used for long."""
-        while await self.documents.sweep():
+        """Remove the documents and vectors that nothing has used for long."""
+        while await self.documents.sweep() or await sweep_vectors(self.documents):
             await self.documents.database.make_way()
 
     async def close(self) -> None:
         await self.sites.close()
         await self._loading.close()
+        await self.models.close()

@@ -4,7 +4,7 @@ import asyncio
 import logging
 import unicodedata
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from itertools import zip_longest
 
 from deskhand import limits
@@ -15,6 +15,7 @@ from deskhand.knowledge.corpus import Corpus, SourceStatus, status_of
 from deskhand.knowledge.index import Index
 from deskhand.knowledge.indexing import OnProgress, index_missing
 from deskhand.knowledge.misses import Asker
+from deskhand.knowledge.ranking import rank
 from deskhand.knowledge.results import SearchResult
 from deskhand.knowledge.site_table import SiteState
 from deskhand.knowledge.sites import Site
@@ -37,6 +38,8 @@ class SyncReport:
     """These sources were new or had changed."""
     failed: dict[str, str]
     """These could not be read, each for this reason."""
+    model_problems: dict[str, str] = field(default_factory=dict)
+    """Searches go on without `embeddings` or `reranker`, each for this reason."""
 
 
 @dataclass(frozen=True)
@@ -86,7 +89,11 @@ class Knowledge:
         """Read the sites again, and index what has changed or could not be read before."""
         for site in self._sites(name):
             await self._index.sites.read(site, on_progress)
-        return await self.index(name, on_progress, retry=True)
+        report, settings = await self.index(name, on_progress, retry=True), self.settings[name]
+        if not settings.has_models:
+            return report
+        problems = await self._index.models.sync(await self.corpus((name,)), settings, on_progress)
+        return replace(report, model_problems=problems)
 
     async def refresh_sites(self) -> None:
         """Read and index the sites whose time has come, unless another replica is doing so."""
@@ -119,20 +126,26 @@ class Knowledge:
 
     async def _search(self, names: tuple[str, ...], query: str, limit: int) -> list[SearchResult]:
         corpus = await self.corpus(names)
-        positions = await self._rank(corpus, self.settings[names[0]], query, limit)
+        positions = await rank(corpus, self.settings[names[0]], self._index.models, query, limit)
         return await corpus.results(positions)
-
-    async def _rank(
-        self, corpus: Corpus, settings: KnowledgeSettings, query: str, limit: int
-    ) -> list[int]:
-        """Return the positions of the relevant passages, best first."""
-        matches = corpus.words.search(query, limits.KNOWLEDGE_MOST_RESULTS)
-        return [match.position for match in matches if match.relevant][:limit]
 
     async def corpus(self, names: tuple[str, ...]) -> Corpus:
         """Return what these names hold now. What the index lacks is indexed first."""
         contents = await self._look_up(names, await self._files.recent_listing())
-        return await self._index.corpus(contents.corpus_key, contents.sources)
+        corpus = await self._index.corpus(contents.corpus_key, contents.sources)
+        self._index.models.prepare(corpus, self.settings[names[0]])
+        return corpus
+
+    async def prepare_models(self) -> None:
+        """Start to load the models and to embed what lacks a vector, ahead of any search."""
+        for name, settings in self.settings.items():
+            if settings.has_models:
+                await self.corpus((name,))
+
+    async def model_problems(self, name: str) -> dict[str, str]:
+        if not (settings := self.settings[name]).has_models:
+            return {}
+        return self._index.models.problems(await self.corpus((name,)), settings)
 
     async def index(
         self, name: str, on_progress: OnProgress | None = None, *, retry: bool = False

@@ -5,19 +5,31 @@ from __future__ import annotations
 import asyncio
 import logging
 from collections import defaultdict
+from collections.abc import Callable, Coroutine
 from contextlib import AsyncExitStack
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
+from deskhand.background import stop
 from deskhand.config.environment import Environment
 from deskhand.config.models import ModelServer, ModelSetting, RequestSettings
 from deskhand.errors import InvalidProject, ModelUnavailable
+from deskhand.models.local.threads import in_background
 from deskhand.models.local.weights import Weights
 from deskhand.models.names import AUTO, LOCAL, MODEL_FOR_KEY, is_local, mistake_in
+from deskhand.models.retrieval import (
+    LOCAL_EMBEDDER,
+    LOCAL_RERANKER,
+    Embedder,
+    RemoteEmbedder,
+    RemoteReranker,
+    Reranker,
+)
 
 if TYPE_CHECKING:
     from pydantic_ai.models import Model
 
+    from deskhand.models.local.encoder import Encoder
     from deskhand.models.local.engine import Engine
 
 log = logging.getLogger("deskhand.models")
@@ -33,6 +45,7 @@ class Models:
         self._models: dict[tuple[One | tuple[One, ...], int], Model] = {}
         self._locks: defaultdict[object, asyncio.Lock] = defaultdict(asyncio.Lock)
         self._engines: dict[str, Engine] = {}
+        self._loading: dict[object, asyncio.Task[Any]] = {}
         self._open = AsyncExitStack()
 
     async def get(self, setting: ModelSetting) -> Model:
@@ -45,6 +58,20 @@ class Models:
                 build = self._chain(named) if isinstance(named, tuple) else self._one(named)
                 self._models[key] = await build
             return self._models[key]
+
+    async def embedder(self, setting: One) -> Embedder:
+        """Return the model, or raise `ModelUnavailable`. A failure is not remembered."""
+        return cast(Embedder, await self._shared(self._embedder, setting))
+
+    async def reranker(self, setting: One) -> Reranker:
+        return cast(Reranker, await self._shared(self._reranker, setting))
+
+    def embedder_name(self, setting: One) -> str:
+        """Name the model whose vectors this setting gives. Its address and key are no part."""
+        if isinstance(setting, ModelServer):
+            return self._fill(setting.name)
+        name = self._fill(setting)
+        return f"{LOCAL}:{LOCAL_EMBEDDER}" if name == LOCAL else name
 
     def settings(self, *layers: RequestSettings) -> dict[str, Any]:
         """Return a request's settings, with each `${VAR}` filled. A later layer's key wins."""
@@ -67,6 +94,8 @@ class Models:
     async def close(self) -> None:
         self._models.clear()
         self._engines.clear()
+        await stop(*self._loading.values())
+        self._loading.clear()
         await self._open.aclose()
 
     def _automatic(self) -> tuple[str, str]:
@@ -96,7 +125,7 @@ class Models:
         from deskhand.models import remote
 
         if isinstance(setting, ModelServer):
-            parts = map(self._fill, (setting.name, setting.base_url, setting.api_key or ""))
+            parts = self._parts(setting)
             return await self._open.enter_async_context(await remote.server_model(*parts))
         name = self._fill(setting)
         if name == AUTO:
@@ -119,6 +148,56 @@ class Models:
         if not standby:
             await self._engines[source].start()
         return EmbeddedModel(source or self._weights.default(), self._engines[source])
+
+    async def _shared(self, build: Callable[[One], Coroutine[Any, Any, Any]], setting: One) -> Any:
+        """Build a model once. A caller that gives up leaves it loading for the next."""
+        local = isinstance(setting, str) and is_local(setting)
+        key = (build, setting, None if local else self._environment.revision)
+        task = self._loading.get(key)
+        if task is None or (task.done() and task.exception()):
+            task = self._loading[key] = asyncio.create_task(build(setting))
+        return await asyncio.shield(task)
+
+    async def _embedder(self, setting: One) -> Embedder:
+        if isinstance(setting, str) and is_local(name := self._fill(setting)):
+            return await self._encoder(name, reranker=False)
+        from deskhand.models import remote
+
+        if isinstance(setting, ModelServer):
+            model, provider = await remote.server_embeddings(*self._parts(setting))
+        else:
+            model, provider = await remote.provider_embeddings(name, self._environment.variables)
+        await self._open.enter_async_context(provider)
+        return RemoteEmbedder(model)
+
+    async def _reranker(self, setting: One) -> Reranker:
+        import httpx2
+
+        if isinstance(setting, ModelServer):
+            parts = self._parts(setting)
+            client = await self._open.enter_async_context(httpx2.AsyncClient())
+            return RemoteReranker(client, *parts)
+        if not is_local(name := self._fill(setting)):
+            raise ModelUnavailable("A reranker is local, local:SOURCE or {name, base_url}.")
+        return await self._encoder(name, reranker=True)
+
+    async def _encoder(self, name: str, *, reranker: bool) -> Encoder:
+        source = name.partition(":")[2].strip() or (LOCAL_RERANKER if reranker else LOCAL_EMBEDDER)
+
+        def load() -> Encoder:
+            folder = self._weights.fetch_encoder(source)
+            from deskhand.models.local.encoder import Encoder
+
+            return Encoder(folder)
+
+        encoder: Encoder = await in_background(load)
+        if encoder.is_reranker != reranker:
+            setting = "reranker" if encoder.is_reranker else "embeddings"
+            raise ModelUnavailable(f"{source} is a model for the '{setting}' setting.")
+        return encoder
+
+    def _parts(self, server: ModelServer) -> list[str]:
+        return [self._fill(part) for part in (server.name, server.base_url, server.api_key or "")]
 
     def _fill(self, setting: str) -> str:
         return str(self._filled(setting)).strip()

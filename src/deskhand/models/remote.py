@@ -9,9 +9,10 @@ from importlib import import_module
 from typing import Any
 from urllib.parse import urlsplit
 
+from pydantic_ai.embeddings import EmbeddingModel, infer_embedding_model
 from pydantic_ai.exceptions import UserError
 from pydantic_ai.models import Model, infer_model
-from pydantic_ai.providers import infer_provider, infer_provider_class
+from pydantic_ai.providers import Provider, infer_provider, infer_provider_class
 
 from deskhand.errors import ModelUnavailable
 from deskhand.models.defaults import ModelWithDefaults
@@ -22,15 +23,9 @@ _OPENAI_FAMILY = re.compile(r"gpt-[0-9]|o[0-9]")
 
 
 async def provider_model(name: str, variables: Mapping[str, str]) -> Model:
-    provider_name = name.partition(":")[0]
-    try:
-        # Importing a provider takes seconds, which other turns should not wait for.
-        await asyncio.to_thread(infer_provider_class, provider_name)
-        with process_variables(variables):
-            provider = infer_provider(provider_name)
+    with _explained(name):
+        provider = await _provider(name, variables)
         model = await asyncio.to_thread(infer_model, name, lambda _: provider)
-    except (ImportError, UserError, ValueError) as error:
-        raise ModelUnavailable(f"Cannot use {name}. {_cause(error)}") from None
     defaults = {"cache": True}
     if _is_a(model, "OpenAIResponsesModel") or model.system in ("openai", "azure"):
         defaults["openai_store"] = False
@@ -38,21 +33,11 @@ async def provider_model(name: str, variables: Mapping[str, str]) -> Model:
 
 
 async def server_model(name: str, base_url: str, api_key: str) -> Model:
-    if not _is_web_address(base_url):
-        raise ModelUnavailable(
-            f"The base_url of {name} is not an http or https address. "
-            "Write one such as http://localhost:11434/v1."
-        )
-    await asyncio.to_thread(import_module, "pydantic_ai.models.openai")
+    provider = await _server(name, base_url, api_key)
     from pydantic_ai.models.openai import OpenAIChatModel
-    from pydantic_ai.providers.openai import OpenAIProvider
 
     from deskhand.models.chat_completions import is_openai
 
-    # The client would send OpenAI's key, organization and headers to this other server.
-    hidden = {variable: "" for variable in os.environ if variable.startswith("OPENAI_")}
-    with process_variables(hidden):
-        provider = OpenAIProvider(base_url=base_url, api_key=api_key or "none")
     # Another server may refuse fields that it does not know.
     defaults = {"cache": True, "openai_store": False} if is_openai(base_url) else {}
     # Pydantic AI would drop `thinking` in silence for a name that it does not know.
@@ -61,11 +46,61 @@ async def server_model(name: str, base_url: str, api_key: str) -> Model:
     return _prepared(OpenAIChatModel(name, provider=provider), defaults, profile)
 
 
+async def provider_embeddings(
+    name: str, variables: Mapping[str, str]
+) -> tuple[EmbeddingModel, Provider[Any]]:
+    """Return the model, and its provider for the caller to close."""
+    with _explained(name):
+        provider = await _provider(name, variables)
+        model = await asyncio.to_thread(
+            infer_embedding_model, name, provider_factory=lambda _: provider
+        )
+    _without_retries(provider)
+    return model, provider
+
+
+async def server_embeddings(
+    name: str, base_url: str, api_key: str
+) -> tuple[EmbeddingModel, Provider[Any]]:
+    provider = await _server(name, base_url, api_key)
+    _without_retries(provider)
+    return infer_embedding_model(f"openai:{name}", provider_factory=lambda _: provider), provider
+
+
+async def _provider(name: str, variables: Mapping[str, str]) -> Provider[Any]:
+    provider_name = name.partition(":")[0]
+    # Importing a provider takes seconds, which other turns should not wait for.
+    await asyncio.to_thread(infer_provider_class, provider_name)
+    with process_variables(variables):
+        return infer_provider(provider_name)
+
+
+async def _server(name: str, base_url: str, api_key: str) -> Provider[Any]:
+    if not _is_web_address(base_url):
+        raise ModelUnavailable(
+            f"The base_url of {name} is not an http or https address. "
+            "Write one such as http://localhost:11434/v1."
+        )
+    await asyncio.to_thread(import_module, "pydantic_ai.models.openai")
+    from pydantic_ai.providers.openai import OpenAIProvider
+
+    # The client would send OpenAI's key, organization and headers to this other server.
+    hidden = {variable: "" for variable in os.environ if variable.startswith("OPENAI_")}
+    with process_variables(hidden):
+        return OpenAIProvider(base_url=base_url, api_key=api_key or "none")
+
+
+@contextmanager
+def _explained(name: str) -> Iterator[None]:
+    try:
+        yield
+    except (ImportError, UserError, ValueError) as error:
+        raise ModelUnavailable(f"Cannot use {name}. {_cause(error)}") from None
+
+
 def _prepared(model: Model, defaults: Mapping[str, Any], profile: Mapping[str, Any]) -> Model:
     """Wrap a provider's model. The `profile` applies to one that speaks Chat Completions."""
-    # Deskhand retries by itself, and a client's own pauses would hold up the next model.
-    if model.provider and hasattr(model.provider.client, "max_retries"):
-        model.provider.client.max_retries = 0
+    _without_retries(model.provider)
     if _is_a(model, "OpenAIChatModel"):
         from deskhand.models.chat_completions import ChatCompletionsModel
 
@@ -75,6 +110,12 @@ def _prepared(model: Model, defaults: Mapping[str, Any], profile: Mapping[str, A
         model = kind(model.model_name, provider=model.provider, profile=profile)
         model = ChatCompletionsModel(model)
     return PortableModel(ModelWithDefaults(model, defaults))
+
+
+def _without_retries(provider: Provider[Any] | None) -> None:
+    """Deskhand retries by itself, and a client's own pauses would hold up the caller."""
+    if provider and hasattr(provider.client, "max_retries"):
+        provider.client.max_retries = 0
 
 
 def _is_a(model: Model, class_name: str) -> bool:

@@ -47,6 +47,11 @@ class ProjectKnowledge:
         knowledge = await self.version(draft=draft)
         return await knowledge.sources(knowledge.checked_name(name))
 
+    async def model_problems(self, name: str, *, draft: bool = False) -> dict[str, str]:
+        """Say why `embeddings` or `reranker` does not fully serve this process's searches now."""
+        knowledge = await self.version(draft=draft)
+        return await knowledge.model_problems(knowledge.checked_name(name))
+
     async def unanswered(
         self, name: str | None = None, limit: int = 100
     ) -> list[UnansweredQuestion]:
@@ -61,6 +66,10 @@ class ProjectKnowledge:
         """Read the sites that are due. A worker calls this regularly."""
         await (await self.version()).refresh_sites()
         await self._index.sites.table.sweep()
+
+    async def prepare_models(self) -> None:
+        """Embed in the background what a publication or a site has added. A worker calls this."""
+        await (await self.version()).prepare_models()
 
     async def version(self, *, draft: bool = False) -> Knowledge:
         runtime = self._runtimes.fresh_draft() if draft else await self._runtimes.current()

@@ -56,6 +56,7 @@ _TIDY_SECONDS = 10
 _INDEX_SECONDS = 3600
 _ASK_SECONDS = 0.5
 _SITES_SECONDS = 2
+_EMBED_SECONDS = 5
 
 
 class Project:
@@ -300,13 +301,14 @@ class Project:
         tidying = asyncio.create_task(repeat(self._tidy, _TIDY_SECONDS))
         asking = asyncio.create_task(repeat(self.messaging.ask_due_questions, _ASK_SECONDS))
         reading = asyncio.create_task(repeat(self.knowledge.refresh_sites, _SITES_SECONDS))
+        embedding = asyncio.create_task(repeat(self.knowledge.prepare_models, _EMBED_SECONDS))
         indexing = asyncio.create_task(repeat(self.knowledge.tidy, _INDEX_SECONDS))
         try:
             await self.runs.work(
                 lambda: log.info("The worker is ready. Triggers follow %s.", source)
             )
         finally:
-            await stop(tidying, asking, reading, indexing)
+            await stop(tidying, asking, reading, indexing, embedding)
 
     async def _tidy(self) -> bool:
         await self.customers.tidy_erasures()

@@ -79,7 +79,7 @@ class Runtimes:
         self._draft: Runtime | None = None
         self._revision = environment.revision
         self.memory = Memory(store.database, store.project, store.clock)
-        self.knowledge_index = Index(store.database, store.project, store.clock)
+        self.knowledge_index = Index(store.database, store.project, store.clock, self._models)
         self.run_table = RunTable(store.database, store.project)
         self.runs = Runs(self.run_table, self.of, self.current)
         self.messaging = Messaging(

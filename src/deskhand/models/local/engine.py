@@ -4,9 +4,7 @@ import asyncio
 import json
 import os
 import secrets
-import threading
 from collections.abc import AsyncGenerator, Callable
-from concurrent.futures import Future
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -14,6 +12,7 @@ from typing import Any
 import httpx2
 
 from deskhand.errors import ModelUnavailable
+from deskhand.models.local.threads import in_background, thread_count
 
 CONTEXT_TOKENS = 8192
 
@@ -42,7 +41,7 @@ class Engine:
     async def start(self) -> httpx2.AsyncClient:
         """Load the model once. A caller that gives up leaves it loading for the next."""
         if self._loading is None or (self._loading.done() and self._loading.exception()):
-            self._loading = _in_background(self._load)
+            self._loading = in_background(self._load)
         server = await asyncio.shield(self._loading)
         if self._client is None:
             self._client = httpx2.AsyncClient(
@@ -96,7 +95,7 @@ class Engine:
         settings.cache_idle_slots = False
         settings.n_ctx = CONTEXT_TOKENS
         settings.cache_ram_mib = 1024
-        settings.cpuparams.n_threads = settings.cpuparams_batch.n_threads = _threads()
+        settings.cpuparams.n_threads = settings.cpuparams_batch.n_threads = thread_count()
         try:
             return xllamacpp.Server(settings)
         except RuntimeError:
@@ -104,30 +103,6 @@ class Engine:
                 f"Cannot load {path}. Check that it is a whole GGUF file of a chat model, "
                 "and that there is enough free memory for it."
             ) from None
-
-
-def _threads() -> int:
-    """Past the physical cores, which are about half on a large machine, more threads are slower."""
-    if (chosen := os.environ.get("DESKHAND_MODEL_THREADS", "")).isdecimal() and int(chosen):
-        return int(chosen)
-    usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    cores = usable or 1
-    return cores if cores <= 4 else min(max(cores // 2, 4), 16)
-
-
-def _in_background(work: Callable[[], Any]) -> asyncio.Future[Any]:
-    """Unlike `asyncio.to_thread`, this lets Ctrl-C end the program in the middle of a download."""
-    outcome: Future[Any] = Future()
-    outcome.set_running_or_notify_cancel()
-
-    def run() -> None:
-        try:
-            outcome.set_result(work())
-        except Exception as error:
-            outcome.set_exception(error)
-
-    threading.Thread(target=run, name="deskhand-model-loader", daemon=True).start()
-    return asyncio.wrap_future(outcome)
 
 
 def _piece(chunk: dict[str, Any]) -> Piece:

@@ -79,6 +79,7 @@ async def _knowledge_page(request: ConsoleRequest, error: DeskhandError | None =
         job=job,
         syncing=was_running,
         questions=await project.knowledge.unanswered(name, _QUESTIONS),
+        model_problems=await shown.model_problems(name) if not was_running else {},
         limits=limits,
         translated=translated,
         **await _trial(request, name),
