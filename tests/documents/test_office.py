@@ -156,3 +156,10 @@ def test_a_password_is_named():
     for content in ("content.xml", "encrypted-package"):
         with pytest.raises(UnsupportedContent, match="password"):
             read_parts({content: "?", "META-INF/manifest.xml": manifest})
+
+
+def test_columns_that_are_set_with_tabs_are_a_table_and_typed_clauses_are_not():
+    lines = ["Cut\tMon\tSun", "Short\t\t9", "Long\t12", "1.1\tPay first.", "1.2\tSit down."]
+    rows = [line.split("\t") for line in lines]
+    text = read_word("".join(f"<p>{'<r><tab/></r>'.join(map(run, cells))}</p>" for cells in rows))
+    assert text.endswith("| Short |  | 9 |\n| Long | 12 |  |\n\n1.1 Pay first.\n\n1.2 Sit down.")

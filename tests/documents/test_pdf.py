@@ -137,3 +137,8 @@ def test_a_table_that_is_drawn_column_by_column_keeps_its_rows():
 def test_a_first_line_with_its_pages_number_is_no_running_header():
     rooms = read_pdf(pdf(*(f"Room {n}) Tj 0 -40 Td (It has a bath." for n in (1, 2, 3))))[1]
     assert rooms == [f"Room {n}\n\nIt has a bath." for n in (1, 2, 3)]
+
+
+def test_wide_spaces_in_justified_columns_make_no_table():
+    assert "своевременно предоставлять высококвалифицированные" in pages("justified.pdf")[0]
+    assert "| своевременно" not in pages("justified.pdf")[0]

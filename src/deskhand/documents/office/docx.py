@@ -20,7 +20,7 @@ from deskhand.documents.office.writing import (
 
 _REMOVED = ("del", "moveFrom")
 _OFF = ("0", "false", "off")
-_CHARACTERS = {"tab": " ", "ptab": " ", "br": "\n", "cr": "\n", "noBreakHyphen": "-"}
+_CHARACTERS = {"tab": "\t", "ptab": "\t", "br": "\n", "cr": "\n", "noBreakHyphen": "-"}
 _SHIFTS = {"superscript": 1, "subscript": -1}
 _UNREAD = {
     "chart": "chart",

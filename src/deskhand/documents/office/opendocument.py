@@ -1,6 +1,7 @@
 """Reads ODT, ODS and ODP. A cell holds its text as it is shown, so no format has to be applied."""
 
 import posixpath
+import re
 from collections.abc import Iterator
 from xml.etree.ElementTree import Element
 
@@ -22,7 +23,8 @@ from deskhand.documents.workbook import HasPassword
 from deskhand.errors import ContentTooLarge
 
 _NOT_SHOWN = {"tracked-changes", "annotation", "notes", "forms", "title", "desc", "number"}
-_CHARACTERS = {"s": " ", "tab": " ", "line-break": "\n"}
+_CHARACTERS = {"s": " ", "tab": "\t", "line-break": "\n"}
+_SPACE = re.compile(r"[\n\t]")
 _SHAPES = ("frame", "custom-shape", "g", "rect", "ellipse")
 _DEEPEST_STYLE = 20
 _Row = list[list[str]]
@@ -153,7 +155,7 @@ class _Document:
         shift = -1 if position.startswith(("sub", "-")) else int(position != "0")
         is_struck = settings.get("text-line-through-style", "none") != "none"
         is_shown = settings.get("display") != "none" and element.get("is-hidden") != "true"
-        yield Run(is_shown * (element.text or "").replace("\n", " "), shift, is_struck)
+        yield Run(is_shown * _SPACE.sub(" ", element.text or ""), shift, is_struck)
         for child in element:
             if child.tag in _NOT_SHOWN or not is_shown:
                 pass
@@ -172,7 +174,7 @@ class _Document:
             else:
                 yield Run(_CHARACTERS.get(child.tag, ""))
                 yield from self._runs(child, settings)
-            yield Run(is_shown * (child.tail or "").replace("\n", " "), shift, is_struck)
+            yield Run(is_shown * _SPACE.sub(" ", child.tail or ""), shift, is_struck)
 
     def _rows(self, table: Element) -> list[_Row]:
         """A sheet repeats its last empty row and column to its very end, so those are skipped."""

@@ -1,7 +1,7 @@
 """Writes the markdown that all kinds of office document have in common."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from itertools import groupby
 from typing import NamedTuple
 
@@ -10,6 +10,8 @@ from deskhand.documents.tables import markdown_table, with_one_header
 
 WIDEST_TABLE = 1024
 _HEADING = re.compile(r"^#+ ")
+# A clause whose number was typed by hand has a tab too.
+_TABBED_ROW = re.compile(r"(?!\S{0,8}[\d.)•–—-]\t[^\t]*$|\[\^)[^\t\n]{1,80}\t")
 _LIST_ITEM = re.compile(r" *(?:-|\d+[.)]) ")
 
 
@@ -39,7 +41,7 @@ def write_link(text: str, address: str) -> str:
 
 def write_paragraph(text: str, label: str = "", depth: int = 0, heading: int = 0) -> str:
     """`label` is the paragraph's number or bullet, and `depth` its level in its list, from 0."""
-    text = re.sub(r"[ \t]+", " ", text).strip()
+    text = re.sub(r"[ \t]+" if label else " +", " ", text).strip()
     if not text:
         return ""
     if heading:
@@ -51,11 +53,27 @@ def write_paragraph(text: str, label: str = "", depth: int = 0, heading: int = 0
 
 def write_blocks(blocks: Iterable[str]) -> str:
     parts, was_item = [], False
-    for block in filter(None, blocks):
+    for block in _with_tabbed_tables(filter(None, blocks)):
         is_item = bool(_LIST_ITEM.match(block))
         parts += ["\n" if is_item and was_item else "\n\n", block]
         was_item = is_item
     return "".join(parts[1:])
+
+
+def _with_tabbed_tables(blocks: Iterable[str]) -> Iterator[str]:
+    """People often set a price list with tabs, where two in turn may leave a column empty."""
+    for is_tabbed, group in groupby(blocks, lambda block: bool(_TABBED_ROW.match(block))):
+        alike = list(group)
+        rows = [line.split("\t") for block in alike for line in block.split("\n") if is_tabbed]
+        filled = [[cell for cell in row if cell.strip()] for row in rows]
+        if len({len(row) for row in filled}) == 1:
+            rows = filled
+        elif rows and (filled[0] != rows[0] or max(map(len, rows)) > len(rows[0])):
+            rows = []  # These tabs only pad, so they do not tell the column.
+        if len(rows) > 1:
+            yield markdown_table(rows, has_header=len(rows[0]) > 2)
+        else:
+            yield from (re.sub(r"[ \t]*\t[ \t]*", " ", block) for block in alike)
 
 
 def write_table(rows: list[list[list[str]]]) -> list[str]:

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections import Counter
 from itertools import groupby, pairwise
 from statistics import median
 
@@ -40,7 +41,7 @@ def phrases_of(words: list[Text]) -> list[Text]:
     """Join the words that only a space parts. A wider gap may be one between columns."""
     # Where spaces are drawn, a narrow gap without one already parts two cells.
     draws_spaces = sum(word.has_space_after for word in words) > len(words) / 10
-    phrases = []
+    lines: list[tuple[list[Line], float]] = []
     for line in _word_lines(words):
         gaps = [_gap(*pair) for pair in pairwise(line)]
         widest, tracking = _widest_space(line, gaps), _tracking(line, gaps)
@@ -54,8 +55,46 @@ def phrases_of(words: list[Text]) -> list[Text]:
             if gap > limit:
                 groups.append([])
             groups[-1].append(word)
-        phrases += [_phrase(group, tracking) for group in groups]
-    return phrases
+        lines.append((groups, tracking))
+    full = Counter(
+        (round(group[0].left), round(group[-1].right))
+        for groups, _ in lines
+        for group in groups
+        if len(group) > 2
+    )
+    ends = Counter(round(group[-1].right) for groups, _ in lines for group in groups)
+    measures = [(left, right) for left, right in full if ends[right] > 2]
+    return [
+        _phrase(group, tracking)
+        for groups, tracking in lines
+        for group in _with_stretched_joined(groups, measures)
+    ]
+
+
+def _with_stretched_joined(groups: list[Line], measures: list[tuple[int, int]]) -> list[Line]:
+    """Join the few long words that fill a justified line. A measure is a full line's two ends."""
+    runs: list[list[Line]] = [[groups[0]]]
+    for before, group in pairwise(groups):
+        last, first = before[-1], group[0]
+        is_spaced = last.has_space_after and first.order == last.order + 1
+        if not (is_spaced and len(group) == len(before) == 1 and _gap(last, first) < 12):
+            runs.append([])
+        runs[-1].append(group)
+    result = []
+    for run in runs:
+        words = [word for group in run for word in group]
+        gaps = [_gap(*pair) for pair in pairwise(words)]
+        is_stretched = (
+            len(run) > 1
+            and max(gaps) - min(gaps) < 0.1
+            and not is_value(words[-1].text)
+            and any(
+                abs(words[-1].right - right) < 1 and -1 < words[0].left - left < 4 * words[0].size
+                for left, right in measures
+            )
+        )
+        result += [words] if is_stretched else run
+    return result
 
 
 def _may_be_spaced(before: Text, word: Text) -> bool:
