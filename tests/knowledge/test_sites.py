@@ -95,6 +95,15 @@ async def test_one_replica_refreshes_and_another_takes_over(opened, shop, site, 
         assert await found(other, "drone") == [site.url("/help/delivery")]
 
 
+async def test_a_worker_reads_a_site_that_nobody_synced(shop, site):
+    working = asyncio.create_task(shop.work())
+    try:
+        await asyncio.to_thread(until, lambda: "/help/delivery" in site.paths)
+    finally:
+        await stop(working)
+    assert await found(shop, "refunded") == [site.url("/help/returns")]
+
+
 async def test_a_reading_that_is_stopped_frees_the_site(shop, site):
     site.gate.clear()
     syncing = asyncio.create_task(shop.knowledge.sync())

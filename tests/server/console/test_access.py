@@ -13,8 +13,8 @@ ROUTES = [
 ]
 ENTRANCE = ("/console/sign-in", "/console/welcome")
 FOR_ADMINS = re.compile(
-    "(GET|POST) /console/(overview|agents|knowledge|publications|cache|tokens|accounts).*|POST /console/data"
-    "|(GET|POST) /console/data/1/rules"
+    "(GET|POST) /console/(overview|agents|knowledge|publications|cache|tokens|accounts).*"
+    "|POST /console/data|(GET|POST) /console/data/1/rules"
 )
 
 

@@ -46,7 +46,13 @@ def seed(shop, owner):
     shop.model.steps.insert(0, Call("hand_off", {"reason": "A torn bag"}))
     slip = [attachment("slip.png", photo())]
     post("/agents/support/messages", text="A person, please", customer=CUSTOMER, attachments=slip)
-    for process, status in [("ask", "waiting")] * 8 + [("broken", "failed")]:
+    owner.post("/console/knowledge", name="menu")
+    owner.post("/console/knowledge/menu/sites", site=pages[1])
+    write_file(shop.server.folder / "files/menu/cakes.md", "The medovik has honey.")
+    look = "nodes: [knowledge: {name: menu, query: zeppelins}]"
+    write_file(shop.server.folder / "processes/look.yaml", look)
+    post("/publications", note="Knowledge")
+    for process, status in [("ask", "waiting")] * 8 + [("broken", "failed"), ("look", "succeeded")]:
         run = f"{project}/runs/{post(f'/processes/{process}/runs')['id']}"
         until(lambda run=run, status=status: api.get(run).json()["status"] == status)
     for note in ("Second", "Third"):

@@ -1,9 +1,10 @@
+import re
 from html import unescape
 
 import pytest
 
 from tests.support.console import Person, browser, tab
-from tests.support.model_server import ModelServer
+from tests.support.model_server import Call, ModelServer
 from tests.support.projects import write_project
 from tests.support.server import Server
 from tests.support.site import Site
@@ -124,6 +125,18 @@ def test_a_slow_site_holds_up_no_request(server, admin, site):
     assert "# What customers may see." in (server.folder / "deskhand.yaml").read_text()
     admin.post(f"{sites}/remove", site=site.url("/help/")).raise_for_status()
     assert "Nothing relevant was found" in settled(admin, "web", query="dawn")
+
+
+def test_a_question_that_found_nothing_is_listed_until_it_is_dismissed(server, admin, model):
+    model.will(Call("search_knowledge", {"query": "gift vouchers"}), "I do not know.")
+    message = {"text": "Vouchers?", "customer": "anna"}
+    api = server.client("admin")
+    api.post("/api/projects/shop/agents/support/messages", json=message).raise_for_status()
+    settled(admin, "help", query="zeppelins")
+    page = settled(admin, "help")
+    assert "gift vouchers" in page and "zeppelins" not in page
+    question = re.search(r'name="question" value="([^"]+)"', page)[1]
+    assert "vouchers" not in admin.post("/console/knowledge/help/dismiss", question=question).text
 
 
 @pytest.mark.slow

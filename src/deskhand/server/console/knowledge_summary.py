@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 from deskhand.config.definition import Definition
-from deskhand.config.knowledge import matches
 from deskhand.knowledge import Knowledge
 from deskhand.knowledge.corpus import SourceStatus
 from deskhand.knowledge.site_table import SiteState
@@ -39,8 +38,7 @@ class KnowledgeSummary:
     async def of(cls, name: str, draft: Knowledge, live: Knowledge) -> "KnowledgeSummary":
         files, sites = await _files(name, draft, live), await _sites(name, draft, live)
         held = [row.path for row in files if row.change != "removed"]
-        named = [each for each in draft.settings[name].files if "*" not in each]
-        unmatched = [each for each in named if not any(matches(each, path) for path in held)]
+        unmatched = [each for each in draft.settings[name].unmatched(held) if "*" not in each]
         differs = draft.settings[name] != live.settings.get(name)
         return cls(files, sites, unmatched, differs or any(row.change for row in files))
 
