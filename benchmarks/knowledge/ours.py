@@ -9,6 +9,8 @@ from benchmarks.knowledge.sets import Search
 from deskhand import Project
 from tests.support.projects import write_project
 
+LOCAL_MODELS = {"embeddings": "local", "reranker": "local"}
+
 
 def lay_out(folder: Path, documents: list[str], settings: Mapping[str, object]) -> None:
     """A file is named by its number, so that its name tells the search nothing."""
@@ -25,7 +27,9 @@ async def deskhand(documents: Mapping[str, str], **settings: object) -> AsyncIte
     with tempfile.TemporaryDirectory() as folder:
         lay_out(Path(folder), list(documents.values()), settings)
         async with Project.open(folder, env={"DESKHAND_DATABASE_URL": ""}) as project:
-            await project.knowledge.sync()
+            [report] = await project.knowledge.sync()
+            if report.model_problems:
+                raise SystemExit(" ".join(report.model_problems.values()))
 
             async def search(query: str) -> list[str]:
                 answer = await project.call("reader", "search_knowledge", {"query": query})

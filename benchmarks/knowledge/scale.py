@@ -4,16 +4,21 @@ import random
 import tempfile
 import time
 from collections.abc import Awaitable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from statistics import median, quantiles
+from typing import Any
+from unittest.mock import patch
 
-from benchmarks.knowledge.ours import lay_out
+import numpy as np
+
+from benchmarks.knowledge.ours import LOCAL_MODELS, lay_out
 from benchmarks.knowledge.sets import QuestionSet
 from deskhand import Project
 from deskhand.knowledge.splitting import split_document
 
 _PASSAGES_PER_FILE = 25
-_QUERIES = 300
+_QUERIES, _QUERIES_WITH_MODELS = 300, 40
 
 
 def _documents(sets: Sequence[QuestionSet], passages: int) -> list[str]:
@@ -31,17 +36,33 @@ def _documents(sets: Sequence[QuestionSet], passages: int) -> list[str]:
     return ["\n\n".join(dealt[start : start + _PASSAGES_PER_FILE]) for start in starts]
 
 
+def _random_vectors() -> AbstractContextManager[object]:
+    """Spare the passages a quarter of an hour of embedding. Queries go through the real model."""
+    from deskhand.models.local.encoder import Encoder
+
+    real, chance = Encoder.embed, np.random.default_rng(1)
+
+    async def embed(self: Encoder, texts: Sequence[str], *, query: bool = False) -> Any:
+        if query:
+            return await real(self, texts, query=True)
+        return chance.standard_normal((len(texts), 384), np.float32)
+
+    return patch.object(Encoder, "embed", embed)
+
+
 async def _seconds(work: Awaitable[object]) -> float:
     began = time.perf_counter()
     await work
     return time.perf_counter() - began
 
 
-async def print_scale(sets: Sequence[QuestionSet], passages: int, database_url: str) -> None:
+async def print_scale(
+    sets: Sequence[QuestionSet], passages: int, database_url: str, models: bool
+) -> None:
     queries = [query for each in sets for query, _ in each.questions]
-    queries = random.Random(1).choices(queries, k=_QUERIES)
-    with tempfile.TemporaryDirectory() as name:
-        lay_out(folder := Path(name), _documents(sets, passages), {})
+    queries = random.Random(1).choices(queries, k=_QUERIES_WITH_MODELS if models else _QUERIES)
+    with tempfile.TemporaryDirectory() as name, _random_vectors() if models else nullcontext():
+        lay_out(folder := Path(name), _documents(sets, passages), LOCAL_MODELS if models else {})
         async with Project.open(folder, env={"DESKHAND_DATABASE_URL": database_url}) as project:
             knowledge, began = project.knowledge, time.perf_counter()
             [whole] = await knowledge.sync()
