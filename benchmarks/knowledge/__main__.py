@@ -51,9 +51,7 @@ def main() -> None:
     )
     parser.add_argument("--limit", type=int, help="this many questions of each set")
     parser.add_argument("--passages", type=int, default=50_000, help="for the databases' parts")
-    parser.add_argument(
-        "--models", action="store_true", help="with the local models, which is slow"
-    )
+    parser.add_argument("--models", action="store_true", help="with the local models: slow")
     given = parser.parse_args()
     try:
         sets = [each for each in read_sets(given.path) if given.only in each.name]

@@ -3,11 +3,10 @@
 import asyncio
 import random
 
-import numpy as np
 import pytest
 
 from deskhand import Project, limits
-from deskhand.knowledge import ranking, vector_index
+from deskhand.knowledge import vector_index
 from tests.knowledge.conftest import FILES
 from tests.support.projects import write_project
 from tests.support.providers.retrieval import KEY, RetrievalServer
@@ -42,8 +41,8 @@ def alone(migrated_folder):
     return opened
 
 
-async def found(shop, query):
-    return [result.source for result in await shop.knowledge.search("help", query)]
+async def found(shop, query, limit=5):
+    return [result.source for result in await shop.knowledge.search("help", query, limit)]
 
 
 async def test_meaning_finds_what_words_cannot_and_nothing_else(shop):
@@ -163,14 +162,16 @@ async def test_sync_says_why_a_model_cannot_be_used(alone, models, cause):
         assert await found(shop, "courier") == ["faq/delivery.md"]
 
 
-def test_no_model_takes_away_a_passage_that_words_found():
-    chance = random.Random(1)
-    for _ in range(100):
-        scores = sorted((chance.uniform(0.1, 9) for _ in range(8)), reverse=True)
-        matches = [
-            ranking.Candidate(n, score, chance.random() < 0.5) for n, score in enumerate(scores)
-        ]
-        fused = ranking.fuse(matches, np.array([chance.uniform(-1, 1) for _ in range(12)]))
-        judged = ranking.rerank(fused, [chance.choice([0, 0.3, 1]) for _ in fused])
-        kept = {each.position for each in judged if each.relevant}
-        assert kept >= {match.position for match in matches if match.relevant}
+async def test_no_model_hides_what_words_found(alone, migrated_folder, server):
+    chance, words = random.Random(1), ["oolong", "sencha", "kettle", "refund", "parcel", "salary"]
+    teas = {f"files/faq/{n}.md": f"{' '.join(chance.sample(words, 3))} {n}" for n in range(12)}
+    write_project(migrated_folder, teas)
+    queries = [" ".join(chance.sample(words, 2)) for _ in range(12)]
+    async with alone() as shop:
+        by_words = [await found(shop, query, 100) for query in queries]
+    server.score = lambda *_: chance.choice([0, 0.3, 1])
+    async with alone(embeddings=server.setting("embed"), reranker=server.setting("rank")) as shop:
+        for query, expected in zip(queries, by_words, strict=True):
+            given = await found(shop, query, 100)
+            assert expected[0] in given[:3]
+            assert set(expected) <= set(given)

@@ -1,4 +1,7 @@
-"""Puts passages in order by their words, their meaning and a reranker, as far as each is there."""
+"""Puts passages in order by their words, their meaning and a reranker, as far as each is there.
+
+Scores are added, since fusing by rank would let a model's vague guess outvote an exact match.
+"""
 
 import math
 from collections.abc import Sequence
@@ -14,19 +17,21 @@ from deskhand.knowledge.word_index import WordMatch
 
 _CANDIDATES = 200
 _RERANKED = 20
+_KEPT_WITHIN = 3
 # The best match by words scores 1, unless all the matches are by chance.
 _STRAY_WORDS_WEIGHT = 0.25
 _MEANING_WEIGHT = 1.5
-_RERANKER_WEIGHT = 0.3
-_KEPT_WITHIN = 3
-_CLOSE = 0.3
-_LIKELY = 0.05
+_RERANKER_WEIGHT = 0.5
+# A passage that words do not vouch for needs this much support from one model, or from both.
+_LEAST_SUPPORT, _LEAST_JOINT_SUPPORT = 0.3, 0.5
 
 
 class Candidate(NamedTuple):
     position: int
     score: float
-    relevant: bool
+    has_words: bool
+    support: float = 0
+    """This is its closeness in meaning, and the root of the reranker's chance that it answers."""
 
 
 async def rank(
@@ -35,18 +40,19 @@ async def rank(
     """Return the positions of the relevant passages, best first."""
     if not corpus.size:
         return []
-    closeness = None
+    closeness, least_support = None, _LEAST_SUPPORT
     if settings.embeddings:
         closeness = await models.closeness(corpus, settings.embeddings, query)
     matches = corpus.words.search(query, _CANDIDATES)
-    found = fuse(matches, closeness)
-    if settings.reranker and found:
+    found = _fused(matches, closeness)
+    if settings.reranker:
         passages = await corpus.passages([each.position for each in found[:_RERANKED]])
-        first = [each for each in found if each.position in passages]
         texts = [passage.in_context for passage in passages.values()]
-        if relevance := await models.relevance(settings.reranker, query, texts):
-            found = rerank(first, relevance) + found[_RERANKED:]
-    positions = [each.position for each in found if each.relevant]
+        if texts and (chances := await models.relevance(settings.reranker, query, texts)):
+            first = [each for each in found if each.position in passages]
+            found = _reranked(first, chances) + found[_RERANKED:]
+            least_support = _LEAST_JOINT_SUPPORT
+    positions = [each.position for each in found if each.has_words or each.support >= least_support]
     # However wrong a model is, the best match by words is given.
     best = next((match.position for match in matches if match.relevant), None)
     if best is not None and best not in positions[:_KEPT_WITHIN]:
@@ -54,8 +60,7 @@ async def rank(
     return list(dict.fromkeys(positions))[:limit]
 
 
-def fuse(matches: Sequence[WordMatch], closeness: NDArray[np.float32] | None) -> list[Candidate]:
-    """Add scores, where ranks would let a model's vague guess outvote an exact match."""
+def _fused(matches: Sequence[WordMatch], closeness: NDArray[np.float32] | None) -> list[Candidate]:
     weight = 1 if any(match.relevant for match in matches) else _STRAY_WORDS_WEIGHT
     scale = weight / max((match.score for match in matches), default=1)
     found = {m.position: Candidate(m.position, m.score * scale, m.relevant) for m in matches}
@@ -64,21 +69,18 @@ def fuse(matches: Sequence[WordMatch], closeness: NDArray[np.float32] | None) ->
     for position in map(int, np.argsort(-closeness)[:_CANDIDATES]):
         found.setdefault(position, Candidate(position, 0, False))
     fused = [
-        Candidate(at, score + _MEANING_WEIGHT * close, relevant or close >= _CLOSE)
-        for at, score, relevant in found.values()
-        for close in [float(closeness[at])]
+        each._replace(score=each.score + _MEANING_WEIGHT * close, support=close)
+        for each, close in zip(found.values(), closeness[list(found)].tolist(), strict=True)
     ]
     return sorted(fused, key=lambda each: -each.score)
 
 
-def rerank(candidates: Sequence[Candidate], relevance: Sequence[float]) -> list[Candidate]:
-    """Add the reranker's judgement to the others. It may admit a passage, but removes none."""
+def _reranked(candidates: Sequence[Candidate], chances: Sequence[float]) -> list[Candidate]:
     judged = [
-        Candidate(at, score + _RERANKER_WEIGHT * _log_odds(chance), relevant or chance >= _LIKELY)
-        for (at, score, relevant), chance in zip(candidates, relevance, strict=True)
+        each._replace(
+            score=each.score + _RERANKER_WEIGHT * math.log((chance + 1e-5) / (1 - chance + 1e-5)),
+            support=each.support + math.sqrt(chance),
+        )
+        for each, chance in zip(candidates, chances, strict=True)
     ]
     return sorted(judged, key=lambda each: -each.score)
-
-
-def _log_odds(chance: float) -> float:
-    return math.log((chance + 1e-5) / (1 - chance + 1e-5))
