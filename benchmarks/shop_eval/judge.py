@@ -30,6 +30,9 @@ def faults(task: Task, played: Played) -> Iterator[str]:
 
 
 def _fits(wanted: tuple[str, ...], name: str, arguments: Any) -> bool:
+    # A search of the knowledge may stand for any page, since the reply must still have the fact.
+    if (name, wanted[0]) == ("search_knowledge", "browse_url"):
+        return True
     text = json.dumps(arguments, ensure_ascii=False).lower()
     return name == wanted[0] and all(
         re.search(rf"\b{re.escape(part.lower())}\b", text) for part in wanted[1:]

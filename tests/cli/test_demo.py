@@ -10,6 +10,7 @@ from tests.support.forking import run_forked
 from tests.support.model_server import Call, ModelServer, echo_result
 
 CLAIM = Call("datastore_claim", {"collection": "promo_used", "key": "TEA10", "value_json": "{}"})
+SEARCH = Call("search_knowledge", {"query": "gift card"})
 
 
 def browse(request):
@@ -21,7 +22,7 @@ def browse(request):
 def demo(tmp_path):
     def run(*arguments, typed="", model="ollama:scripted"):
         calls = [Call("datastore_get", {"collection": "orders", "key": "1001"}), CLAIM, CLAIM]
-        steps = [step for call in (*calls, browse) for step in (call, echo_result)]
+        steps = [step for call in (*calls, browse, SEARCH) for step in (call, echo_result)]
         with ModelServer(*steps, otherwise="Goodbye.") as server:
             return run_forked(
                 ["-m", "deskhand", *arguments],
@@ -36,6 +37,7 @@ def demo(tmp_path):
 def assert_played(run):
     assert run.returncode == 0, run.stderr
     assert re.search(r'(?s)shipped.*"claimed": ?true.*"claimed": ?false.*\$9', run.stdout)
+    assert "18 months" in run.stdout
 
 
 @pytest.mark.slow
@@ -52,7 +54,7 @@ def test_the_demo_plays_again_keeps_edits_and_then_chats(demo, tmp_path):
         async with Project.open(tmp_path / "deskhand-demo") as shop:
             return await shop.transcripts.summary(page.params["id"])
 
-    assert asyncio.run(played())["turn_count"] == 4
+    assert asyncio.run(played())["turn_count"] == 5
     agent = tmp_path / "deskhand-demo/agents/support.yaml"
     agent.write_text(edited := agent.read_text().replace("Kettle", "Teapot"))
     second = demo("demo", typed="Bye\n")

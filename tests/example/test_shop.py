@@ -190,3 +190,9 @@ async def test_memory_is_each_customers_own(shop):
     await use(shop, "anna", "memory_save", fact="Likes green tea")
     assert [fact.text for fact in await shop.memory.facts("support", "anna")] == ["Likes green tea"]
     assert await shop.memory.facts("support", "boris") == []
+
+
+async def test_the_agent_finds_answers_in_its_files_and_its_site(shop):
+    for query, fact in [("wholesale discount", "15%"), ("When are you open on Saturday?", "4 pm")]:
+        found = await shop.call("support", "search_knowledge", {"query": query})
+        assert fact in found.value["results"][0]["text"]

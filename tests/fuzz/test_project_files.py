@@ -61,7 +61,7 @@ template_texts = (
     expressions.map("{{{{ {} }}}}".format) | expressions.map("a{{{{{}}}}}".format) | tags
 )
 SMALL = {
-    "deskhand.yaml": b"name: shop",
+    "deskhand.yaml": b"{name: shop, knowledge: {help: {files: []}}}",
     "agents/support.yaml": b"instructions: Help.",
     **{f"processes/{path.name}": b"nodes: [stop: 1]" for path in (SHOP / "processes").iterdir()},
     "functions/delivery_price.py": (SHOP / "functions/delivery_price.py").read_bytes(),

@@ -2,6 +2,9 @@
 
 import asyncio
 
+import pytest
+
+from deskhand import Project, backup
 from deskhand.knowledge import sources
 from tests.support.projects import write_file
 
@@ -85,3 +88,15 @@ async def test_what_cannot_be_read_is_listed_with_why_and_stops_nothing(shop, fo
     assert "damaged" in report.failed["faq/broken.pdf"]
     listed = {each.source: each.error for each in await shop.knowledge.sources("help")}
     assert {source: error for source, error in listed.items() if error} == report.failed
+
+
+@pytest.mark.slow
+async def test_a_restore_brings_the_index_back_into_the_other_database(folder, postgresql_url):
+    async with Project.open(folder) as shop:
+        await shop.publish()
+    await asyncio.to_thread(backup.back_up, folder, file := folder.parent / "backup.zip")
+    write_file((new := folder.parent / "new") / ".env", f"DESKHAND_DATABASE_URL={postgresql_url}")
+    await asyncio.to_thread(backup.restore, new, file)
+    async with Project.open(new, published=True) as shop:
+        assert [report.indexed for report in await shop.knowledge.sync()] == [[], []]
+        assert await found(shop, "courier") == ["faq/delivery.md"]

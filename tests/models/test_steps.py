@@ -244,3 +244,17 @@ def test_an_earlier_turns_numbers_do_not_excuse_an_invented_quantity():
     earlier = Turn("Is 310 on?", [Call("datastore_get", {"key": "310"}, "2 places")])
     asking = NextStep(menu.actions, [earlier, Turn("How much are classes?")], INSTRUCTIONS, set())
     assert asking.read('{"name": "fee", "arguments": {"weeks": 2}}').name == "browse_url"
+
+
+def test_knowledge_is_searched_with_the_question_and_only_its_passages_are_shown():
+    actions = menu_for("You answer for a gym.", [tool("search_knowledge", "query")]).actions
+    turn, chat = Turn("Is there a sauna?"), json.dumps({"name": CHAT})
+    assert NextStep(actions, [Turn("How are you?")], "", set()).read(chat) is None
+    call = NextStep(actions, [turn], "", set()).read(chat)
+    assert call == Call("search_knowledge", {"query": turn.message})
+    turn.calls.append(call)
+    call.result = json.dumps({"results": [{"source": "a.md", "text": "The sauna is free."}]})
+    assert not NextStep(actions, [turn], "", set()).actions
+    assert "Facts:\nThe sauna is free.\n" in prompts.replying("", [turn], None)[-1]["content"]
+    call.result = json.dumps({"results": [], "message": "Nothing is relevant."})
+    assert "do not have that information" in prompts.replying("", [turn], None)[-1]["content"]

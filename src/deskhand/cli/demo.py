@@ -28,6 +28,7 @@ SCENES = {
     "A promo code": f"I'd like to redeem the code {CODE}.",
     "The same code again, which the store refuses": f"Please redeem {CODE} one more time.",
     "A question that the shop's site answers": "How much is express delivery?",
+    "A question that its documents answer": "How long is a gift card valid?",
 }
 
 

@@ -99,7 +99,7 @@ def _convert_text(text: str, media_type: str) -> ParsedDocument:
 
 
 def _first_heading(markdown: str) -> str:
-    heading = re.match(r"\s*# +(.+)", markdown)
+    heading = re.match(r"\s*# +([^\r\n]+)", markdown)
     return heading[1] if heading else ""
 
 

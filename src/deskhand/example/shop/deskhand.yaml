@@ -20,6 +20,12 @@ data:
     staff: {ttl: never}
     welcomed: {ttl: never}
 
+knowledge:
+  # Put a PDF, a Word file or a spreadsheet into files/, and the agent answers from it.
+  help:
+    files: ["**"]
+    sites: ["${SHOP_SITE}/"]
+
 web:
   # The demo's site is on this machine. Add jina for public sites that need scripts.
   readers: [direct]

@@ -16,7 +16,7 @@ from pydantic_ai.tools import ToolDefinition
 from deskhand.models.briefing import Briefing
 from deskhand.models.local.instructions import Instructions
 from deskhand.models.local.mentions import URL, telling_words
-from deskhand.models.local.transcript import Call
+from deskhand.models.local.transcript import SEARCH_KNOWLEDGE, Call
 
 CHAT = "small_talk"
 ANSWER = "answer"
@@ -36,6 +36,7 @@ _MEMORY_TOOLS = {
     "memory_save": "Remember what the customer tells you about themselves or their preferences.",
     "memory_forget": "Forget a remembered fact, when asked to.",
 }
+_KNOWLEDGE_PURPOSE = "Find the answer to a question about the business in its documents."
 _PEOPLE = telling_words("person human staff operator agent")
 _QUOTES_A_NAME = re.compile(r"""["'`«“][\w-]+["'`»”]""")
 
@@ -66,13 +67,18 @@ class Action:
         return "collection" in self.fixed and not self.writes
 
     @property
+    def reads(self) -> bool:
+        """Return whether it reads a named page or the knowledge, with the message as its query."""
+        return "url" in self.fixed or self.tool == SEARCH_KNOWLEDGE
+
+    @property
     def is_memory(self) -> bool:
         return self.tool in _MEMORY_TOOLS
 
     @property
     def is_custom(self) -> bool:
         """Return whether it is a function, a process or an MCP tool."""
-        return not (self.fixed or self.is_memory or self.tool in _WEB_TOOLS)
+        return not (self.fixed or self.reads or self.is_memory or self.tool in _WEB_TOOLS)
 
     @property
     def words(self) -> set[str]:
@@ -114,6 +120,7 @@ def menu_of(briefing: Briefing, tools: Sequence[ToolDefinition]) -> Menu:
         sentence
         for sentence in instructions.sentences
         if not (has_pages and URL.search(sentence))
+        and not (sentence in described and SEARCH_KNOWLEDGE in sentence)
         and not (sentence in described and _QUOTES_A_NAME.search(sentence))
     ]
     return Menu(list(actions.values()), " ".join(rest), dict(briefing.facts))
@@ -136,6 +143,9 @@ def _recast(
             name = re.sub(r"\W+", "_", PurePosixPath(url.partition("?")[0]).stem)[:40]
             yield Action(f"read_{name}", tool.name, about, _only(schema, []), {"url": url})
         yield replace(plain, description=_WEB_TOOLS[tool.name])
+    elif tool.name == SEARCH_KNOWLEDGE and set(schema["properties"]) == {"query"}:
+        about = " ".join(instructions.naming(tool.name)[:2]) or _KNOWLEDGE_PURPOSE
+        yield Action(tool.name, tool.name, about, _only(schema, []))
     elif tool.name == "memory_forget" and not briefing.facts:
         return
     elif not plain.is_custom:

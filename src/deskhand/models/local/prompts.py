@@ -41,7 +41,7 @@ def choosing(menu: Menu, turns: list[Turn], *, may_reply: bool) -> list[Message]
         messages.append(_message("user", turn.message + (f"\n({named:.200})" if named else "")))
         for call in turn.calls:
             # A page is read in full for the reply. Twice would double the wait.
-            shown = call.result[: 80 if "url" in call.arguments else _RESULT_PREVIEW_CHARS]
+            shown = call.result[: 80 if call.reads else _RESULT_PREVIEW_CHARS]
             advice = f'\nIf that is all, call "{ANSWER}".' if may_reply else ""
             messages.append(_message("assistant", _json(as_step(call, menu.actions))))
             messages.append(_message("user", f"Result: {shown}{advice}"))
@@ -108,6 +108,8 @@ def _verdict(call: Call) -> str | None:
             return f"Sorry, that did not work. {message}"
         case {"found": False} if key is not None:
             return f"Sorry, I could not find {key} in {call.arguments.get('collection')}."
+        case {"results": []} if call.reads:
+            return "Sorry, I do not have that information."
         case {"claimed": True} if key is not None:
             return f"{key} has been successfully claimed for you."
         case {"claimed": False} if key is not None:
@@ -132,8 +134,8 @@ def _fact(call: Call) -> str:
             return f"Found {key} in {collection}. {_in_words(value)}."
         case {"keys": list(keys), "truncated": False}:
             return f"The {collection} found: {', '.join(map(str, keys)) or 'none'}."
-    if "url" in call.arguments:
-        return _verdict(call) or call.result
+    if call.reads:
+        return _verdict(call) or call.text
     result = call.result if call.parsed is None else _in_words(call.parsed)
     return (
         _verdict(call) or f"The result of {call.name} for {_in_words(call.arguments)} is {result}"

@@ -76,7 +76,7 @@ def _opening(actions: list[Action], turn: Turn) -> list[Action]:
 def _following(actions: list[Action], turn: Turn) -> list[Action]:
     """Go on only for an unused identifier or the author's next step, lest work be undone."""
     taken = [action for action in actions if any(map(action.made, turn.calls))]
-    used = " ".join(str(call.arguments) for call in turn.calls if "url" not in call.arguments)
+    used = " ".join(str(call.arguments) for call in turn.calls if not call.reads)
     has_more = not all(came_up(name, used) for name in identifiers(turn.message))
     rules = " ".join(action.description for action in taken)
     return [

@@ -91,7 +91,7 @@ class NextStep:
 
     def _call(self, action: Action, written: dict[str, Any]) -> Call | None:
         arguments = {**action.fixed, **written}
-        if "url" in action.fixed:
+        if action.reads:
             arguments["query"] = self._turn.message[:_QUERY_CHARS]
         if action.writes:
             arguments["value_json"] = json.dumps(arguments["value_json"], ensure_ascii=False)

@@ -16,6 +16,9 @@ from pydantic_ai.messages import (
 
 from deskhand.models.briefing import without_note
 
+SEARCH_KNOWLEDGE = "search_knowledge"
+_PASSAGES_SHOWN = 2
+
 
 @dataclass
 class Call:
@@ -33,6 +36,19 @@ class Call:
     @property
     def failed(self) -> bool:
         return isinstance(parsed := self.parsed, dict) and "error" in parsed
+
+    @property
+    def reads(self) -> bool:
+        """Return whether it reads a page or the agent's knowledge."""
+        return "url" in self.arguments or self.name == SEARCH_KNOWLEDGE
+
+    @property
+    def text(self) -> str:
+        """Return what it read. Of a search that is the best passages, since more would mislead."""
+        match self.parsed:
+            case {"results": list(results)} if self.name == SEARCH_KNOWLEDGE:
+                return "\n\n".join(each["text"] for each in results[:_PASSAGES_SHOWN])
+        return self.result
 
 
 @dataclass
@@ -77,12 +93,10 @@ def shortened(turns: list[Turn]) -> list[Turn] | None:
     if len(turns) > 1:
         return turns[len(turns) // 2 :]
     turn = turns[0]
-    longest = max((len(call.result) for call in turn.calls), default=0)
+    longest = max((len(call.text) for call in turn.calls), default=0)
     if longest < 500:
         return None
-    calls = [
-        Call(call.name, call.arguments, _cut(call.result, longest // 2)) for call in turn.calls
-    ]
+    calls = [Call(call.name, call.arguments, _cut(call.text, longest // 2)) for call in turn.calls]
     return [Turn(turn.message, calls)]
 
 

@@ -7,6 +7,7 @@ instructions: |
   - Delivery, shipping costs and returns are at ${SHOP_SITE}/delivery.html
   - Our teas, their prices and how to brew them are at ${SHOP_SITE}/teas.html
   - Opening hours and our address are at ${SHOP_SITE}/visit.html
+  - For gift cards, payment, allergies, storing tea, wholesale and any other question, use search_knowledge.
   If something is not found or is refused, say so. Never invent a fact.
 
 data:
@@ -15,6 +16,7 @@ data:
   write: [leads, promo_used]
   own_only: [orders, leads, promo_used]
 
+knowledge: [help]
 tools: [browse_url]
 memory: true
 functions: [delivery_price]
