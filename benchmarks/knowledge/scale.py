@@ -18,7 +18,7 @@ from deskhand import Project
 from deskhand.knowledge.splitting import split_document
 
 _PASSAGES_PER_FILE = 25
-_QUERIES, _QUERIES_WITH_MODELS = 300, 40
+_QUERIES, _QUERIES_WITH_MODELS = 300, 30
 
 
 def _documents(sets: Sequence[QuestionSet], passages: int) -> list[str]:
@@ -71,9 +71,11 @@ async def print_scale(
                 f"  Indexing {whole.passages:,} passages in {whole.documents:,} files: {took:.1f} s"
             )
             print(f"  The first search: {await _seconds(knowledge.search('all', 'tea')):.1f} s")
+            used = time.process_time()
             times = [1000 * await _seconds(knowledge.search("all", query)) for query in queries]
             print(
                 f"  Search: median {median(times):.1f} ms, p95 {quantiles(times, n=20)[-1]:.1f} ms"
+                f", {1000 * (time.process_time() - used) / len(times):.0f} ms of CPU"
             )
             with (folder / "files/0.md").open("a") as file:
                 file.write("\n\nOne more sentence.")

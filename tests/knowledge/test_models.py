@@ -6,6 +6,7 @@ import random
 import pytest
 
 from deskhand import Project, limits
+from deskhand.errors import InvalidProject
 from deskhand.knowledge import vector_index
 from tests.knowledge.conftest import FILES
 from tests.support.projects import write_project
@@ -160,6 +161,20 @@ async def test_sync_says_why_a_model_cannot_be_used(alone, models, cause):
         (report,) = await shop.knowledge.sync()
         assert cause in report.model_problems["embeddings"]
         assert await found(shop, "courier") == ["faq/delivery.md"]
+
+
+@pytest.mark.parametrize(
+    ("models", "advice"),
+    [
+        ({"embeddings": "text-embedding-3-small"}, "embeddings: Write local"),
+        ({"embeddings": "opnai:text-embedding-3-small"}, "Did you mean 'openai'"),
+        ({"reranker": "cohere:rerank-v3.5"}, "reranker: Write local"),
+    ],
+)
+async def test_a_misspelt_model_is_refused_with_the_project(alone, models, advice):
+    with pytest.raises(InvalidProject, match=advice):
+        async with alone(**models):
+            pass
 
 
 async def test_no_model_hides_what_words_found(alone, migrated_folder, server):

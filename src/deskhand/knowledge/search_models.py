@@ -51,10 +51,12 @@ class _Health:
         """Keep a failure from the caller. One that lasts is logged once."""
         try:
             yield
-        except DeskhandError as error:
-            if error.message != self.problem:
-                log.warning("Searches go on without '%s'. %s", role, error.message)
-            self.problem = error.message
+        except Exception as error:
+            foreseen = isinstance(error, DeskhandError)
+            problem = str(error) if foreseen else f"It failed with {type(error).__name__}."
+            if problem != self.problem:
+                log.warning("Searches go on without '%s'. %s", role, problem, exc_info=not foreseen)
+            self.problem = problem
 
 
 @dataclass

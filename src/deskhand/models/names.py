@@ -16,6 +16,7 @@ PROVIDERS = frozenset(
     stav together vercel vllm xai zai
     """.split()  # noqa: SIM905
 )
+_ONLY_EMBEDDINGS = ("sentence-transformers", "voyageai")
 
 # What `auto` takes for each key, first match first. These providers are always installed.
 MODEL_FOR_KEY = {
@@ -32,6 +33,18 @@ _PROVIDER_OF_FAMILY = {"claude": "anthropic", "gpt": "openai", "gemini": "google
 
 def is_local(name: str) -> bool:
     return name.partition(":")[0] == LOCAL
+
+
+def search_model_mistake(name: str, role: str) -> str | None:
+    """Say what is wrong with the name given for `embeddings` or `reranker`, if anything."""
+    provider, _, model = name.strip().partition(":")
+    if provider == LOCAL:
+        return None
+    if role == "reranker":
+        return "Write local, local:SOURCE, or a server's {name, base_url, api_key}."
+    if not model.strip():
+        return "Write local, local:SOURCE, provider:name, or a server's {name, base_url, api_key}."
+    return None if provider in _ONLY_EMBEDDINGS else mistake_in(name)
 
 
 def mistake_in(name: str) -> str | None:

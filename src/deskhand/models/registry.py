@@ -16,7 +16,14 @@ from deskhand.config.models import ModelServer, ModelSetting, RequestSettings
 from deskhand.errors import InvalidProject, ModelUnavailable
 from deskhand.models.local.threads import in_background
 from deskhand.models.local.weights import Weights
-from deskhand.models.names import AUTO, LOCAL, MODEL_FOR_KEY, is_local, mistake_in
+from deskhand.models.names import (
+    AUTO,
+    LOCAL,
+    MODEL_FOR_KEY,
+    is_local,
+    mistake_in,
+    search_model_mistake,
+)
 from deskhand.models.retrieval import (
     LOCAL_EMBEDDER,
     LOCAL_RERANKER,
@@ -177,8 +184,8 @@ class Models:
             parts = self._parts(setting)
             client = await self._open.enter_async_context(httpx2.AsyncClient())
             return RemoteReranker(client, *parts)
-        if not is_local(name := self._fill(setting)):
-            raise ModelUnavailable("A reranker is local, local:SOURCE or {name, base_url}.")
+        if mistake := search_model_mistake(name := self._fill(setting), "reranker"):
+            raise ModelUnavailable(mistake)
         return await self._encoder(name, reranker=True)
 
     async def _encoder(self, name: str, *, reranker: bool) -> Encoder:

@@ -17,7 +17,7 @@ from deskhand.config.reading import Reading
 from deskhand.config.settings import ProjectSettings
 from deskhand.config.web import EXTRACT
 from deskhand.errors import Problem, suggestion
-from deskhand.models import mistake_in
+from deskhand.models import mistake_in, search_model_mistake
 from deskhand.project.settings import settings_type
 
 _NAMING_NODES = ("agent", "function", "process", "knowledge")
@@ -134,6 +134,12 @@ def _model_mistakes(document: Document) -> Iterator[Problem]:
     for place, name in [*texts_at(document, "model"), *summarizers]:
         if not VARIABLE.search(name) and (mistake := mistake_in(name)):
             yield document.problem(place, f"model: {mistake}")
+    knowledge = document.at("knowledge")
+    for key in knowledge if isinstance(knowledge, dict) else ():
+        for role in ("embeddings", "reranker"):
+            for place, name in texts_at(document, "knowledge", key, role):
+                if not VARIABLE.search(name) and (mistake := search_model_mistake(name, role)):
+                    yield document.problem(place, f"{role}: {mistake}")
 
 
 def _own_only_typos(document: Document) -> Iterator[Problem]:
