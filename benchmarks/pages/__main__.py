@@ -13,6 +13,8 @@ from deskhand.documents.html import html_to_markdown
 
 Extractor = Callable[[str, str], str]
 
+_TRAINING_FILE = "dev.jsonl.xz"
+
 
 def trafilatura(html: str, url: str) -> str:
     extract = import_module("trafilatura").extract
@@ -46,31 +48,36 @@ def compare(title: str, pages: list[Page], extractors: dict[str, Extractor]) -> 
     print(f"{'CPU ms a page':20}" + "".join(f"{ms:16.1f}" for ms in times), flush=True)
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("path", type=Path, help="the labelled pages, as .jsonl.xz")
-    path = parser.parse_args().path
-    if not path.is_file():
-        parser.error(f"{path} is not a file. docs/extraction.md describes the data.")
+def measure(path: Path, peers: dict[str, Extractor]) -> None:
     pages = read_pages(path)
     ours: dict[str, Extractor] = {"deskhand": html_to_markdown}
-    peers = {p.__name__: p for p in (trafilatura, rs_trafilatura) if find_spec(p.__name__)}
     everyone = {**ours, **peers}
     for extract in everyone.values():
         extract("<p>Imports and first-use work are not timed.", "https://example.com/")
+    if path.name != _TRAINING_FILE:
+        compare(f"F1 on {path.name}, which the forest has not seen", pages, everyone)
+        return
     held_out = [page for page in pages if page.is_held_out]
     for title, part, extractors in (
         ("held-out third", held_out, everyone),
         ("held-out third, without class and id", map(without_names, held_out), ours),
         ("held-out third, in Cyrillic letters", map(in_cyrillic, held_out), ours),
-        (
-            "tuning part, which the forest has seen",
-            (p for p in pages if not p.is_held_out),
-            everyone,
-        ),
+        ("tuning part, which the forest has seen", (p for p in pages if not p.is_held_out), ours),
     ):
         if chosen := list(part):
             compare(f"F1 on the {title}", chosen, extractors)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("path", type=Path, help="labelled pages as .jsonl.xz, or a folder of those")
+    path = parser.parse_args().path
+    files = [path] if path.is_file() else sorted(path.glob("*.jsonl.xz"))
+    if not files:
+        parser.error(f"{path} holds no labelled pages. docs/extraction.md describes the data.")
+    peers = {p.__name__: p for p in (trafilatura, rs_trafilatura) if find_spec(p.__name__)}
+    for file in files:
+        measure(file, peers)
 
 
 if __name__ == "__main__":

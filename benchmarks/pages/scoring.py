@@ -26,6 +26,10 @@ _NOT_TEXT = {
     re.compile(r"\\(?=[_.])"): "",
     re.compile(r"(?m)^[ \t>#*_+-]*\d{1,3}[.)](?=\s)"): "",
 }
+_LANDMARKS = re.compile(
+    r"<(/?)(?:main|article|section|aside|nav|header|footer|figure|figcaption)(?=[\s>])", re.I
+)
+_MEANINGS = re.compile(r"\s(?:role|itemprop|property)=")
 _LATIN, _CYRILLIC = "abcdefghijklmnopqrstuvwxyz", "абцдефгхижклмнопярстувшчыз"
 _TO_CYRILLIC = str.maketrans(_LATIN + _LATIN.upper(), _CYRILLIC + _CYRILLIC.upper())
 
@@ -75,14 +79,17 @@ def without_names(page: Page) -> Page:
     return replace(page, html=document.html or "")
 
 
+def without_landmarks(page: Page) -> Page:
+    """The page as it would have been written before HTML had tags and roles for its parts."""
+    return replace(page, html=_MEANINGS.sub(" data-unread=", _LANDMARKS.sub(r"<\1div", page.html)))
+
+
 def in_cyrillic(page: Page) -> Page:
     """The page with no English word left in its text."""
     document = LexborHTMLParser(page.html)
     for node in list(document.root.traverse(include_text=True)) if document.root else ():
         if node.tag == "-text" and node.parent and node.parent.tag not in ("script", "style"):
             node.replace_with((node.text_content or "").translate(_TO_CYRILLIC))
-    for meta in document.css("meta[name=description i], meta[property='og:description']"):
-        meta.attrs["content"] = (meta.attributes.get("content") or "").translate(_TO_CYRILLIC)
     return replace(page, html=document.html or "", text=page.text.translate(_TO_CYRILLIC))
 
 

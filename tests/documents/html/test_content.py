@@ -76,6 +76,76 @@ def test_a_thread_keeps_its_short_replies():
     assert convert(f"<h1>Какой чай?</h1>{posts}").count("Спасибо") == 4
 
 
+NEWS = [
+    f"Сообщение {n}: в городе открыли новый мост, и движение по нему начнётся уже в понедельник, "
+    "сразу после того, как комиссия закончит проверку опор."
+    for n in range(3)
+]
+TEASERS = [f"<a href=/n{n}>Анонс {n}: что ещё случилось сегодня в мире</a>" for n in range(30)]
+
+
+@pytest.mark.parametrize("cell", ["td", "th"])
+def test_a_page_laid_out_with_tables_gives_its_article_once(cell):
+    menu = "".join(f"<tr><td><a href=/m{n}>Раздел {n}</a>" for n in range(20))
+    teasers = "".join(f"<tr><td>12:{n:02}<td>{link}" for n, link in enumerate(TEASERS))
+    markdown = html_to_markdown(
+        "<title>В городе открыли новый мост - Вести</title>"
+        f"<table><tr><{cell} colspan=3><a href=/>Вести</a><tr><td><table>{menu}</table>"
+        "<td><table><tr><td colspan=3><b>В городе открыли новый мост</b>"
+        f"<tr><td colspan=3>{'<br><br>'.join(NEWS)}</table><td><table>{teasers}</table></table>",
+        URL,
+    )
+    assert markdown == "\n\n".join(["**В городе открыли новый мост**", *NEWS])
+
+
+@pytest.mark.parametrize("head", ["td", "th"])
+def test_a_price_table_inside_a_layout_table_stays_a_table(head):
+    rows = "".join(f"<tr><td>Чай {n}<td>{n}00" for n in range(1, 6))
+    prices = f"<table><tr><{head}>Сорт<{head}>Цена{rows}</table>"
+    page = f"<table><tr><td>{MENU}<td><h1>Цены</h1>{PROSE}{prices}</table>"
+    markdown = html_to_markdown(page, URL)
+    assert markdown.startswith("# Цены\n\nАбзац 0")
+    assert "| Сорт | Цена |\n| --- | --- |\n| Чай 1 | 100 |" in markdown
+
+
+@pytest.mark.parametrize(
+    "paragraphs",
+    [
+        NEWS,
+        [
+            f"第{n}条消息是本市的新大桥已经建成。检查结束以后就会在下星期一正式通车。"
+            for n in range(4)
+        ],
+    ],
+    ids=["Russian", "Chinese"],
+)
+def test_a_short_article_is_told_from_the_teasers_that_outweigh_it(paragraphs):
+    text = "".join(f"<p>{paragraph}" for paragraph in paragraphs)
+    cards = "".join(f"<div><h3>{link}</h3><div>Вчера, 12:00</div></div>" for link in TEASERS)
+    markdown = convert(f"<div><h1>Мост</h1><div>{text}</div></div><div>{cards}</div>")
+    assert markdown == "\n\n".join(["# Мост", *paragraphs])
+
+
+@pytest.mark.parametrize("item", ["<div>{} 12:00</div>", "<div><h3>{}</h3><p>Вчера</div>"])
+@pytest.mark.parametrize(
+    "page", ["<h1>Новости</h1>{}<div>{}</div>", "<main><div><h1>Новости</h1>{}</div><div>{}</div>"]
+)
+def test_a_listing_without_prices_keeps_its_items_after_an_introduction(page, item):
+    text = "".join(f"<p>{paragraph}" for paragraph in NEWS)
+    markdown = convert(page.format(text, "".join(map(item.format, TEASERS))))
+    assert markdown.count("Анонс") == len(TEASERS)
+
+
+def test_a_menu_of_headlines_to_jump_to_is_left_out_but_a_choice_of_sizes_is_not():
+    options = "".join(f"<option>Анонс {n}: что ещё случилось сегодня в мире" for n in range(20))
+    markdown = convert(
+        f"<div><h1>Чай</h1><p>Вес <select><option>50 г<option>100 г</select>{PROSE}</div>"
+        f"<form><select>{options}</select></form>"
+    )
+    assert "50 г / 100 г" in markdown
+    assert "Анонс" not in markdown
+
+
 PIECES = ["<div>", "</div>", "<p>", "<ul><li>", "<a href=/>", "</a>", "<nav>", "</nav>", "<h1>"]
 PIECES += ["</h1>", "<table><td>", "<b>", "<br>", "<img>", " ", "$5", "Some words here. " * 25]
 

@@ -42,6 +42,7 @@ def convert(html):
         ("<img src=/t.png alt=Tea><img src=/pixel.gif>", "![Tea](https://shop.test/t.png)"),
         ("Size<select><option>S<option>M</select>", "Size S / M"),
         ("<table><tr><td><h1>Tea</h1><p>Green<td>Sale</table>", "# Tea\n\nGreen\n\nSale"),
+        ("<table><tr><td><td>Tea<tr><td><img src=a.gif><td>Green</table>", "Tea\n\nGreen"),
     ],
 )
 def test_meaning_survives(html, markdown):

@@ -1,3 +1,5 @@
+import gc
+
 import pytest
 
 from deskhand.documents.html import html_to_markdown, read_html
@@ -112,3 +114,4 @@ def test_spans_cannot_blow_a_table_up():
 def test_too_many_elements_are_refused():
     with pytest.raises(ContentTooLarge, match="HTML elements"):
         html_to_markdown("<p>" * (PAGE_ELEMENTS + 1), URL)
+    assert gc.isenabled()

@@ -19,7 +19,7 @@ _MISNAMED_PROSE_CHARS = 2000
 _MOST_JUDGED_BLOCKS = 5000
 _KIN_WEIGHT = 0.3
 # Under 1, because a reader loses more by a missing line than by a needless one.
-_STRICTNESS = 0.9
+_STRICTNESS = 0.95
 _PICTURES_KEPT_SHARE = 0.7
 _BUTTON_CHARS = 25
 
@@ -78,37 +78,37 @@ def _best_selection(blocks: list[PagePart], chances: list[float]) -> set[PagePar
 def _prune(layout: Layout, kept: set[PagePart]) -> Element:
     """Cut the page's tree down in place to those blocks and the pictures among them."""
     before = [0, *accumulate([block.chars * (block in kept) for block in layout.blocks])]
-
-    def prune(part: PagePart) -> None:
-        share = (before[part.end] - before[part.start]) / (part.chars or 1)
-        parts = iter(part.children)
-        current: PagePart | None = None
-        children: list[Element | str] = []
-        for child in part.element.children:
-            if isinstance(child, str) or not is_block(child):
-                has_text = child.strip() if isinstance(child, str) else child.chars
-                if has_text and not (current and current.is_loose):
-                    current = next(parts)
-                is_kept = current in kept if current and current.is_loose else None
-            elif child.chars:
-                current = next(parts)
-                is_kept = before[current.end] > before[current.start]
-                if is_kept and current.children:
-                    prune(current)
-            else:
-                is_kept = False if marks_of(child, part.marks) & FURNITURE else None
-            if is_kept or (is_kept is None and share > _PICTURES_KEPT_SHARE):
-                children.append(child)
-            else:
-                children.append(" " if isinstance(child, str) else child.placeholder())
-        part.element.children = children
-        part.element.measure()
-
     if layout.blocks and not kept:
         return Element("body")
     if layout.root.children:
-        prune(layout.root)
+        _prune_part(layout.root, kept, before)
     return layout.body
+
+
+def _prune_part(part: PagePart, kept: set[PagePart], before: list[int]) -> None:
+    share = (before[part.end] - before[part.start]) / (part.chars or 1)
+    parts = iter(part.children)
+    current: PagePart | None = None
+    children: list[Element | str] = []
+    for child in part.element.children:
+        if isinstance(child, str) or not is_block(child):
+            has_text = child.strip() if isinstance(child, str) else child.chars
+            if has_text and not (current and current.is_loose):
+                current = next(parts)
+            is_kept = current in kept if current and current.is_loose else None
+        elif child.chars:
+            current = next(parts)
+            is_kept = before[current.end] > before[current.start]
+            if is_kept and current.children:
+                _prune_part(current, kept, before)
+        else:
+            is_kept = False if marks_of(child, part.marks) & FURNITURE else None
+        if is_kept or (is_kept is None and share > _PICTURES_KEPT_SHARE):
+            children.append(child)
+        else:
+            children.append(" " if isinstance(child, str) else child.placeholder())
+    part.element.children = children
+    part.element.measure()
 
 
 def _is_control(element: Element) -> bool:

@@ -1,5 +1,6 @@
 """Finds what is kept whatever the forest says, because a reader cannot do without it."""
 
+from bisect import bisect_left, bisect_right
 from itertools import accumulate, pairwise
 
 from deskhand.documents.html.layout import FURNITURE, Layout
@@ -8,12 +9,14 @@ from deskhand.documents.html.outline import FEWEST_CARDS, PagePart
 from deskhand.documents.html.tree import HEADINGS, words
 
 _SHORT_PAGE_CHARS = 1500
+_REACH_LINK_CHARS = 100
 _LINE_CHARS = 120
 _REPLY_CHARS = 80
 _OFFER_CHARS = 400
 _NAMED_OFFERS = 5
 _CARD_CHARS = 600
 _INTRODUCTION_CHARS = 1000
+_SHORTEST_ARTICLE_CHARS = 250
 _KEPT_CARDS_SHARE = 0.4
 _STRUCTURED = words("dl pre table")
 _NOT_TEXT = FURNITURE | Mark.CONTROL | Mark.NAMED_APPEAL | Mark.NAMED_CREDIT | Mark.NAMED_UNSEEN
@@ -26,6 +29,7 @@ def with_essentials(layout: Layout, chosen: set[PagePart]) -> set[PagePart]:
         _offer,
         _specifications,
         _items,
+        _rows_of_links,
         _gaps,
         _short_replies,
         _title,
@@ -40,9 +44,25 @@ def _title(layout: Layout, kept: set[PagePart]) -> list[PagePart]:
 
 
 def _short_page(layout: Layout, kept: set[PagePart]) -> list[PagePart]:
-    """Keep all the plain text, when there is little of it."""
+    """Keep the plain text when there is little of it, as far as the lists of links around it."""
     plain = [block for block in layout.blocks if _is_plain(block)]
-    return plain if sum([block.chars for block in plain]) <= _SHORT_PAGE_CHARS else []
+    if sum([block.chars for block in plain]) > _SHORT_PAGE_CHARS:
+        return []
+    return _within_reach(layout, kept, [block for block in plain if not _is_in_teaser(block)])
+
+
+def _within_reach(layout: Layout, kept: set[PagePart], blocks: list[PagePart]) -> list[PagePart]:
+    """Return the blocks that no long run of links parts from the kept text."""
+    if not kept or not blocks:
+        return blocks
+    links = layout.links_before
+    edges = sorted([links[edge] for block in kept for edge in (block.start, block.end)])
+    return [
+        block
+        for block in blocks
+        if bisect_left(edges, links[block.start] - _REACH_LINK_CHARS)
+        < bisect_right(edges, links[block.end] + _REACH_LINK_CHARS)
+    ]
 
 
 def _offer(layout: Layout, kept: set[PagePart]) -> list[PagePart]:
@@ -89,18 +109,47 @@ def _items(layout: Layout, kept: set[PagePart]) -> list[PagePart]:
     top = layout.title.end if layout.title else 0
     found = []
     for part in layout.parts:
+        if len(part.children) < FEWEST_CARDS:
+            continue
         cards = [c for c in part.children if c.card is c and c.link_chars and c.chars < _CARD_CHARS]
         if len(cards) < FEWEST_CARDS or part.marks & FURNITURE:
             continue
         chars = sum([card.chars for card in cards])
         chosen = sum([before[card.end] - before[card.start] for card in cards])
-        leads = part.end > top and before[cards[0].start] - before[top] < _INTRODUCTION_CHARS
+        introduction = before[cards[0].start] - before[top]
+        leads = part.end > top and introduction < _INTRODUCTION_CHARS
         are_goods = layout.offer is None and 2 * sum([c.prices > 0 for c in cards]) > len(cards)
         is_the_page = chars > before[-1] - chosen and cards[0].link_share < 1
+        # After a text of some length, cards that stand apart from it are teasers.
+        is_the_page &= introduction < _SHORTEST_ARTICLE_CHARS or _is_under_title(layout, part)
         if chosen > _KEPT_CARDS_SHARE * chars or (leads and (are_goods or is_the_page)):
             for card in cards:
                 found += _gist(layout.blocks[card.start : card.end])
     return found
+
+
+def _rows_of_links(layout: Layout, kept: set[PagePart]) -> list[PagePart]:
+    """Keep a listing of one line for each item, if it follows the title and is most of the page."""
+    if layout.title is None:
+        return []
+    chars, top = sum([block.chars for block in kept]), layout.title.end
+    if chars > _INTRODUCTION_CHARS:
+        return []
+    links = layout.links_before
+    return [
+        row
+        for part in layout.parts
+        if part.link_chars > chars and part.start >= top and links[part.start] == links[top]
+        if len(part.children) >= FEWEST_CARDS and _is_under_title(layout, part)
+        for row in part.children
+        if not row.children and row.link_chars and not row.marks & FURNITURE
+    ]
+
+
+def _is_under_title(layout: Layout, part: PagePart) -> bool:
+    if layout.title is None or part.marks & Mark.MAIN:
+        return True
+    return layout.title.outer in (part, part.outer, part.outer.outer)
 
 
 def _gist(card: list[PagePart]) -> list[PagePart]:
@@ -116,6 +165,8 @@ def _gaps(layout: Layout, kept: set[PagePart]) -> list[PagePart]:
     """Keep the short paragraphs and lists of a text whose long ones are kept."""
     found = []
     for part in layout.parts:
+        if not part.children:
+            continue
         blocks = [child for child in part.children if not child.children]
         if 2 * sum([block.chars for block in blocks if block in kept]) > part.chars:
             found += [b for b in blocks if b.element.tag != "div" and _is_plain(b)]
@@ -157,6 +208,10 @@ def _headings(layout: Layout, kept: set[PagePart]) -> list[PagePart]:
 
 def _is_plain(block: PagePart) -> bool:
     return not block.marks & _NOT_TEXT and block.link_share < 0.5
+
+
+def _is_in_teaser(block: PagePart) -> bool:
+    return block.card is not None and block.card.link_share > 0.5
 
 
 def _is_reply(block: PagePart) -> bool:

@@ -1,22 +1,23 @@
 """Evaluate boosted decision trees quickly in plain Python.
 
 One large integer has a bit for every leaf of every tree. Each feature's value clears the leaves
-that it rules out, and when all have done so, one leaf of each tree is left.
+that it rules out, and when all have done so, one leaf of each tree is left. Their values are
+added up one binary digit at a time, by counting the leaves that are left and have that digit.
 """
 
 import json
 import math
-import struct
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 from importlib.resources import files
 from itertools import repeat
-from operator import and_, getitem
+from operator import add, and_, mul
 from typing import TypeAlias
 
-MOST_LEAVES = 16
+LEAF_STEP = 1 / 64
+"""A leaf's value is rounded to a multiple of this."""
 
 Tree: TypeAlias = "float | tuple[str, float, Tree, Tree]"
 """A tree is a leaf's log-odds, or a feature, a threshold, and trees for "at most" and "above"."""
@@ -26,13 +27,21 @@ FeatureColumns = Mapping[str, Sequence[float] | float]
 
 class Forest:
     def __init__(self, trees: Sequence[Tree]) -> None:
-        self._leaves: list[dict[int, float]] = []
+        self._leaves: list[int] = []
+        """Each leaf's value is held in steps above the lowest leaf of its tree."""
+        self._least = 0.0
         self._splits: defaultdict[str, list[tuple[float, int, int]]] = defaultdict(list)
-        self._all = 0
         for tree in trees:
-            self._leaves.append({})
-            self._all |= self._add(tree)
-        self._by_tree = struct.Struct(f"<{len(trees)}H")
+            first = len(self._leaves)
+            self._add(tree)
+            lowest = min(self._leaves[first:])
+            self._leaves[first:] = [value - lowest for value in self._leaves[first:]]
+            self._least += lowest * LEAF_STEP
+        self._all = (1 << len(self._leaves)) - 1
+        self._digits = [
+            sum([(value >> digit & 1) << leaf for leaf, value in enumerate(self._leaves)])
+            for digit in range(max(self._leaves).bit_length())
+        ]
         self._steps = {name: self._steps_of(splits) for name, splits in self._splits.items()}
 
     def chances(self, columns: FeatureColumns, rows: int) -> list[float]:
@@ -48,17 +57,18 @@ class Forest:
         left: Iterable[int] = repeat(common, rows)
         for allowed in varying:
             left = map(and_, left, allowed)
-        unpack, size = self._by_tree.unpack, self._by_tree.size
-        reached = (unpack(bits.to_bytes(size, "little")) for bits in left)
-        return [1 / (1 + math.exp(-sum(map(getitem, self._leaves, each)))) for each in reached]
+        reached = list(left)
+        counts = [map(int.bit_count, map(digit.__and__, reached)) for digit in self._digits]
+        sums: Iterable[int] = repeat(0, rows)
+        for count in reversed(counts):
+            sums = map(add, map(mul, sums, repeat(2)), count)
+        return [1 / (1 + math.exp(-self._least - total * LEAF_STEP)) for total in sums]
 
     def _add(self, tree: Tree) -> int:
-        """Number the leaves of a branch of the last tree, and give their bits."""
+        """Number the leaves of a branch, and give their bits."""
         if isinstance(tree, int | float):
-            leaves = self._leaves[-1]
-            bit = 1 << len(leaves)
-            leaves[bit] = tree
-            return bit << MOST_LEAVES * (len(self._leaves) - 1)
+            self._leaves.append(round(tree / LEAF_STEP))
+            return 1 << len(self._leaves) - 1
         name, threshold, at_most, above = tree
         low, high = self._add(at_most), self._add(above)
         self._splits[name].append((threshold, low, high))

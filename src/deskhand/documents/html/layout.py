@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from dataclasses import dataclass
+from itertools import accumulate
 
 from deskhand.documents.html.marks import Mark
 from deskhand.documents.html.outline import Outline, PagePart
@@ -24,6 +25,8 @@ _RATING_CHARS = 60
 _OFFER_BLOCKS = 25
 _OFFER_CHARS = 120
 _TITLE_CHARS = 300
+_SHORTEST_HEADLINE_CHARS = 20
+_ECHO_SHARE = 0.4
 _LANDMARK_BONUS = 1.15
 _TITLE_BONUS = 1.05
 _NOT_WORDS = re.compile(r"\W+")
@@ -34,7 +37,6 @@ class Head:
     """Holds what the page says of itself outside its body."""
 
     title: str = ""
-    description: str = ""
     kind: str = ""
     """This is the page's Open Graph type."""
     is_thread: bool = False
@@ -55,28 +57,49 @@ class Layout:
         for block in self.blocks:
             prose = 0 if block.marks & FURNITURE else block.prose
             self.prose_before.append(self.prose_before[-1] + prose)
+        self.links_before = [0, *accumulate([block.link_chars for block in self.blocks])]
+        """This gives, for each block, the linked text before it."""
         self.densest = self._densest()
         self.offer = self._offer()
+
+    def release(self) -> None:
+        """Undo the parts' cycles, so that the page is freed with no garbage collection."""
+        for part in self.parts:
+            part.parent = part.card = None
 
     def prose_in(self, part: PagePart) -> float:
         return self.prose_before[part.end] - self.prose_before[part.start]
 
     def _title(self) -> PagePart | None:
-        """Find the heading that the page's title repeats, or else the first of the highest rank."""
+        """Find the line that the page's title repeats, or else the first top heading."""
         named = letters(self.head.title)
 
         def merit(block: PagePart) -> float:
             text = letters(block.text)
             echo = len(text) / len(named) if text and text in named else 0
             is_top = block.element.tag == "h1"
-            if not is_top and echo < 0.4:
+            if not is_top and echo < _ECHO_SHARE:
                 return 0
             is_logo = block.link_chars and block.marks & FRAME
-            return (is_top + min(echo, 0.6)) * (0.2 if is_logo else 1)
+            return (is_top * (1 if echo else 0.5) + min(echo, 0.6)) * (0.2 if is_logo else 1)
 
         headings = [b for b in self.blocks if b.marks & Mark.HEADING and b.chars < _TITLE_CHARS]
         best = max(headings, key=merit, default=None)
-        return best if best and merit(best) > 0.35 else None
+        best = best if best and merit(best) > 0.35 else None
+        # Older pages set their headline in a cell or in bold, and keep <h1> for the site's name.
+        least = _SHORTEST_HEADLINE_CHARS
+        if best and letters(best.text) in named and (best.chars > least or not best.link_chars):
+            return best
+        if best and not best.link_chars:
+            least = max(least, 2 * best.chars)
+        size = len(self.head.title)
+        lines = (
+            block
+            for block in self.blocks
+            if _ECHO_SHARE * size < len(block.text) <= size and block.chars > least
+            if not block.link_chars and not block.marks & FURNITURE
+        )
+        return next((line for line in lines if merit(line)), best)
 
     def _settle_marks(self) -> None:
         """Take back the marks that a part's content belies, and hand the rest down."""

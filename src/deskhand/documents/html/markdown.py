@@ -68,7 +68,8 @@ class _Writer:
             if tag == "div":
                 self._boundary()
             return
-        style = _with_strike(element, style)
+        if element.attributes:
+            style = _with_strike(element, style)
         if inline := _INLINE_WRITERS.get(tag):
             inline(self, element, style)
         elif tag not in BLOCKS:
@@ -111,7 +112,7 @@ class _Writer:
 
     def _end_paragraph(self) -> None:
         runs, self._runs = self._runs, []
-        if any(text.strip() for text, _ in runs) and (text := write_inline(runs)):
+        if runs and any(text.strip() for text, _ in runs) and (text := write_inline(runs)):
             self._blocks.append(text if self._one_line else as_paragraph(text))
 
     def _line(self, element: Element, style: Style, separator: str) -> str:

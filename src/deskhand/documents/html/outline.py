@@ -73,16 +73,18 @@ class Outline:
             element, parent, len(self.blocks), chars=element.chars, images=element.images
         )
         self.parts.append(part)
-        first_class = element.get("class").lstrip().partition(" ")[0]
-        part.shape = element.tag + first_class.rstrip("0123456789")
+        part.shape = element.tag
+        if classes := element.attributes.get("class"):
+            part.shape += classes.lstrip().partition(" ")[0].rstrip("0123456789")
         if parent:
             part.path, part.depth = hash((parent.path, part.shape)), parent.depth + 1
         own = marks_of(element, marks) if parent else 0
-        while True:
+        inner: list[Element] = []
+        while element.has_blocks:
             inner = _inner_blocks(element)
             if len(inner) != 1 or inner[0].chars < element.chars:
                 break
-            element = inner[0]
+            element, inner = inner[0], []
             own |= marks_of(element, marks | own)
         part.element, part.own_marks, part.marks = element, own, marks | own
         part.link_chars = part.chars if part.marks & Mark.LINK else element.link_chars
@@ -158,7 +160,7 @@ def is_block(element: Element) -> bool:
 
 
 def _inner_blocks(element: Element) -> list[Element]:
-    if not element.has_blocks or _is_whole(element):
+    if element.tag != "div" and _is_whole(element):
         return []
     return [
         child

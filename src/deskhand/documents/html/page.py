@@ -1,6 +1,9 @@
 """Parses a page once, and reads everything from that parse."""
 
+import gc
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 from selectolax.lexbor import LexborHTMLParser
@@ -38,15 +41,32 @@ def html_to_markdown(html: str, url: str) -> str:
     return read_html(html, url).markdown
 
 
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """A page's tree is many objects and no garbage. Searching it only takes time."""
+    if not gc.isenabled():
+        yield
+        return
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.enable()
+
+
 def read_html(html: str, url: str, forest: Forest | None = None) -> HtmlPage:
-    document = parse(html)
+    with _collector_paused():
+        return _read_page(parse(html), url, forest or shipped_forest())
+
+
+def _read_page(document: LexborHTMLParser, url: str, forest: Forest) -> HtmlPage:
     base_url = _base_url(document, url)
     has_scripts = any(
-        _SCRIPT_TYPES.match(script.attributes.get("type") or "")
-        for script in document.tags("script")
+        _SCRIPT_TYPES.match(script.attrs.get("type") or "") for script in document.tags("script")
     )
     layout = read_layout(document)
-    content = main_content(layout, forest or shipped_forest())
+    content = main_content(layout, forest)
+    layout.release()
     # A frame around nothing is waiting for its scripts. With none to wait for, it is the page.
     if not content.chars and not has_scripts:
         content = layout.body
@@ -54,7 +74,10 @@ def read_html(html: str, url: str, forest: Forest | None = None) -> HtmlPage:
         title=layout.head.title,
         markdown=write_markdown(content, base_url),
         has_scripts=has_scripts,
-        has_password_field=document.css_first("input[type=password i]") is not None,
+        has_password_field=any(
+            (field.attrs.get("type") or "").lower() == "password"
+            for field in document.tags("input")
+        ),
         refresh_url=_refresh_url(document, url, base_url),
     )
 
@@ -75,13 +98,13 @@ def _head(document: LexborHTMLParser) -> Head:
         return (node.attributes.get("content") or "").strip() if node else ""
 
     # Structured data names its types alike in every language.
-    data = [script.text() for script in document.css("script[type='application/ld+json']")]
+    scripts = document.tags("script")
+    data = [s.text() for s in scripts if s.attrs.get("type") == "application/ld+json"]
     types = {name for text in data for name in _DATA_TYPE.findall(text)}
     types |= {(e.attrs["itemtype"] or "").rpartition("/")[2] for e in document.css("[itemtype]")}
     kind = meta("meta[property='og:type']").lower()
     return Head(
         title=_title(document),
-        description=meta("meta[name=description i], meta[property='og:description']"),
         kind=kind,
         is_thread=not types.isdisjoint(("DiscussionForumPosting", "QAPage")),
         is_product="product" in kind or not types.isdisjoint(("Product", "ProductGroup")),
@@ -89,7 +112,7 @@ def _head(document: LexborHTMLParser) -> Head:
 
 
 def _base_url(document: LexborHTMLParser, url: str) -> str:
-    base = document.css_first("base[href]")
+    base = next((node for node in document.tags("base") if "href" in node.attributes), None)
     return (resolve(url, base.attributes["href"] or "") if base else "") or url
 
 

@@ -1,7 +1,7 @@
 """Parse HTML in time that grows with its length, however it is nested."""
 
 import re
-from collections import Counter
+from collections import defaultdict
 
 from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser
 
@@ -12,8 +12,10 @@ from deskhand.limits import PAGE_ELEMENTS
 # Under this many tags, the worst nesting costs the parser less than a second.
 _HARMLESS_TAGS = 8000
 _MARKUP = re.compile(
-    r"<!--.*?(?:-->|\Z)|<(script|style|textarea)[\s>].*?(?:</\1|\Z)|<(/?)([a-z][^\s/<>]*+)[^<>]*+>",
-    re.IGNORECASE | re.DOTALL,
+    r"<(?:!--(?:[^-]++|-(?!->))*+"
+    r"|(script|style|textarea)[\s>](?:[^<]++|<(?!/\1))*+(?:</\1)?"
+    r"|(/?)([a-z][^\s/<>]*+)[^<>]*+>)",
+    re.IGNORECASE | re.ASCII,
 )
 _NEED_NO_END = words(
     "area base body br col colgroup dd dt embed head hr html img input li link meta option p"
@@ -39,17 +41,18 @@ class _NestingLimit:
     """Drops tags past a depth and keeps their text: the parser searches all open tags for each."""
 
     def __init__(self) -> None:
-        self._open: Counter[str] = Counter()
-        self._dropped: Counter[str] = Counter()
+        self._open: defaultdict[str, int] = defaultdict(int)
+        self._dropped: defaultdict[str, int] = defaultdict(int)
         self._depth = 0
         self._elements = 0
 
     def keep(self, markup: re.Match[str]) -> str:
-        if not markup[3]:
-            return markup[0]
-        name = markup[3].lower()
-        if self._end(name) if markup[2] else self._start(name, markup[0]):
-            return markup[0]
+        tag, is_end, name = markup.group(0, 2, 3)
+        if not name:
+            return tag
+        name = name.lower()
+        if self._end(name) if is_end else self._start(name, tag):
+            return tag
         return "<br>" if name in BLOCKS else ""
 
     def _start(self, name: str, tag: str) -> bool:

@@ -8,6 +8,7 @@ from deskhand.documents.html.tree import HEADINGS, Element
 
 _SPAN = re.compile(r"\s*\+?(\d{1,9})")
 _LAYOUT_CELL_CHARS = 600
+_NOTE_CHARS = 200
 _WIDEST_SPAN = 50
 # Spans and padding may add this much to a table, for each character and cell that it really has.
 _GROWTH_PER_CHAR = 10
@@ -32,14 +33,22 @@ def is_data_table(table: Element) -> bool:
     inner = {e.tag for cell in cells if cell.has_blocks for e in cell.descendants()}
     if "pre" in inner or not cells:
         return False
+    longest = max(cells, key=lambda cell: cell.chars)
+    is_mostly_one_cell = 2 * longest.chars > table.chars
     if any(cell.tag == "th" for cell in cells):
-        return len(rows) > 1 or len(cells) > 1
-    return (
-        len(rows) > 1
-        and max(map(len, rows)) > 1
-        and inner.isdisjoint(("table", "h1", "h2"))
-        and not any(_is_column(cell) for cell in cells)
-    )
+        # Templates also use <th> for a box's caption, or only to centre a banner.
+        holds_page = "h1" in inner or ("table" in inner and _is_column(longest))
+        return (len(rows) > 1 or len(cells) > 1) and not (is_mostly_one_cell and holds_page)
+    if len(rows) < 2 or not inner.isdisjoint(("table", "h1", "h2")):
+        return False
+    # Data stands side by side. Text that is stacked between spacers and pictures does not.
+    paired = [row for row in rows if sum([cell.chars > 0 for cell in row]) > 1]
+    if not paired:
+        return False
+    is_text_across = longest.chars > _NOTE_CHARS and longest not in paired[0]
+    if len(paired) == 1 and is_mostly_one_cell and is_text_across:
+        return False
+    return not any(_is_column(cell) for cell in cells)
 
 
 def write_table(table: Element, write_cell: Callable[[Element], str]) -> str:

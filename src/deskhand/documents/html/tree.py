@@ -38,6 +38,14 @@ _PANEL_CLASS = re.compile(r"accordion|collaps|tab-?pan|tabs?[-_]+content|faq|ans
 _NOSCRIPT_CHARS = 500
 # A longer list of options is one of countries or months, not of sizes.
 _LONGEST_CHOICE = 30
+_OFTEN_NEEDLESS = words("noscript select")
+# Options with more text than this are headlines or sections to jump to, and count as links.
+_JUMP_MENU_CHARS = 200
+_LEADS_AWAY = words("a select")
+
+# A Chinese, Japanese or Korean character says about as much as three letters.
+_DENSE_SCRIPT = re.compile("[\u3040-\u9fff\uac00-\ud7af]+")
+_DENSE_WEIGHT = 3
 
 Attributes = Mapping[str, str | None]
 
@@ -80,20 +88,22 @@ class Element:
         has_blocks = False
         for child in self.children:
             if isinstance(child, str):
-                chars += len(child.strip())
+                text = child.strip()
+                chars += len(text) if text.isascii() else _length(text)
             else:
                 chars += child.chars
                 link_chars += child.link_chars
                 images += child.images
                 has_blocks = has_blocks or child.has_blocks or child.tag in BLOCKS
         self.chars, self.images, self.has_blocks = chars, images, has_blocks
-        self.link_chars = chars if self.tag == "a" and "href" in self.attributes else link_chars
+        is_link = self.tag in _LEADS_AWAY and _is_link(self.tag, self.attributes, chars)
+        self.link_chars = chars if is_link else link_chars
 
     def without(self, unwanted: Callable[["Element"], bool]) -> "Element":
         """Return this tree without those elements, sharing what is unchanged. Code stays whole."""
         children = self.children
         for position, child in enumerate(self.children):
-            if isinstance(child, str) or child.tag in ("pre", "code"):
+            if isinstance(child, str) or not child.children or child.tag in ("pre", "code"):
                 continue
             kept = child.placeholder() if unwanted(child) else child.without(unwanted)
             if kept is not child:
@@ -110,40 +120,73 @@ class Element:
         return Element(self.tag, self.attributes) if self.tag in BLOCKS else " "
 
 
+def _length(text: str) -> int:
+    """Return the length in letters, so that one threshold suits every script."""
+    return len(text) + (_DENSE_WEIGHT - 1) * sum(map(len, _DENSE_SCRIPT.findall(text)))
+
+
 def visible_tree(document: LexborHTMLParser, *, with_frame: bool = False) -> Element:
-    body = Element("body")
     if document.body is None:
-        return body
-    # Each entry: where the children go, the next node to read, and what ends the element.
-    stack: list[tuple[Element, LexborNode | None, Element | None]] = []
-    parent, node, depth = body, document.body.first_child, 0
-    while node is not None or stack:
-        if node is None:
-            finished = parent
-            parent, node, boundary = stack.pop()
-            if finished is not parent:
-                depth -= 1
-                _attach(finished, parent)
-            elif boundary:
-                parent.children.append(boundary)
-        elif (tag := node.tag) == "-text":
-            parent.children.append(node.text_content or "")
-            node = node.next
-        elif not tag or tag in _UNREAD or _is_hidden(node, tag, attributes := node.attributes):
-            node = node.next
-        elif tag in _FRAME_TAGS and not with_frame and depth < _DEEPEST and _is_frame(node):
-            parent.children.append(Element("div"))
-            node = node.next
-        elif depth >= _WRAPPER_DEPTH and (depth >= _DEEPEST or tag in _WRAPPERS):
-            boundary = Element("div") if tag in BLOCKS or tag == "br" else None
-            parent.children += [boundary] if boundary else []
-            stack.append((parent, node.next, boundary))
-            node = node.first_child
-        else:
-            stack.append((parent, node.next, None))
-            parent, node, depth = Element(tag, attributes, []), node.first_child, depth + 1
-    body.measure()
-    return body
+        return Element("body")
+    return _read(document.body, "body", {}, 0, with_frame, False)
+
+
+def _read(
+    source: LexborNode, name: str, own: Attributes, depth: int, with_frame: bool, in_code: bool
+) -> Element:
+    """Copy an element. This runs for every node of a page, so it measures as it goes."""
+    children: list[Element | str] = []
+    chars = link_chars = images = 0
+    has_blocks = False
+    # Spaces at a block's edge show nothing, and are a third of a page's nodes.
+    at_edge = name in BLOCKS
+    is_shallow = depth < _WRAPPER_DEPTH
+    for node in source.iter(True) if is_shallow else _flattened(source, depth):
+        tag = node and node.tag
+        if node is None or (tag in _FRAME_TAGS and not with_frame and _is_frame(node)):
+            children.append(Element("div"))
+            has_blocks = at_edge = True
+        elif tag == "-text":
+            text = node.text_content or ""
+            if shown := text.strip():
+                chars += len(shown) if shown.isascii() else _length(shown)
+            elif at_edge and not in_code:
+                continue
+            children.append(text)
+            at_edge = False
+        elif tag and tag not in _UNREAD:
+            attributes = node.attributes
+            if (attributes or tag == "dialog") and _is_hidden(node, tag, attributes):
+                continue
+            child = _read(node, tag, attributes, depth + 1, with_frame, in_code or tag == "pre")
+            if tag in _OFTEN_NEEDLESS and _is_needless(child):
+                continue
+            children.append(child)
+            chars += child.chars
+            link_chars += child.link_chars
+            images += child.images
+            at_edge = tag in BLOCKS
+            has_blocks = has_blocks or at_edge or child.has_blocks
+    if name in _LEADS_AWAY and _is_link(name, own, chars):
+        link_chars = chars
+    return Element(name, own, children, chars, link_chars, images + (name == "img"), has_blocks)
+
+
+def _flattened(source: LexborNode, depth: int) -> Iterator[LexborNode | None]:
+    """Yield a deep node's children with wrappers opened, and None for each edge of a block."""
+    pending: list[LexborNode | None] = [*source.iter(True)][::-1]
+    while pending:
+        node = pending.pop()
+        tag = node and node.tag
+        if node is None or tag == "-text" or (depth < _DEEPEST and tag not in _WRAPPERS):
+            yield node
+        elif tag and tag not in _UNREAD and not _is_hidden(node, tag, node.attributes):
+            edge = [None] if tag in BLOCKS or tag == "br" else []
+            pending += [*edge, *node.iter(True), *edge][::-1]
+
+
+def _is_link(tag: str, attributes: Attributes, chars: int) -> bool:
+    return "href" in attributes if tag == "a" else chars > _JUMP_MENU_CHARS
 
 
 def reveal_title(document: LexborHTMLParser) -> bool:
@@ -170,20 +213,15 @@ def _is_frame(node: LexborNode) -> bool:
     return node.css_first("main, h1, article") is None
 
 
-def _attach(element: Element, parent: Element) -> None:
-    element.measure()
-    if element.tag == "noscript" and element.chars < _NOSCRIPT_CHARS:
-        return
-    if element.tag == "select" and sum(1 for _ in element.descendants()) > _LONGEST_CHOICE:
-        return
-    parent.children.append(element)
+def _is_needless(element: Element) -> bool:
+    if element.tag == "noscript":
+        return element.chars < _NOSCRIPT_CHARS
+    return sum(1 for _ in element.descendants()) > _LONGEST_CHOICE
 
 
 def _is_hidden(node: LexborNode, tag: str, attributes: Attributes) -> bool:
     if tag == "dialog":
         return "open" not in attributes
-    if not attributes:
-        return False
     classes = attributes.get("class") or ""
     if _MAY_HIDE.isdisjoint(attributes) and "hid" not in classes and "d-none" not in classes:
         return False
