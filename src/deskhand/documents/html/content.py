@@ -19,7 +19,7 @@ _MISNAMED_PROSE_CHARS = 2000
 _MOST_JUDGED_BLOCKS = 5000
 _KIN_WEIGHT = 0.3
 # Under 1, because a reader loses more by a missing line than by a needless one.
-_STRICTNESS = 0.95
+_STRICTNESS = 0.9
 _PICTURES_KEPT_SHARE = 0.7
 _BUTTON_CHARS = 25
 

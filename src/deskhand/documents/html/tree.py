@@ -141,7 +141,7 @@ def _read(
     # Spaces at a block's edge show nothing, and are a third of a page's nodes.
     at_edge = name in BLOCKS
     is_shallow = depth < _WRAPPER_DEPTH
-    for node in source.iter(True) if is_shallow else _flattened(source, depth):
+    for node in source.iter(include_text=True) if is_shallow else _flattened(source, depth):
         tag = node and node.tag
         if node is None or (tag in _FRAME_TAGS and not with_frame and _is_frame(node)):
             children.append(Element("div"))
@@ -174,7 +174,7 @@ def _read(
 
 def _flattened(source: LexborNode, depth: int) -> Iterator[LexborNode | None]:
     """Yield a deep node's children with wrappers opened, and None for each edge of a block."""
-    pending: list[LexborNode | None] = [*source.iter(True)][::-1]
+    pending: list[LexborNode | None] = [*reversed([*source.iter(include_text=True)])]
     while pending:
         node = pending.pop()
         tag = node and node.tag
@@ -182,7 +182,7 @@ def _flattened(source: LexborNode, depth: int) -> Iterator[LexborNode | None]:
             yield node
         elif tag and tag not in _UNREAD and not _is_hidden(node, tag, node.attributes):
             edge = [None] if tag in BLOCKS or tag == "br" else []
-            pending += [*edge, *node.iter(True), *edge][::-1]
+            pending += [*edge, *node.iter(include_text=True), *edge][::-1]
 
 
 def _is_link(tag: str, attributes: Attributes, chars: int) -> bool:
