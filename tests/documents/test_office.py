@@ -6,6 +6,7 @@ import pytest
 
 from deskhand.documents.conversion import convert
 from deskhand.documents.office import read_office
+from deskhand.documents.office.writing import write_table
 from deskhand.errors import ContentTooLarge, UnsupportedContent
 
 FILES = Path(__file__).parent / "files"
@@ -163,3 +164,41 @@ def test_columns_that_are_set_with_tabs_are_a_table_and_typed_clauses_are_not():
     rows = [line.split("\t") for line in lines]
     text = read_word("".join(f"<p>{'<r><tab/></r>'.join(map(run, cells))}</p>" for cells in rows))
     assert text.endswith("| Short |  | 9 |\n| Long | 12 |  |\n\n1.1 Pay first.\n\n1.2 Sit down.")
+
+
+def test_a_header_of_three_rows_is_one_and_two_prices_in_a_cell_stay_two():
+    rows = ["To,Fare,Fare,Fare", "To,Bus,Bus,Van", "To,Out,Back,Out", "Pier,400;550,9,8"]
+    cells = [[cell.split(";") for cell in row.split(",")] for row in rows]
+    head, _, row = write_table(cells)[0].splitlines()
+    assert head == "| To | Fare / Bus / Out | Fare / Bus / Back | Fare / Van / Out |"
+    assert row == "| Pier | 400<br>550 | 9 | 8 |"
+
+
+def test_a_tabbed_row_may_leave_its_first_column_empty():
+    rows = [["Day", "From", "To"], ["Mon", "9", "13"], ["", "15", "19"]]
+    text = read_word("".join(f"<p>{'<r><tab/></r>'.join(map(run, cells))}</p>" for cells in rows))
+    assert text.endswith("| Mon | 9 | 13 |\n|  | 15 | 19 |")
+
+
+@pytest.mark.parametrize(("switch", "shown"), [("", ""), ("<titlePg/>", "Draft")])
+def test_a_first_pages_header_is_read_only_while_it_is_on(switch, shown):
+    parts = {
+        "word/document.xml": f'<d><headerReference type="first" r-id="1"/>{switch}</d>',
+        "word/_rels/document.xml.rels": '<links><link Id="1" Target="h.xml"/></links>',
+        "word/h.xml": f"<hdr><p>{run('Draft')}</p></hdr>",
+    }
+    assert read_parts(parts) == shown
+
+
+def test_text_boxes_in_a_grid_are_a_table_and_one_beside_the_slide_is_left_out():
+    boxes = "".join(
+        f'<sp><spPr><xfrm><off x="{x}000000" y="{y}000000"/><ext cx="900000" cy="9"/></xfrm></spPr>'
+        f"<txBody><p>{run(text)}</p></txBody></sp>"
+        for x, y, text in [(1, 1, "S"), (2, 1, "L"), (2, 2, "9"), (1, 2, "5"), (12, 1, "cost")]
+    )
+    parts = {
+        "ppt/presentation.xml": '<p><sldIdLst><sldId r-id="1"/></sldIdLst><sldSz cx="3e6"/></p>',
+        "ppt/_rels/presentation.xml.rels": '<links><link Id="1" Target="s.xml"/></links>',
+        "ppt/s.xml": f"<sld><cSld><spTree>{boxes}</spTree></cSld></sld>",
+    }
+    assert read_parts(parts) == "[Slide 1]\n\n| S | L |\n| --- | --- |\n| 5 | 9 |"

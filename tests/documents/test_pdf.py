@@ -6,6 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from deskhand.documents.pdf import read_pdf, reading
+from deskhand.documents.pdf.model import Cell, Prose, Table, Text
+from deskhand.documents.pdf.upper_head import join_upper_heads
 from deskhand.errors import UnsupportedContent
 from tests.support.site import pdf
 
@@ -142,3 +144,35 @@ def test_a_first_line_with_its_pages_number_is_no_running_header():
 def test_wide_spaces_in_justified_columns_make_no_table():
     assert "своевременно предоставлять высококвалифицированные" in pages("justified.pdf")[0]
     assert "| своевременно" not in pages("justified.pdf")[0]
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "is_seen"),
+    [
+        ("1 g", "", False),
+        ("60 590 200 30 re f", "", False),
+        ("", "60 590 200 30 re f", False),
+        ("60 590 200 30 re f 1 g", "", True),
+        ("30 w 60 605 m 260 605 l S 1 g", "", True),
+    ],
+)
+def test_text_that_no_reader_sees_is_left_out_with_a_mark(before, after, is_seen):
+    (text,) = read_pdf(pdf(f"Tea) Tj ET {before} BT 72 600 Td (cost 4.5) Tj ET {after} BT ("))[1]
+    assert text.split("\n\n")[-1].endswith("cost 4.5" if is_seen else "text that the page hides]")
+    assert ("cost" in text) == is_seen
+
+
+def test_names_over_groups_of_unruled_columns_join_the_header():
+    names = [Text(text, x, x + 30, 85, 10, True, x) for text, x in (("Adult", 125), ("Child", 225))]
+    rows = [["Tour", "Half", "Full", "Half", "Full"], ["Reef", "4", "7", "2", "3"]]
+    places = (0, 100, 150, 200, 250)
+    cells = [[Cell(text, x, x + 30) for text, x in zip(row, places, strict=True)] for row in rows]
+    (table,) = join_upper_heads([Prose(list(names)), Table(cells, 100, 115, True)], names)
+    head = ", ".join(cell.text for cell in table.rows[0])
+    assert head == "Tour, Adult / Half, Adult / Full, Child / Half, Child / Full"
+
+
+def test_a_row_of_labels_and_their_values_is_no_header():
+    rows = [["Date:", "3 May", "Due:", "9 May"], ["Order:", "7781", "Days:", "6"]]
+    cells = [(99 * x, 16 * y, cell) for y, row in enumerate(rows) for x, cell in enumerate(row)]
+    assert "--- |\n| Date: | 3 May |" in drawn(*cells)

@@ -62,7 +62,16 @@ class _Document:
                 if mark := self._notes.get((kind, note.get("id", ""))):
                     yield f"{mark}: {' '.join(self._blocks(note))}"
         margins: list[str] = []
-        references = (*body.iter("headerReference"), *body.iter("footerReference"))
+        # Word keeps a first or even page's header after it is switched off.
+        is_used = {
+            "first": any(each.get("val") not in _OFF for each in body.iter("titlePg")),
+            "even": _is_on(_settings(".", [self._tree("settings")]), "evenAndOddHeaders"),
+        }
+        references = [
+            each
+            for each in (*body.iter("headerReference"), *body.iter("footerReference"))
+            if is_used.get(each.get("type", ""), True)
+        ]
         for _, part in dict.fromkeys(
             links.get(each.get("r-id", ""), ("", "")) for each in references
         ):

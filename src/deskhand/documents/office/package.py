@@ -5,6 +5,9 @@ import zipfile
 from functools import cache
 from xml.etree.ElementTree import Element, fromstring
 
+from deskhand import limits
+from deskhand.errors import ContentTooLarge
+
 _LINK_NAMESPACES = ("officeDocument/2006/relationships", "officeDocument/relationships")
 
 
@@ -13,11 +16,17 @@ class Package:
         self._archive = archive
         # Some programs spell a part's name in another case, or with backslashes.
         self._parts = {e.filename.lower().replace("\\", "/"): e for e in archive.infolist()}
-        self.size_without_media = sum(
+        self._size_without_media = sum(
             entry.file_size
             for name, entry in self._parts.items()
             if "/media/" not in name and not name.startswith("pictures/")
         )
+
+    def check_size(self, at_least: int = 0) -> None:
+        if max(self._size_without_media, at_least) > limits.OFFICE_XML_BYTES:
+            raise ContentTooLarge(
+                f"The document unpacks to over {limits.OFFICE_XML_BYTES // 2**20} MB. Split it up."
+            )
 
     def find(self, start: str) -> str:
         """Return the name of the first part that begins so, or ""."""
@@ -30,6 +39,7 @@ class Package:
         """
         if (entry := self._parts.get(part.lower())) is None:
             return Element("missing")
+        self.check_size(entry.file_size)  # The part may lie among the pictures.
         root = fromstring(self._archive.read(entry))
         for element in root.iter():
             element.tag = _short(element.tag)

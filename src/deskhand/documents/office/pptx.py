@@ -6,6 +6,7 @@ from xml.etree.ElementTree import Element
 from deskhand.documents.office.equations import office_math
 from deskhand.documents.office.numerals import numeral
 from deskhand.documents.office.package import Package, whole_number
+from deskhand.documents.office.pptx_places import grids_of, is_off_slide
 from deskhand.documents.office.writing import (
     Run,
     write_blocks,
@@ -31,11 +32,13 @@ _UNREAD = {"chart": "chart", "relIds": "diagram"}
 def read_pptx(package: Package) -> str:
     main = package.find("ppt/presentation.xml")
     links, blocks = package.links(main), []
-    for number, entry in enumerate(package.tree(main).iterfind("sldIdLst/sldId"), 1):
+    presentation = package.tree(main)
+    for number, entry in enumerate(presentation.iterfind("sldIdLst/sldId"), 1):
         _, part = links[entry.get("r-id", "")]
         if (slide := package.tree(part)).get("show", "1") in _ON:
             blocks.append(f"[Slide {number}]")
             for shapes in slide.iterfind("cSld/spTree"):
+                shapes[:] = [each for each in shapes if not is_off_slide(each, presentation)]
                 blocks += _Slide(package.links(part)).shapes(shapes)
     return write_blocks(blocks)
 
@@ -45,17 +48,25 @@ def _role(shape: Element) -> str:
     return "" if placeholder is None else placeholder.get("type", "content")
 
 
+def _about(shape: Element) -> dict[str, str]:
+    return next((each.attrib for each in shape.iterfind("*/cNvPr")), {})
+
+
 class _Slide:
     def __init__(self, links: dict[str, tuple[str, str]]) -> None:
         self._links = links
 
     def shapes(self, group: Element) -> Iterator[str]:
         """The title comes first, and the rest in the slide's own reading order."""
-        for shape in sorted(group, key=lambda each: _role(each) not in ("title", "ctrTitle")):
-            about = next((each.attrib for each in shape.iterfind("*/cNvPr")), {})
-            if about.get("hidden") in _ON or _role(shape) == "sldNum":
-                continue
-            if shape.tag == "grpSp":
+        shown = [e for e in group if _about(e).get("hidden") not in _ON and _role(e) != "sldNum"]
+        grids = grids_of([each for each in shown if each.tag == "sp" and not _role(each)])
+        for shape in sorted(shown, key=lambda each: _role(each) not in ("title", "ctrTitle")):
+            about = _about(shape)
+            if grid := grids.get(shape):
+                if shape is grid[0][0]:
+                    rows = [[list(self._paragraphs(box)) for box in row] for row in grid]
+                    yield from write_table(rows)
+            elif shape.tag == "grpSp":
                 yield from self.shapes(shape)
             elif shape.tag == "AlternateContent":
                 yield from self.shapes(shape[0])

@@ -4,7 +4,6 @@ import io
 import zipfile
 from collections.abc import Callable
 
-from deskhand import limits
 from deskhand.documents.cells import Cell, is_filled, shown_text
 from deskhand.documents.office.docx import read_docx
 from deskhand.documents.office.opendocument import read_opendocument
@@ -12,7 +11,7 @@ from deskhand.documents.office.package import Package
 from deskhand.documents.office.pptx import read_pptx
 from deskhand.documents.tables import markdown_table
 from deskhand.documents.workbook import Workbook, refuse_password
-from deskhand.errors import ContentTooLarge, DeskhandError, UnsupportedContent
+from deskhand.errors import DeskhandError, UnsupportedContent
 
 
 def read_office(body: bytes) -> str | None:
@@ -30,11 +29,7 @@ def read_office(body: bytes) -> str | None:
             read = next((read for start, read in readers.items() if package.find(start)), None)
             if read is None:
                 return None
-            if package.size_without_media > limits.OFFICE_XML_BYTES:
-                raise ContentTooLarge(
-                    f"The document unpacks to over {limits.OFFICE_XML_BYTES // 2**20} MB. "
-                    "Split it up."
-                )
+            package.check_size()
             return read(package)
     except (DeskhandError, MemoryError):
         raise

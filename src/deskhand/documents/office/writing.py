@@ -2,16 +2,18 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from itertools import groupby
+from itertools import groupby, pairwise
 from typing import NamedTuple
 
 from deskhand.documents.notation import lowered, not_read, raised, struck
-from deskhand.documents.tables import markdown_table, with_one_header
+from deskhand.documents.tables import break_between, markdown_table, with_one_header
 
 WIDEST_TABLE = 1024
 _HEADING = re.compile(r"^#+ ")
 # A clause whose number was typed by hand has a tab too.
-_TABBED_ROW = re.compile(r"(?!\S{0,8}[\d.)•–—-]\t[^\t]*$|\[\^)[^\t\n]{1,80}\t")
+_TABBED_ROW = re.compile(r"(?!\S{0,8}[\d.)•–—-]\t[^\t]*$|\[\^)[^\t\n]{1,80}\t|\t")
+# Before words a tab is only an indent. Before numbers alone it leaves the first column empty.
+_UNNAMED_ROW = re.compile(r"\t+\d[\d\t .,:–-]*")
 _LIST_ITEM = re.compile(r" *(?:-|\d+[.)]) ")
 
 
@@ -41,7 +43,8 @@ def write_link(text: str, address: str) -> str:
 
 def write_paragraph(text: str, label: str = "", depth: int = 0, heading: int = 0) -> str:
     """`label` is the paragraph's number or bullet, and `depth` its level in its list, from 0."""
-    text = re.sub(r"[ \t]+" if label else " +", " ", text).strip()
+    text = re.sub(r"[ \t]+" if label else " +", " ", text).rstrip()
+    text = text if _UNNAMED_ROW.fullmatch(text) else text.lstrip()
     if not text:
         return ""
     if heading:
@@ -73,7 +76,7 @@ def _with_tabbed_tables(blocks: Iterable[str]) -> Iterator[str]:
         if len(rows) > 1:
             yield markdown_table(rows, has_header=len(rows[0]) > 2)
         else:
-            yield from (re.sub(r"[ \t]*\t[ \t]*", " ", block) for block in alike)
+            yield from (re.sub(r"[ \t]*\t[ \t]*", " ", block.lstrip("\t")) for block in alike)
 
 
 def write_table(rows: list[list[list[str]]]) -> list[str]:
@@ -87,14 +90,14 @@ def write_table(rows: list[list[list[str]]]) -> list[str]:
         return [" | ".join(blocks)]
     if len(rows) < 2 or max(map(len, rows)) < 2 or any("\n| --- |" in block for block in blocks):
         return blocks
-    texts = [
-        [
-            " ".join(_HEADING.sub("", block) for block in cell)
-            for cell in _without_repeated_title(row)
-        ]
-        for row in rows
-    ]
+    texts = [[_cell_text(cell) for cell in _without_repeated_title(row)] for row in rows]
     return [markdown_table(with_one_header(texts))]
+
+
+def _cell_text(blocks: list[str]) -> str:
+    lines = [line.strip() for block in blocks for line in _HEADING.sub("", block).splitlines()]
+    pairs = pairwise(["", *filter(None, lines)])
+    return "".join((break_between(above, line) or " ") + line for above, line in pairs).strip()
 
 
 def _without_repeated_title(row: list[list[str]]) -> list[list[str]]:

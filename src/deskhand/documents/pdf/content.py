@@ -5,22 +5,24 @@ import time
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import pairwise
 
 import playa
+import pypdfium2  # type: ignore[import-untyped]
 from playa.content import ImageObject, PathObject, TextObject
 from playa.utils import transform_bbox
 
 from deskhand.documents.notation import counted
 from deskhand.documents.pdf.forms import shown_values
 from deskhand.documents.pdf.glyphs import UNKNOWN, Glyphs, strike, words_of
+from deskhand.documents.pdf.hidden import Box, Paint
 from deskhand.documents.pdf.lines import phrases_of
 from deskhand.documents.pdf.model import Rule, Text
 
-Box = tuple[float, float, float, float]
-
 _INVISIBLE = 3
 _THICKEST_RULE = 3.5
+_THINNEST_BAND = 8
 _LARGEST_BULLET = 7
 _SMALLEST_PICTURE = 24
 # So many small curved shapes are letters that were turned into outlines.
@@ -39,19 +41,25 @@ class Content:
     unread: list[str] = field(default_factory=list)
 
 
-def read_content(page: playa.Page, deadline: float) -> Content:
+def read_content(page: playa.Page, pdf: pypdfium2.PdfDocument, deadline: float) -> Content:
     """Raise TimeoutError at the deadline, since one page with a map may take minutes."""
     box = transform_bbox(page.ctm, page.cropbox)
     seen, unseen, paths, images = Glyphs(box), Glyphs(box), [], []
-    for item in page.flatten():
+    paint = Paint(pdf, page.page_idx, box)
+    for layer, item in enumerate(page.flatten()):
         if time.monotonic() > deadline:
             raise TimeoutError
         if isinstance(item, TextObject):
-            (unseen if item.gstate.render_mode == _INVISIBLE else seen).add(item)
+            (unseen if item.gstate.render_mode == _INVISIBLE else seen).add(item, layer)
         elif isinstance(item, PathObject):
             paths.append(item)
+            paint.add(item, layer)
         elif isinstance(item, ImageObject) and item.bbox:
             images.append(item.bbox)
+    drawn = sum(map(len, seen.by_angle.values()))
+    for angle, glyphs in seen.by_angle.items():
+        seen.by_angle[angle] = paint.shown(glyphs, partial(_turn_box, angle=-angle))
+    has_hidden = sum(map(len, seen.by_angle.values())) < drawn
     # A scan's recognised text lies unseen over its picture.
     if is_scan := sum(map(_area, images)) > _area(box) / 2:
         for angle, glyphs in unseen.by_angle.items():
@@ -75,6 +83,7 @@ def read_content(page: playa.Page, deadline: float) -> Content:
     has_drawing = _has_drawing(curved, filled, content)
     _move_down(content, -top)
     _note_unread(content, images, is_scan=is_scan, has_drawing=has_drawing)
+    content.unread += ["text that the page hides"] * has_hidden
     return content
 
 
@@ -123,6 +132,9 @@ def _read_paths(
     """Add the rules to the content, and return the curved shapes and the filled rectangles."""
     curved, filled = [], []
     for path in paths:
+        # A very broad line is a band of colour, and does not strike out the text on it.
+        if path.stroke and path.gstate.linewidth * math.hypot(*path.ctm[:2]) > _THINNEST_BAND:
+            continue
         for points, is_curved in _outlines(path, angle):
             xs, ys = zip(*points, strict=True)
             box = min(xs), min(ys), max(xs), max(ys)

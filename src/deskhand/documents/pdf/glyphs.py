@@ -7,7 +7,7 @@ from bisect import bisect_left
 from dataclasses import dataclass
 from functools import lru_cache
 
-from playa.content import MarkedContent, TextObject
+from playa.content import GraphicState, MarkedContent, TextObject
 from playa.font import CIDFont, Font
 from playa.pdftypes import resolve1
 from playa.utils import decode_text
@@ -29,6 +29,19 @@ _PRIVATE = {
     **dict(zip(range(0xF700, 0xF71B), "ฐิีึื่้๊๋์่้๊๋์ญัํ็่้๊๋์ฺุู", strict=True)),
     **SYMBOL_FONT_SIGNS,
 }
+Colour = tuple[float, ...] | None
+"""None is no colour at all: the paint is clear."""
+WHITE = (1.0, 1.0, 1.0)
+
+
+def colour_of(state: GraphicState) -> Colour:
+    """Return roughly the red, green and blue that shapes and letters are filled with."""
+    if not state.nalpha:
+        return None
+    values = state.ncolor.values
+    if len(values) == 4:
+        values = tuple((1 - ink) * (1 - values[3]) for ink in values[:3])
+    return tuple(round(each, 1) for each in (values * 3)[:3])
 
 
 @dataclass(slots=True)
@@ -39,6 +52,9 @@ class Glyph:
     baseline: float
     size: float
     is_bold: bool
+    colour: Colour
+    layer: int
+    """What is drawn later has a higher layer."""
     is_struck: bool = False
 
 
@@ -51,14 +67,14 @@ class Glyphs:
         self._span: MarkedContent | None = None
         self._span_glyph: Glyph | None = None
 
-    def add(self, shown: TextObject) -> None:
+    def add(self, shown: TextObject, layer: int) -> None:
         font = shown.gstate.font
         if font is None:
             return
         span = next((mark for mark in shown.mcstack if "ActualText" in mark.props), None)
         is_bold = _is_bold(font) or shown.gstate.render_mode == _FILLED_AND_OUTLINED
         left, top, right, bottom = self._box
-        glyphs = None
+        glyphs, colour = None, colour_of(shown.gstate)
         for glyph in shown:
             a, b, c, d, x, y = glyph.matrix
             if glyphs is None:
@@ -81,7 +97,7 @@ class Glyphs:
             else:
                 actual = resolve1(span.props["ActualText"])
                 text = _normal(decode_text(actual)) if isinstance(actual, bytes) else UNKNOWN
-            glyphs.append(Glyph(text, start, end, y * cos - x * sin, size, is_bold))
+            glyphs.append(Glyph(text, start, end, y * cos - x * sin, size, is_bold, colour, layer))
             self._span, self._span_glyph = span, glyphs[-1]
 
 

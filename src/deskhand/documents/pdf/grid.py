@@ -5,7 +5,7 @@ from itertools import pairwise
 
 from deskhand.documents.pdf.lines import is_right_to_left, is_value
 from deskhand.documents.pdf.model import Cell, Table
-from deskhand.documents.tables import has_two_header_rows
+from deskhand.documents.tables import header_rows
 
 
 @dataclass(eq=False)
@@ -80,9 +80,12 @@ def head_of(table: Table) -> list[list[Cell]]:
     first = next((n for n, row in enumerate(rows) if sum(bool(c.text) for c in row) > 1), 0)
     texts = [cell.text for cell in rows[first] if cell.text]
     is_pair = len(texts) == 2 and max(map(len, rows)) == 2
-    if is_pair and (texts[0].endswith(":") or (is_value(texts[1]) and not table.has_bold_head)):
+    is_labelled = all(text.endswith(":") != bool(n % 2) for n, text in enumerate(texts))
+    if (is_labelled and len(texts) > 2) or (
+        is_pair and (texts[0].endswith(":") or (is_value(texts[1]) and not table.has_bold_head))
+    ):
         return []
-    return rows[first : first + 1 + has_two_header_rows(grid_of(rows[first : first + 6]))]
+    return rows[first : first + header_rows(grid_of(rows[first : first + 6]))]
 
 
 def carry_head(before: Table, table: Table) -> None:

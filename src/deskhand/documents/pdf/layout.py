@@ -22,6 +22,7 @@ from deskhand.documents.pdf.unruled import (
     table_of,
     top_of,
 )
+from deskhand.documents.pdf.upper_head import join_upper_heads
 
 _THAI = re.compile(r"[\u0e00-\u0e7f]")
 _Span = tuple[float, float]
@@ -32,7 +33,7 @@ _DEEPEST_COLUMNS = 6
 def arrange(phrases: list[Text], tables: list[Table]) -> list[Block]:
     """Return the blocks of a page. `tables` are its ruled ones, which keep their places."""
     stand_ins = {_stand_in(table): table for table in tables}
-    return _Arranger(stand_ins).blocks(phrases + list(stand_ins), 0)
+    return join_upper_heads(_Arranger(stand_ins).blocks(phrases + list(stand_ins), 0), phrases)
 
 
 def _stand_in(table: Table) -> Text:

@@ -9,6 +9,7 @@ from statistics import median
 from deskhand.documents.notation import lowered, raised, struck
 from deskhand.documents.pdf.glyphs import UNKNOWN, WORD_GAP
 from deskhand.documents.pdf.model import Line, Text
+from deskhand.documents.tables import break_between
 
 BULLETS = "•◦▪▫■●○‣⁃∙·➢►"
 # Gaps are in shares of the font's size.
@@ -233,7 +234,11 @@ def space_at_wrap(line: Text, following: Text) -> str:
 
 def cell_text(phrases: list[Text]) -> str:
     lines = [joined(line) for line in lines_of(phrases)]
-    rest = (space_at_wrap(line, following) + following.text for line, following in pairwise(lines))
+    rest = (
+        (break_between(line.text, following.text) or space_at_wrap(line, following))
+        + following.text
+        for line, following in pairwise(lines)
+    )
     return lines[0].text + "".join(rest) if lines else ""
 
 

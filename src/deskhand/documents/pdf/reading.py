@@ -48,7 +48,7 @@ def _pages(body: bytes, pdf: pypdfium2.PdfDocument) -> Iterator[Page]:
         page = None
         if len(sources) == len(pdf) and time.monotonic() < deadline:
             with suppress(Exception):
-                page = _with_layout(sources[number], deadline)
+                page = _with_layout(sources[number], pdf, deadline)
         if page is None or not (page.length or page.unread):
             page = _bare(pdf, number)
         length += page.length
@@ -59,8 +59,8 @@ def _pages(body: bytes, pdf: pypdfium2.PdfDocument) -> Iterator[Page]:
         yield page
 
 
-def _with_layout(source: playa.Page, deadline: float) -> Page:
-    content = read_content(source, deadline)
+def _with_layout(source: playa.Page, pdf: pypdfium2.PdfDocument, deadline: float) -> Page:
+    content = read_content(source, pdf, deadline)
     tables, words, turned = take_ruled_tables(content)
     return Page(
         length=content.length,
