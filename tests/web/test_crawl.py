@@ -127,3 +127,10 @@ def test_a_damaged_or_huge_sitemap_is_refused():
             parse_sitemap(body, SHOP)
     with pytest.raises(errors.ContentTooLarge):
         parse_sitemap(gzip.compress(b" " * 2**20) * 51, SHOP)
+
+
+async def test_a_page_is_cached_under_the_address_that_a_search_gives(web, site):
+    site.page("/help/", html("Welcome."))
+    _, visited = await crawled(web, site.redirect("/help", "/help/"))
+    assert visited == {"/help/": "read"}
+    assert "Welcome." in await web.recall(site.url("/help/"))

@@ -5,6 +5,7 @@ import ssl
 import sys
 import zlib
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 
 import brotli
 import pytest
@@ -246,3 +247,12 @@ async def test_a_missing_robots_txt_allows_and_a_failing_one_forbids(make_web, s
         await web.browse(url)
     site.page("/robots.txt", status=404)
     assert "Open." in await web.browse(url)
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [("plans.pptx", "[Slide 1]"), ("contract.odt", "1.1 The hall"), ("prices.ods", "| 15% |")],
+)
+async def test_an_office_file_is_read_whatever_type_its_server_states(read, site, name, text):
+    content = (Path(__file__).parents[1] / "documents/files" / name).read_bytes()
+    assert text in await read(site.page("/file", content, content_type="application/octet-stream"))

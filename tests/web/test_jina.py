@@ -128,6 +128,15 @@ async def test_robots_txt_is_checked_here_before_jina_is_asked(make_web, jina, s
         await web.browse(jina.knows(f"{public_url}go", "Hidden.", final_url=f"{public_url}help"))
 
 
+async def test_jina_checks_robots_txt_where_the_site_cannot_be_reached(make_web, jina):
+    web = make_web(robots=True)
+    assert "Costs 90." in await web.browse(jina.knows(URL, "Costs 90."))
+    assert jina.requests[0].headers["X-Robots-Txt"] == "Deskhand"
+    jina.outage = Jina.error(409, "ResourcePolicyDenyError")
+    with pytest.raises(errors.RobotsDenied):
+        await web.browse("https://shop.example/staff")
+
+
 async def test_a_slow_site_fails_alone_and_silence_about_many_rests_jina(
     make_web, jina, monkeypatch
 ):

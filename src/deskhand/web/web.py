@@ -148,7 +148,9 @@ class Web:
         """Read a page into the cache, obeying robots.txt, and add all its links to `links`."""
         with await FetchPermit(address.host).acquire() as permit:
             reading = await self._readers.read(address, permit, self.robots, links)
-            await self._store(address, reading, obeyed_robots=True)
+            # A search names the page by where its redirects ended.
+            for each in {address.key: address, reading.address.key: reading.address}.values():
+                await self._store(each, reading, obeyed_robots=True)
         return reading
 
     async def close(self) -> None:

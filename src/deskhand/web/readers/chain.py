@@ -44,12 +44,9 @@ class Readers:
     async def read(
         self, address: Address, permit: FetchPermit, robots: Robots | None, links: list[str] | None
     ) -> FetchedPage:
-        """With `robots`, no reader is asked for a page that robots.txt forbids."""
         errors: list[DeskhandError] = []
         try:
             async with asyncio.timeout(limits.FETCH_SECONDS):
-                if robots:
-                    await robots.check(address)
                 for reader in self._readers:
                     try:
                         return await reader.read(address, permit, robots, links)

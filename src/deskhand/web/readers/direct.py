@@ -33,7 +33,7 @@ class DirectReader:
         workers.warm_up()
         client = GuardedClient(self._guard)
         while True:
-            if robots and client.route:
+            if robots:
                 await robots.check(address)
             async with client.get(address) as response:
                 if onward := client.redirect(address, response):

@@ -19,7 +19,7 @@ from deskhand.documents.workers import run_on_text
 from deskhand.errors import DeskhandError, InvalidUrl
 from deskhand.web import failures
 from deskhand.web.address import Address, ip_of, parse_address
-from deskhand.web.client import read_body, tls_context
+from deskhand.web.client import ROBOT_NAME, read_body, tls_context
 from deskhand.web.guard import Guard, Hop, is_within
 from deskhand.web.readers import walls
 from deskhand.web.readers.reader import FetchedPage
@@ -29,6 +29,7 @@ from deskhand.web.slots import FetchPermit
 log = logging.getLogger(__name__)
 
 _DEFAULT_URL = "https://r.jina.ai"
+_ROBOTS_SECONDS = 5
 _CONNECT_SECONDS = 5
 _REST_SECONDS = 60
 _REFUSED_REST_SECONDS = 600
@@ -97,7 +98,11 @@ class JinaReader:
             )
         if self._clock() < self._rests_until:
             raise _failed(self._rest_cause)
-        response, body = await self._ask(address, permit, with_links=links is not None)
+        # On a server that can reach only Jina, its less exact check is the only one there is.
+        jina_checks = robots is not None and not await _could_check(robots, address)
+        response, body = await self._ask(
+            address, permit, with_links=links is not None, check_robots=jina_checks
+        )
         answer = await asyncio.to_thread(_parsed, body)
         page = answer.get("data")
         if response.status_code != 200 or not isinstance(page, dict):
@@ -106,7 +111,7 @@ class JinaReader:
         with suppress(InvalidUrl):
             final = parse_address(_text(page, "url"))
         self._guard.check(final)
-        if robots and final != address:
+        if robots and not jina_checks and final != address:
             await robots.check(final)
         if links is not None:
             links += _links(page.get("links"))
@@ -114,7 +119,7 @@ class JinaReader:
         return FetchedPage(final, document.title, document.text, (Hop(final.host, final.port),))
 
     async def _ask(
-        self, address: Address, permit: FetchPermit, *, with_links: bool
+        self, address: Address, permit: FetchPermit, *, with_links: bool, check_robots: bool
     ) -> tuple[httpx2.Response, bytes]:
         seconds, answers_before = limits.FETCH_SECONDS * self._time_share, self._answers
         headers = {
@@ -130,6 +135,8 @@ class JinaReader:
         }
         if self._key:
             headers["Authorization"] = f"Bearer {self._key}"
+        if check_robots:
+            headers["X-Robots-Txt"] = ROBOT_NAME
         if with_links:
             headers["X-With-Links-Summary"] = "all"
         timeout = httpx2.Timeout(None, connect=_CONNECT_SECONDS)
@@ -166,6 +173,8 @@ class JinaReader:
         if status == 200 and isinstance(answer.get("code"), int):
             status = answer["code"]
         cause = f"answered HTTP {status} {name:.60}".rstrip()
+        if name == "ResourcePolicyDenyError":
+            return failures.robots_denied(address)
         if status == 413:
             return failures.too_large(address)
         if status == 429:
@@ -210,6 +219,16 @@ def _parsed(body: bytes) -> dict[str, Any]:
 def _text(fields: dict[str, Any], name: str) -> str:
     value = fields.get(name)
     return value if isinstance(value, str) else ""
+
+
+async def _could_check(robots: Robots, address: Address) -> bool:
+    """Raise if robots.txt forbids the address. Return False if it cannot be reached from here."""
+    try:
+        async with asyncio.timeout(_ROBOTS_SECONDS):
+            await robots.check(address)
+    except (failures.NoAnswer, TimeoutError):
+        return False
+    return True
 
 
 def _links(listed: object) -> list[str]:

@@ -24,7 +24,7 @@ class Reader(Protocol):
     async def read(
         self, address: Address, permit: FetchPermit, robots: Robots | None, links: list[str] | None
     ) -> FetchedPage:
-        """`robots` has admitted the address, and must also admit wherever it redirects.
+        """`robots` must admit the address, and wherever it redirects.
 
         `links` receives every link of the page, with those of its menus, even if the page is then
         refused for having no text.
