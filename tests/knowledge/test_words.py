@@ -86,3 +86,11 @@ def test_passages_are_verbatim_and_lose_nothing(text):
     passages = split_document(text, "", False)
     assert all(each.text in text and 0 < len(each.text) < 2500 for each in passages)
     assert "".join("".join(each.text for each in passages).split()) == "".join(text.split())
+
+
+@pytest.mark.parametrize("heading", ["##\xa0Returns", "Returns\n===", "Returns\r\n-------\r"])
+def test_a_heading_as_people_write_it_heads_all_its_passages(heading):
+    text = f"---\nauthor: us\n---\n\n{heading}\n" + "Unopened tea is refunded. " * 60
+    front, first, *rest = split_document(text, "", has_pages=False)
+    assert (front.section, first.text.startswith(heading)) == ("", True)
+    assert {passage.section for passage in rest} == {"Returns"}

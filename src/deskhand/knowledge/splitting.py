@@ -111,7 +111,12 @@ def _text(pieces: list[sentences.Passage], group: list[int]) -> str:
 
 
 def _section(pieces: list[sentences.Passage], first: int, title: str) -> str:
-    above = [pieces[n].text.strip("#* \t\n") for n in pieces[first].headings if n != first]
-    if pieces[first].text.strip("#* \t\n") != title:
+    above = [_heading(pieces[n]) for n in pieces[first].headings if n != first]
+    if _heading(pieces[first]) != title:
         above.insert(0, title)
     return " > ".join(dict.fromkeys(filter(None, above)))[-_SECTION_CHARS:]
+
+
+def _heading(piece: sentences.Passage) -> str:
+    """Return a heading's words, without its marks or its underline."""
+    return piece.text.strip().partition("\n")[0].strip("#* \t\r\xa0")

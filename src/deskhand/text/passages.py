@@ -11,7 +11,8 @@ LINK_TARGET = re.compile(r"\]\((?:[^()\n]|\([^()\n]{0,200}\)){0,2000}+\)")
 
 _LINE = re.compile(r"\s*+\S[^\n]*+(?:\s*+\Z|\n(?:[^\S\n]*+\n)*+)")
 _LONE_RETURN = re.compile(r"\r(?!\n)")
-_HEADING = re.compile(r"[\ufeff\r\n]*+ {0,3}(#{1,6})[ \t]+\S")
+_HEADING = re.compile(r"[\ufeff\r\n]*+ {0,3}(#{1,6})[ \t\xa0]+\S")
+_UNDERLINE = re.compile(r" {0,3}(={3,}+|-{3,}+)\s*+\Z")
 # A bold line with a number in it is more often a price than a title.
 _LABEL = re.compile(r"\s*+(?:\*\*[^*\n\d]{1,160}+\*\*:?|[^\n|]{1,160}[?？؟][*_]{0,2})\s*+\Z")
 _LABEL_LEVEL = 7
@@ -26,6 +27,7 @@ _SENTENCE_END = re.compile(
 )
 _SHORTEST_SENTENCE_CHARS = 12
 _WRAPPED_LINE_CHARS = 50
+_UNDERLINED_CHARS = 160
 _LONGEST_LINK_CHARS = 2000
 _LONGEST_ROW_CHARS = 2 * PASSAGE_CHARS
 
@@ -107,6 +109,9 @@ class _Splitter:
             self.end_prose()
             self._frame = [len(self.passages)]
             self._add(header + line, Kind.TABLE_HEADER)
+        elif (underline := _UNDERLINE.match(line)) and self._may_be_underlined():
+            level = 1 if "=" in underline[1] else 2
+            self._read_heading(self._prose.pop() + line, Kind.HEADING, level)
         else:
             if self._prose and not _runs_on(self._prose[-1], line):
                 self.end_prose()
@@ -120,6 +125,11 @@ class _Splitter:
         for sentence in _sentences("".join(self._prose)):
             self._add(sentence, Kind.PROSE)
         self._prose = []
+
+    def _may_be_underlined(self) -> bool:
+        """A heading is one short line that begins its paragraph. Front matter's last is not."""
+        begins = not self.passages or self.passages[-1].paragraph != self._paragraph
+        return begins and len(self._prose) == 1 and len(self._prose[0]) < _UNDERLINED_CHARS
 
     def _read_line(self, line: str) -> None:
         if self._fence:
