@@ -8,6 +8,7 @@ from deskhand import limits
 from deskhand.config.folder import FILES_FOLDER, attachment_paths
 from deskhand.config.knowledge import KnowledgeSettings
 from deskhand.config.names import parse_name
+from deskhand.config.rewriting import REMOVE
 from deskhand.errors import ContentTooLarge, InvalidArguments, NotFound
 from deskhand.project.editor import Editor, replace_file
 from deskhand.web.address import parse_address
@@ -36,6 +37,11 @@ class KnowledgeEditor:
             raise InvalidArguments(f"There is a knowledge {name!r} already. Choose another name.")
         self._set(name, "files", [f"{name}/**"])
         return name
+
+    def remove(self, name: str) -> None:
+        """Its files stay. The editor refuses this while an agent or a process names it."""
+        self._settings(name)
+        self._editor.change_settings({("knowledge", name): REMOVE})
 
     def add_site(self, name: str, written: str) -> None:
         address, sites = parse_address(written), self._settings(name).sites

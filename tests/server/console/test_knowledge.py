@@ -111,6 +111,7 @@ def test_a_bad_upload_changes_nothing(server, admin):
     assert sorted(server.folder.rglob("files/**/*")) == before
 
 
+@pytest.mark.slow
 def test_a_slow_site_holds_up_no_request(server, admin, site):
     assert admin.post("/console/knowledge", name="HELP").status_code == 400
     admin.post("/console/knowledge", name="web").raise_for_status()
@@ -125,6 +126,18 @@ def test_a_slow_site_holds_up_no_request(server, admin, site):
     assert "# What customers may see." in (server.folder / "deskhand.yaml").read_text()
     admin.post(f"{sites}/remove", site=site.url("/help/")).raise_for_status()
     assert "Nothing relevant was found" in settled(admin, "web", query="dawn")
+
+
+def test_a_knowledge_is_removed_unless_an_agent_has_it(server, admin):
+    before = (server.folder / "deskhand.yaml").read_text()
+    admin.post("/console/knowledge", name="spare").raise_for_status()
+    (server.folder / "files/spare").mkdir()
+    (kept := server.folder / "files/spare/note.md").write_text("Keep me.")
+    assert "spare/remove" in settled(admin, "spare")
+    admin.post("/console/knowledge/spare/remove").raise_for_status()
+    assert "agents/support.yaml" in admin.post("/console/knowledge/help/remove").text
+    assert (server.folder / "deskhand.yaml").read_text() == before
+    assert kept.exists()
 
 
 def test_a_question_that_found_nothing_is_listed_until_it_is_dismissed(server, admin, model):

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from deskhand.config.definition import Definition
+from deskhand.config.nodes import walk
 from deskhand.knowledge import Knowledge
 from deskhand.knowledge.corpus import SourceStatus
 from deskhand.knowledge.site_table import SiteState
@@ -54,6 +55,13 @@ def agents_with(name: str, draft: Definition, live: Definition) -> dict[str, str
         for version in (draft, live)
     )
     return _changes(old, new)
+
+
+def is_in_use(name: str, definition: Definition) -> bool:
+    """Say whether an agent or a process names a knowledge."""
+    nodes = (node for each in definition.processes.values() for _, node in walk(each.nodes))
+    in_a_process = any(node.knowledge and node.knowledge.name == name for node in nodes)
+    return in_a_process or any(name in agent.knowledge for agent in definition.agents.values())
 
 
 def _changes(old: dict[str, str], new: dict[str, str]) -> dict[str, str]:

@@ -11,7 +11,7 @@ from deskhand.errors import DeskhandError, NotFound
 from deskhand.knowledge.results import tool_answer
 from deskhand.server.console.addresses import address
 from deskhand.server.console.error_texts import translated
-from deskhand.server.console.knowledge_summary import KnowledgeSummary, agents_with
+from deskhand.server.console.knowledge_summary import KnowledgeSummary, agents_with, is_in_use
 from deskhand.server.console.language import _
 from deskhand.server.console.paging import PAGE_ROWS, pager
 from deskhand.server.console.request import ConsoleRequest, Pages, whole_number
@@ -66,7 +66,7 @@ async def _knowledge_page(request: ConsoleRequest, error: DeskhandError | None =
     if summary.has_unindexed_files and not was_running and not job.error:
         job, was_running = syncs.start(name, shown, read_sites=False), True
     skip = whole_number("cursor", request.asked("cursor") or "0")
-    end = skip + PAGE_ROWS
+    end, definition = skip + PAGE_ROWS, await shown_definition(request)
     return await request.show(
         "knowledge.html",
         error=error,
@@ -75,7 +75,8 @@ async def _knowledge_page(request: ConsoleRequest, error: DeskhandError | None =
         summary=summary,
         files=summary.files[skip:end],
         pager=pager(request, str(end) if len(summary.files) > end else None),
-        agents=agents_with(name, await shown_definition(request), await project.definition()),
+        agents=agents_with(name, definition, await project.definition()),
+        is_in_use=is_in_use(name, definition),
         job=job,
         syncing=was_running,
         questions=await project.knowledge.unanswered(name, _QUESTIONS),
@@ -94,6 +95,15 @@ async def _trial(request: ConsoleRequest, name: str) -> dict[str, Any]:
         with contextlib.suppress(TimeoutError):
             results = tool_answer(await asyncio.wait_for(searching, _SEARCH_SECONDS))["results"]
     return {"query": query, "results": results}
+
+
+@pages.post("/knowledge/{knowledge}/remove")
+async def remove(request: ConsoleRequest) -> Response:
+    try:
+        request.project.knowledge_editor.remove(await _name(request))
+    except DeskhandError as error:
+        return await _knowledge_page(request, error)
+    return request.go(address("knowledge"), _("Removed from the draft."))
 
 
 @pages.post("/knowledge/{knowledge}/sync")
