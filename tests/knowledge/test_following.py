@@ -5,6 +5,7 @@ import asyncio
 import pytest
 
 from deskhand import Project, backup
+from deskhand.errors import TimedOut
 from deskhand.knowledge import sources
 from tests.support.projects import write_file
 
@@ -88,6 +89,24 @@ async def test_what_cannot_be_read_is_listed_with_why_and_stops_nothing(shop, fo
     assert "damaged" in report.failed["faq/broken.pdf"]
     listed = {each.source: each.error for each in await shop.knowledge.sources("help")}
     assert {source: error for source, error in listed.items() if error} == report.failed
+
+
+async def test_a_replica_finds_a_file_that_was_read_at_the_second_try(
+    opened, monkeypatch, clock, caplog
+):
+    async def too_slow(*_):
+        raise TimedOut("It took too long.")
+
+    async with opened() as author, opened(published=True) as replica:
+        with monkeypatch.context() as patch:
+            patch.setattr("deskhand.documents.conversion.convert", too_slow)
+            assert await found(author, "courier") == []
+            await author.publish()
+            assert "faq/delivery.md cannot be searched" in caplog.text
+            assert await found(replica, "courier") == []
+        await author.knowledge.sync()
+        clock.advance(seconds=60)
+        assert await found(replica, "courier") == ["faq/delivery.md"]
 
 
 @pytest.mark.slow

@@ -33,6 +33,7 @@ async def test_the_tool_gives_five_passages_at_most_and_a_pdfs_page(shop, folder
     assert (await ask(shop, " "))["error"]["code"] == "invalid_arguments"
 
 
+@pytest.mark.slow
 @on_one_database
 async def test_a_found_pages_address_may_be_read(opened, folder, model, site, monkeypatch):
     monkeypatch.setenv("DESKHAND_ALLOW_HOSTS", site.host)
@@ -88,6 +89,19 @@ async def test_a_node_gives_the_results(opened, folder):
             await shop.knowledge.search("halp", "tea")
 
 
+async def test_a_runs_question_goes_with_the_run(opened, folder):
+    node = {"id": "found", "knowledge": {"name": "help", "query": "{{ input.q }}"}}
+    write_file(folder / "processes/ask.yaml", {"nodes": [node]})
+    async with opened() as shop:
+        await shop.run("ask", {"q": "samovar", "customer": "anna"})
+        outdated = await shop.run("ask", {"q": "insulin", "customer": "oleg"})
+        await shop.erase_customer("anna")
+        assert [question.query for question in await shop.knowledge.unanswered()] == ["insulin"]
+        await shop._runtimes.run_table.remove(outdated.id)
+        assert await shop.knowledge.unanswered() == []
+
+
+@pytest.mark.slow
 def test_the_commands_sync_search_and_check(folder, sqlite_url):
     def run(*arguments):
         return deskhand(folder, *arguments, DESKHAND_DATABASE_URL=sqlite_url)

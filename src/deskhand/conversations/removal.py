@@ -54,12 +54,15 @@ async def purge_idle(log: Log, keep_seconds: float) -> bool:
 
 
 async def _delete(writer: Writer) -> None:
+    from deskhand.knowledge import misses
+
     execute, project, id = writer.transaction.execute, writer.project, writer.conversation.id
     its = "WHERE project = ? AND conversation = ?"
     deleted = await execute(f"DELETE FROM messages {its} RETURNING source", project, id)
     own = ("turns", "turn_steps", "confirmations", "attachments", "attachment_readings")
-    for table in (*search.TABLES, *activity.TABLES, *own, "knowledge_misses"):
+    for table in (*search.TABLES, *activity.TABLES, *own):
         await execute(f"DELETE FROM {table} {its}", project, id)
+    await misses.forget_conversation(writer.transaction, project, id)
     await execute("DELETE FROM conversations WHERE project = ? AND id = ?", project, id)
     for source in sorted({row[0] for row in deleted if row[0]}):
         await execute(

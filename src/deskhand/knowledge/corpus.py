@@ -47,6 +47,7 @@ class Corpus:
         self._entries = entries
         self._starts = [0, *accumulate(status.passages for _, status in entries)]
         self.size = self._starts[-1]
+        self.document_ids = frozenset(id for id, _ in entries)
 
     @staticmethod
     def key(sources: Sequence[Source]) -> str:

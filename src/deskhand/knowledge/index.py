@@ -1,6 +1,6 @@
 """What all versions of a project share: the stored index, and the corpora that are in memory."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 
 from deskhand.db import Database
 from deskhand.knowledge.corpus import Corpus
@@ -43,6 +43,14 @@ class Index:
 
     def unload(self, key: str) -> None:
         self._corpora.pop(key, None)
+
+    async def unload_if_outdated(self, key: str, ids: Collection[str]) -> None:
+        """Its documents may have been swept, or another process may have read one that failed."""
+        stored = await self.documents.use(ids)
+        readable = {id for id, document in stored.items() if document.passages}
+        corpus = self._corpora.get(key)
+        if corpus and (len(stored) < len(ids) or corpus.document_ids != readable):
+            self.unload(key)
 
     async def _load(self, key: str, sources: Sequence[Source]) -> Corpus:
         await index_missing(self.documents, sources)

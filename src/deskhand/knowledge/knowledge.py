@@ -15,7 +15,6 @@ from deskhand.knowledge.corpus import Corpus, SourceStatus, status_of
 from deskhand.knowledge.index import Index
 from deskhand.knowledge.indexing import OnProgress, index_missing
 from deskhand.knowledge.misses import Asker
-from deskhand.knowledge.ranking import rank
 from deskhand.knowledge.results import SearchResult
 from deskhand.knowledge.site_table import SiteState
 from deskhand.knowledge.sites import Site
@@ -25,7 +24,7 @@ from deskhand.web.files import File, Files
 
 log = logging.getLogger(__name__)
 
-_RENEW_SECONDS = 3600
+_RENEW_SECONDS = 60
 
 
 @dataclass(frozen=True)
@@ -125,6 +124,8 @@ class Knowledge:
         return [tuple(group) for group in groups.values()]
 
     async def _search(self, names: tuple[str, ...], query: str, limit: int) -> list[SearchResult]:
+        from deskhand.knowledge.ranking import rank
+
         corpus = await self.corpus(names)
         positions = await rank(corpus, self.settings[names[0]], self._index.models, query, limit)
         return await corpus.results(positions)
@@ -170,12 +171,17 @@ class Knowledge:
         passages = sum(status.passages for _, status in read)
         return SyncReport(name, len(read), passages, new, failed)
 
-    async def index_all(self) -> None:
-        """Index what any name lacks, and log the files that have just proved unreadable."""
+    async def index_all(self, *, retry: bool = False) -> None:
+        """Index what any name lacks, and log the files that have just proved unreadable.
+
+        With `retry`, those that could not be read before are tried, and so logged, again.
+        """
         if not self.settings:
             return
         documents = self._index.documents
         sources = (await self._look_up(tuple(self.settings), await self._files.listing())).sources
+        if retry:
+            await documents.forget_failures([source.document for source in sources])
         stored = await documents.use(await index_missing(documents, sources))
         for source in sources:
             if (document := stored.get(source.document)) and document.error:
@@ -214,10 +220,8 @@ class Knowledge:
         )
         for site in sites:
             sources += await index.pages.sources(site)
-        key, ids = Corpus.key(sources), {source.document for source in sources}
-        # A corpus may have stayed in memory while its documents were swept.
-        if len(await index.documents.use(ids)) < len(ids):
-            index.unload(key)
+        key = Corpus.key(sources)
+        await index.unload_if_outdated(key, {source.document for source in sources})
         if known and known.corpus_key != key:
             index.unload(known.corpus_key)
         self._contents[names] = _Contents(files, checksums, now, sources, key)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from deskhand import limits
-from deskhand.db import Database
+from deskhand.db import Database, Transaction
 from deskhand.ids import CONTROL_CHARACTER, stable_id
 from deskhand.records import Author, erasures
 from deskhand.text.terms import phrase_key
@@ -36,6 +36,17 @@ class UnansweredQuestion:
     knowledge: list[str]
     agent: str | None
     conversation: str | None
+
+
+async def forget_conversation(transaction: Transaction, project: int, id: str) -> None:
+    sql = "DELETE FROM knowledge_misses WHERE project = ? AND conversation = ?"
+    await transaction.execute(sql, project, id)
+
+
+async def forget_run(transaction: Transaction, project: int, id: str) -> None:
+    """Once a run is gone or emptied, no erasure could tell whose its questions were."""
+    sql = "DELETE FROM knowledge_misses WHERE project = ? AND run = ?"
+    await transaction.execute(sql, project, id)
 
 
 class Misses:
@@ -75,11 +86,8 @@ class Misses:
         await self._delete("phrase = ?", id)
 
     async def erase_customer(self, customer: str) -> None:
-        """Remove their questions, and those of the runs that their erasure has marked."""
+        """Those of their conversations and runs go with these, under whatever id they were."""
         await self._delete("customer = ?", customer)
-        await self._delete(
-            "run IN (SELECT id FROM runs WHERE project = ? AND erased)", self._project
-        )
 
     async def purge(self) -> None:
         """Remove those that are too old, and the oldest of too many."""

@@ -9,11 +9,8 @@ from contextlib import contextmanager
 from contextvars import Context
 from dataclasses import dataclass, field
 from functools import partial
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 from weakref import WeakKeyDictionary
-
-import numpy as np
-from numpy.typing import NDArray
 
 from deskhand import limits
 from deskhand.background import stop
@@ -23,10 +20,15 @@ from deskhand.errors import DeskhandError, ModelUnavailable
 from deskhand.knowledge.corpus import Corpus
 from deskhand.knowledge.documents import Documents
 from deskhand.knowledge.indexing import OnProgress
-from deskhand.knowledge.vector_index import VectorIndex
 from deskhand.knowledge.vectors import Vectors
 from deskhand.models import Models
 from deskhand.models.retrieval import Embedder
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
+    from deskhand.knowledge.vector_index import VectorIndex
 
 log = logging.getLogger("deskhand.knowledge")
 
@@ -63,7 +65,7 @@ class _Health:
 class _Filling:
     """A corpus's vectors by one model, and the latest attempt to complete them."""
 
-    index: VectorIndex
+    index: "VectorIndex"
     task: asyncio.Task[None] | None = None
     due_at: float = 0
     health: _Health = field(default_factory=_Health)
@@ -126,10 +128,10 @@ class SearchModels:
 
     async def closeness(
         self, corpus: Corpus, setting: Setting, query: str
-    ) -> NDArray[np.float32] | None:
+    ) -> "NDArray[np.float32] | None":
         """Say how close in meaning each passage is, unless the model cannot tell now."""
 
-        async def ask(model: Embedder) -> NDArray[np.float32] | None:
+        async def ask(model: Embedder) -> "NDArray[np.float32] | None":
             index = self._filling(corpus, setting).index
             return await index.closeness((await model.embed([query], query=True))[0])
 
@@ -172,6 +174,8 @@ class SearchModels:
         return None
 
     def _filling(self, corpus: Corpus, setting: Setting, *, at_once: bool = False) -> _Filling:
+        from deskhand.knowledge.vector_index import VectorIndex
+
         name, fillings = self._models.embedder_name(setting), self._fillings.setdefault(corpus, {})
         if name not in fillings or fillings[name].index.is_stale:
             fillings[name] = _Filling(VectorIndex(Vectors(self._documents, name)))

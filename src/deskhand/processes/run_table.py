@@ -286,7 +286,10 @@ class RunTable:
             await transaction.execute(sql, self.project, id)
 
     async def _forget_traces(self, transaction: Transaction, id: str) -> None:
+        from deskhand.knowledge import misses
+
         await replays.forget_run(transaction, self.project, id)
         await run_events.forget(transaction, self.project, id)
+        await misses.forget_run(transaction, self.project, id)
         sql = "DELETE FROM run_customers WHERE project = ? AND run = ?"
         await transaction.execute(sql, self.project, id)

@@ -319,7 +319,7 @@ class Project:
 
     async def _index_knowledge(self, snapshot: str, definition: Definition) -> None:
         if definition.settings.knowledge:
-            await (await self._runtimes.of(snapshot)).tools.knowledge.index_all()
+            await (await self._runtimes.of(snapshot)).tools.knowledge.index_all(retry=True)
 
     async def publish(self, note: str = "", *, by: str | None = None) -> Publication:
         """Snapshot the folder as it is now, and make that live."""

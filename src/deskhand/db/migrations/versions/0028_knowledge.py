@@ -64,3 +64,4 @@ def upgrade() -> None:
     op.create_index(
         "knowledge_misses_by_conversation", "knowledge_misses", ["project", "conversation"]
     )
+    op.create_index("knowledge_misses_by_run", "knowledge_misses", ["project", "run"])
