@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 from deskhand.backup import archive, rows
 from deskhand.backup.archive import Manifest
 from deskhand.config.environment import Environment
-from deskhand.config.folder import FILES_FOLDER, attachment_paths
+from deskhand.config.folder import FILES_FOLDER, attachment_paths, read_scenarios
 from deskhand.db.migrations import upgrade
 from deskhand.db.opening import connect, schema_of, sqlite_path
 from deskhand.errors import InvalidArguments, InvalidFile, InvalidProject, StorageUnavailable
@@ -25,7 +25,8 @@ def back_up(folder: Path, file: Path) -> Manifest:
     url, schema, project = asyncio.run(_locate(folder, draft.name))
     try:
         _check_destination(file, folder, project)
-        files = {name: folder / name for name in draft.files} | attachment_paths(folder)
+        names = [*draft.files, *read_scenarios(folder)]
+        files = {name: folder / name for name in names} | attachment_paths(folder)
         _check_names(list(files))
         manifest = Manifest(
             database_schema=schema,

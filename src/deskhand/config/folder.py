@@ -10,6 +10,7 @@ from deskhand.errors import InvalidProject, Problem
 
 SETTINGS_FILE = "deskhand.yaml"
 FILES_FOLDER = "files"
+SCENARIOS_FOLDER = "scenarios"
 _YAML = (".yaml", ".yml")
 ENDINGS = {"agents": _YAML, "processes": _YAML, "functions": (".py",)}
 # Editors and file managers leave hidden copies beside the real files.
@@ -24,13 +25,22 @@ def read_folder(folder: Path) -> dict[str, bytes]:
             f"There is no {SETTINGS_FILE} in {folder}. Start a project with 'deskhand init', "
             "or name its folder with 'deskhand -C FOLDER'."
         )
-    names = [SETTINGS_FILE] + [
+    names = [name for kind, endings in ENDINGS.items() for name in _names(folder, kind, endings)]
+    return {name: read_bytes(folder, name) for name in [SETTINGS_FILE, *names]}
+
+
+def read_scenarios(folder: Path) -> dict[str, bytes]:
+    """Return the YAML files in `scenarios/`, which test a project and are no part of it."""
+    names = _names(folder, SCENARIOS_FOLDER, _YAML)
+    return {name: read_bytes(folder, name) for name in names if not (folder / name).is_dir()}
+
+
+def _names(folder: Path, kind: str, endings: tuple[str, ...]) -> list[str]:
+    return [
         f"{kind}/{path.name}"
-        for kind, endings in ENDINGS.items()
         for path in sorted(folder.glob(f"{kind}/*"))
         if path.suffix.lower() in endings and not path.name.startswith((*_HIDDEN, "__"))
     ]
-    return {name: read_bytes(folder, name) for name in names}
 
 
 def attachment_paths(folder: Path) -> dict[str, Path]:

@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 from deskhand.config.definition import Definition
 from deskhand.config.document import Document
 from deskhand.config.environment import VARIABLE, Environment
-from deskhand.config.folder import attachment_paths, read_folder
+from deskhand.config.folder import attachment_paths, read_folder, read_scenarios
 from deskhand.config.nodes import is_template, walk
 from deskhand.config.units import NEVER, format_duration
 from deskhand.db import Database, wal_reset
@@ -18,6 +18,7 @@ from deskhand.db.opening import connect, is_current, sqlite_path
 from deskhand.errors import InvalidProject, Problem, StorageUnavailable
 from deskhand.models import Models
 from deskhand.project import identity
+from deskhand.project.scenario_files import parse_scenarios
 from deskhand.project.validation import load, texts_at
 from deskhand.project.versions import DATA_DIFFERS
 from deskhand.publications import Publications
@@ -41,6 +42,9 @@ async def review(folder: Path, *, publishing: bool = False) -> Review:
     definition, environment = load(read_folder(folder)), Environment.of_folder(folder)
     warnings = warnings_about(definition, environment)
     warnings += _unmatched_patterns(definition, folder)
+    scenarios = parse_scenarios(read_scenarios(folder), definition)
+    # A publication may skip the scenarios, so its gate is what refuses their mistakes.
+    warnings += (scenarios if publishing else scenarios.checked()).strangers
     warnings += await _mcp_warnings(definition, environment, folder)
     url = identity.database_url(folder, environment)
     try:
