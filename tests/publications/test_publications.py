@@ -82,3 +82,18 @@ def test_the_commands_publish_roll_back_and_steer_runs_despite_a_broken_draft(tm
     assert waiting["run"] in run("runs", "list", "--status", "waiting")
     assert json.loads(run("runs", "approve", waiting["run"])) == "one"
     assert json.loads(run("runs", "show", waiting["run"], "--json"))["status"] == "succeeded"
+
+
+async def test_a_rollback_is_recorded_until_both_its_publications_are_pruned(tmp_path, env):
+    async with Project.open(write_project(tmp_path, {}), env=env) as shop:
+        await shop.publish()
+        await shop.publish()
+        await shop.rollback(1, by="Mali")
+        await shop.rollback(1, by="Oleg")
+        await shop.publish()
+        assert [each.replaced for each in await shop.publications()] == [1, 1, None]
+        await shop.prune_publications(2)
+        [rollback] = await shop.rollbacks()
+        assert (rollback.replaced, rollback.number, rollback.author) == (2, 1, "Mali")
+        await shop.prune_publications(1)
+        assert await shop.rollbacks() == []

@@ -29,6 +29,13 @@ def check() -> None:
 
     found = context.run(review(context.folder()))
     print(f"The project {found.definition.settings.name} is valid.", *found.notes, sep="\n")
+    for exposure in found.exposures:
+        print(*exposure.lines(), sep="\n")
+    if not found.exposures:
+        print("No agent is on a channel, so strangers reach none.")
+    added = [line for each in found.exposures for line in each.lines(only_new=True)]
+    if added and found.is_published:
+        print("Once the draft is published:", *added, sep="\n")
     for warning in found.warnings:
         context.notice(f"warning: {warning}")
 

@@ -1,12 +1,19 @@
 """Publishing the draft, and going back."""
 
+from contextlib import suppress
 from dataclasses import asdict
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from deskhand.cli import context
 from deskhand.cli.context import AsJson
+from deskhand.errors import InvalidProject
+
+if TYPE_CHECKING:
+    from deskhand.project import Project
+    from deskhand.publications import Publication, Rollback
+    from deskhand.publications.rules import RuleChange
 
 app = typer.Typer(help="List, compare and prune publications.")
 
@@ -17,7 +24,13 @@ def publish(
     """Snapshot the draft and make it live."""
     from deskhand.project.review import review
 
-    for warning in context.run(review(context.folder(), publishing=True)).warnings:
+    found = context.run(review(context.folder(), publishing=True))
+    for exposure in found.exposures:
+        for line in exposure.lines(only_new=True):
+            context.notice(line)
+    for change in found.rule_changes:
+        context.notice(f"A rule changes: {change}.")
+    for warning in found.warnings:
         context.notice(f"warning: {warning}")
     made = context.in_project(lambda p: p.publish(note, by=context.person()), published=True)
     print(f"Publication {made.number} is live.")
@@ -25,8 +38,19 @@ def publish(
 
 def rollback(number: Annotated[int, typer.Argument(metavar="N")]) -> None:
     """Make an earlier publication live. No record changes."""
-    live = context.in_project(lambda project: project.rollback(number), published=True)
-    print(f"Publication {live.number} is live.")
+    from deskhand.publications import rules
+
+    async def roll_back(project: "Project") -> None:
+        live = await project.rollback(number, by=context.person())
+        print(f"Publication {live.number} is live.")
+        written = (await project.definition()).settings.data
+        if kept := rules.changes(await project.records.settings(), written):
+            context.notice(
+                f"The rules for records were not rolled back: {'; '.join(map(str, kept))} of "
+                f"publication {number}. To change them, edit deskhand.yaml and publish."
+            )
+
+    context.in_project(roll_back, published=True)
 
 
 @app.callback(invoke_without_command=True)
@@ -37,14 +61,33 @@ def list_by_default(asked: typer.Context, as_json: AsJson = False) -> None:
 
 @app.command("list")
 def list_publications(as_json: AsJson = False) -> None:
-    """List the publications, newest first."""
-    found = context.in_project(lambda project: project.publications(), published=True)
+    """List the publications, newest first, and the rollbacks between them."""
+
+    async def read(project: "Project") -> tuple[list["Publication"], list["Rollback"]]:
+        return await project.publications(), await project.rollbacks()
+
+    found, rollbacks = context.in_project(read, published=True)
+    events = [
+        (
+            each.published_at,
+            f"{each.number:<4}{'live' if each.live else ''}",
+            each.author,
+            each.note,
+        )
+        for each in found
+    ] + [
+        (each.rolled_back_at, "", each.author, f"Rolled back from {each.replaced} to {each.number}")
+        for each in rollbacks
+    ]
     lines = [
-        f"{each.number:<4}{'live' if each.live else '':6}{each.published_at:%Y-%m-%d %H:%M}Z  "
-        f"{each.author or '-'}  {each.note}".rstrip()
+        f"{label:10}{time:%Y-%m-%d %H:%M}Z  {author or '-'}  {note}".rstrip()
+        for time, label, author, note in sorted(events, key=lambda each: each[0], reverse=True)
+    ]
+    listed = [
+        each.to_json() | {"rollbacks": [r.to_json() for r in rollbacks if r.number == each.number]}
         for each in found
     ]
-    context.show([each.to_json() for each in found], lines, as_json=as_json)
+    context.show(listed, lines, as_json=as_json)
     if not found:
         context.notice("Nothing is published yet.")
 
@@ -61,6 +104,19 @@ def compare(
     context.show([asdict(change) for change in changes], lines, as_json=as_json)
     if not changes:
         context.notice("They are the same.")
+    if old is None and new is None:
+        for change in context.in_project(_rule_changes, published=True):
+            context.notice(f"A rule changes when you publish: {change}.")
+
+
+async def _rule_changes(project: "Project") -> list["RuleChange"]:
+    from deskhand.publications import rules
+
+    # A draft with mistakes can still be compared as text.
+    with suppress(InvalidProject):
+        written = project.editor.definition().settings.data
+        return rules.changes(await project.records.settings(), written)
+    return []
 
 
 @app.command()

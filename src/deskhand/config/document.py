@@ -1,5 +1,6 @@
 """One YAML file: its plain data, the line of each part, and its mistakes in plain words."""
 
+import re
 from collections.abc import Iterator, Sequence
 from typing import Any, TypeVar, get_args
 
@@ -49,6 +50,7 @@ for _tag in ("str", "timestamp"):
 class Document:
     def __init__(self, file: str, text: str) -> None:
         self.file = file
+        self._text = text
         yaml = YAML(typ="safe", pure=True)
         yaml.Constructor = _JsonConstructor
         try:
@@ -76,6 +78,13 @@ class Document:
                 node = node.value[part]
                 line = node.start_mark.line
         return line + 1
+
+    def line_of_word(self, place: Place, word: str) -> int:
+        """Return the line on which a long text first has a word, or else the text's own line."""
+        first = self.line(place)
+        lines = enumerate(self._text.split("\n")[first - 1 :], first)
+        whole = re.compile(rf"(?<!\w){re.escape(word)}(?!\w)")
+        return next((number for number, line in lines if whole.search(line)), first)
 
     def texts(self, *place: str | int) -> Iterator[tuple[tuple[str | int, ...], str]]:
         """Every text at or under a place, with its own place."""

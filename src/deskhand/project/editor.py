@@ -37,6 +37,10 @@ class Editor:
         """Say whether the project has a folder. A replica has none."""
         return self._versions.has_draft
 
+    @property
+    def folder(self) -> Path | None:
+        return self._folder if self.has_folder else None
+
     def definition(self) -> Definition:
         """Return the draft as it is on the disk now."""
         return self._versions.reread_draft().definition

@@ -30,7 +30,7 @@ from deskhand.ids import optional_id
 from deskhand.project import identity
 from deskhand.project.validation import Draft
 from deskhand.project.versions import Versions
-from deskhand.publications import FileChange, Pruned, Publication
+from deskhand.publications import FileChange, Pruned, Publication, Rollback
 from deskhand.records import Author, Records, Store, upkeep
 
 if TYPE_CHECKING:
@@ -349,9 +349,17 @@ class Project:
         """Remove all but the newest `keep` publications, the live one, and those that runs need."""
         return await self._versions.prune(keep)
 
-    async def rollback(self, number: int) -> Publication:
+    async def rollback(self, number: int, *, by: str | None = None) -> Publication:
         """Make another publication live. No record changes, nor the `data:` section."""
-        return await self._versions.rollback(number)
+        return await self._versions.rollback(number, optional_id("author", by))
+
+    async def rollbacks(self) -> list[Rollback]:
+        """Return who made an earlier publication live and when, newest first."""
+        return await self._versions.publications.rollbacks()
+
+    async def live_definition(self) -> Definition | None:
+        """Return what the live publication's files say, or None if nothing is published."""
+        return await self._versions.live_definition()
 
     async def erase_customer(self, customer: str, *, by: Author | None = None) -> dict[str, int]:
         """Remove all that is held on one customer, and return how much of each kind went.

@@ -3,14 +3,15 @@
 import asyncio
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import urlsplit
 
+from deskhand.config.data import DataSettings
 from deskhand.config.definition import Definition
 from deskhand.config.document import Document
 from deskhand.config.environment import VARIABLE, Environment
-from deskhand.config.folder import attachment_paths, read_folder, read_scenarios
+from deskhand.config.folder import FILES_FOLDER, attachment_paths, read_folder, read_scenarios
 from deskhand.config.nodes import is_template, walk
 from deskhand.config.units import NEVER, format_duration
 from deskhand.db import Database, wal_reset
@@ -18,10 +19,13 @@ from deskhand.db.opening import connect, is_current, sqlite_path
 from deskhand.errors import InvalidProject, Problem, StorageUnavailable
 from deskhand.models import Models
 from deskhand.project import identity
+from deskhand.project.checks import access, loops, model_keys, races, spelling
+from deskhand.project.checks.exposure import Exposure, exposures
 from deskhand.project.scenario_files import parse_scenarios
 from deskhand.project.validation import load, texts_at
 from deskhand.project.versions import DATA_DIFFERS
-from deskhand.publications import Publications
+from deskhand.publications import Publications, Snapshots, rules
+from deskhand.publications.rules import RuleChange
 from deskhand.records import Store
 from deskhand.records.upkeep import hidden_keys
 
@@ -34,45 +38,58 @@ class Review:
     definition: Definition
     notes: list[str]
     warnings: list[Problem]
+    exposures: list[Exposure] = field(default_factory=list)
+    rule_changes: list[RuleChange] = field(default_factory=list)
+    """Publishing would make these changes to the rules in force."""
+    is_published: bool = False
+
+
+@dataclass(frozen=True)
+class _Live:
+    definition: Definition | None
+    """It is None if today's release cannot read the publication."""
+    rules: DataSettings
 
 
 async def review(folder: Path, *, publishing: bool = False) -> Review:
     """Review the draft, and raise `InvalidProject` with every mistake."""
     folder = folder.absolute()
     definition, environment = load(read_folder(folder)), Environment.of_folder(folder)
-    warnings = warnings_about(definition, environment)
-    warnings += _unmatched_patterns(definition, folder)
+    warnings = warnings_about(definition, environment, folder)
     scenarios = parse_scenarios(read_scenarios(folder), definition)
     # A publication may skip the scenarios, so its gate is what refuses their mistakes.
     warnings += (scenarios if publishing else scenarios.checked()).strangers
     warnings += await _mcp_warnings(definition, environment, folder)
-    url = identity.database_url(folder, environment)
+    url, live = identity.database_url(folder, environment), None
     try:
         if (path := sqlite_path(url)) is None or path.exists():
             async with await connect(url) as database:
-                warnings += await _against_stored(database, folder, definition)
+                live = await _against_stored(database, folder, definition)
     except StorageUnavailable as error:
         unchecked = f"The stored data was not checked. {error.message}"
         warnings.append(definition.documents["deskhand"].problem([], unchecked))
-    if publishing:
-        warnings = [warning for warning in warnings if warning.message != DATA_DIFFERS]
+    changes = rules.changes(live.rules, definition.settings.data) if live else []
+    if changes and not publishing:
+        differs = f"{DATA_DIFFERS} {'; '.join(map(str, changes))}."
+        warnings.append(definition.documents["deskhand"].problem(["data"], differs))
+    exposed = exposures(definition, live.definition if live else None)
     notes = [*_notes(definition, environment), wal_reset.notice(url)]
-    return Review(definition, [note for note in notes if note], warnings)
+    return Review(
+        definition, [note for note in notes if note], warnings, exposed, changes, bool(live)
+    )
 
 
-async def _against_stored(
-    database: Database, folder: Path, definition: Definition
-) -> list[Problem]:
-    """Return warnings, and raise what conflicts with the stored data."""
+async def _against_stored(database: Database, folder: Path, definition: Definition) -> _Live | None:
+    """Return what is live, and raise what conflicts with the stored data."""
     if not await is_current(database):
-        return []
+        return None
     document, settings = definition.documents["deskhand"], definition.settings
     project = await identity.find(database, settings.name)
     if project is None:
         if old := await identity.earlier_name(database, folder, settings.name):
             changed = identity.name_changed(old, settings.name)
             raise InvalidProject([document.problem(["name"], changed)])
-        return []
+        return None
     if hidden := await hidden_keys(database, project, settings.data, time.time()):
         raise InvalidProject(
             [
@@ -81,18 +98,32 @@ async def _against_stored(
             ]
         )
     store = Store(database, project)
-    if await Publications(store).live() and await store.settings() != settings.data:
-        return [document.problem(["data"], DATA_DIFFERS)]
-    return []
+    if (live := await Publications(store).live()) is None:
+        return None
+    try:
+        published = load(await Snapshots(store).files(live.snapshot, without=FILES_FOLDER))
+    except InvalidProject:
+        published = None
+    return _Live(published, await store.settings())
 
 
-def warnings_about(definition: Definition, environment: Environment) -> list[Problem]:
+def warnings_about(
+    definition: Definition, environment: Environment, folder: Path | None = None
+) -> list[Problem]:
+    """Return the warnings that need no database or server. Those about `files/` need the folder."""
     found = list(_limit_warnings(definition))
+    for check in (access, model_keys, races, loops, spelling):
+        found += check.warnings(definition)
+    if folder:
+        paths = [path.partition("/")[2] for path in attachment_paths(folder)]
+        found += [
+            *_unmatched_patterns(definition, paths),
+            *spelling.missing_files(definition, paths),
+        ]
     for document in definition.documents.values():
         found += _secret_warnings(document, environment)
     for name in definition.agents:
         document = definition.documents[f"agents/{name}"]
-        found += _access_warnings(definition, name, document)
         found += _tool_warnings(definition, name, document)
     return sorted(set(found))
 
@@ -110,8 +141,7 @@ def _secret_warnings(document: Document, environment: Environment) -> Iterator[P
             )
 
 
-def _unmatched_patterns(definition: Definition, folder: Path) -> Iterator[Problem]:
-    paths = [path.partition("/")[2] for path in attachment_paths(folder)]
+def _unmatched_patterns(definition: Definition, paths: list[str]) -> Iterator[Problem]:
     for name, settings in definition.settings.knowledge.items():
         for pattern, cause in settings.unmatched(paths).items():
             place = ["knowledge", name, "files"]
@@ -168,25 +198,6 @@ async def _mcp_warnings(
         for tool in tools[server]
         if tool.name in built_in_names(agent)
     ]
-
-
-def _access_warnings(definition: Definition, agent: str, document: Document) -> Iterator[Problem]:
-    access, data = definition.agents[agent].data, definition.settings.data
-    if access is None and "data" in document.data:
-        yield document.problem(["data"], "'data' is empty, so this agent gets no data tools.")
-    if access is None or not access.enabled:
-        return
-    for place, name in texts_at(document, "data", "own_only"):
-        if name not in access.readable:
-            yield document.problem(place, f"{name!r} is in 'own_only', but in neither list.")
-    sources = {data.rules(name).keys_from for name in data.collections}
-    for place, name in texts_at(document, "data", "write"):
-        if name in sources:
-            yield document.problem(
-                place,
-                f"{name!r} vouches for keys through 'keys_from', yet anyone who chats can have "
-                "this agent write to it. Move it to 'read'.",
-            )
 
 
 def _notes(definition: Definition, environment: Environment) -> Iterator[str]:

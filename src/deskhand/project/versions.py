@@ -78,6 +78,10 @@ class Versions:
     async def definition(self, snapshot: str) -> Definition:
         return validation.load(await self.snapshots.files(snapshot, without=FILES_FOLDER))
 
+    async def live_definition(self) -> Definition | None:
+        live = await self.publications.live()
+        return await self.definition(live.snapshot) if live else None
+
     async def _with_attachments(self, files: dict[str, bytes]) -> dict[str, bytes]:
         return files | await asyncio.to_thread(read_attachments, self._folder)
 
@@ -144,11 +148,11 @@ class Versions:
         finally:
             await background.stop(task)
 
-    async def rollback(self, number: int) -> Publication:
+    async def rollback(self, number: int, author: str | None = None) -> Publication:
         publication = await self.publications.get(number)
         definition = await self.definition(publication.snapshot)
         await self._prepare(publication.snapshot, definition)
-        await self.publications.make_live(publication, definition)
+        await self.publications.make_live(publication, definition, author)
         return await self.publications.get(number)
 
     async def compare(self, old: int | None, new: int | None) -> list[FileChange]:

@@ -55,7 +55,15 @@ async def _remove(store: Store, publication: Publication) -> bool:
     """Remove a publication, unless a rollback has just made it live."""
     async with store.locked() as ledger:
         sql = "DELETE FROM publications WHERE project = ? AND number = ? AND NOT live RETURNING 1"
-        return bool(await ledger.transaction.execute(sql, store.project, publication.number))
+        removed = await ledger.transaction.execute(sql, store.project, publication.number)
+        # A rollback is remembered while either of its two publications is.
+        await ledger.transaction.execute(
+            "DELETE FROM rollbacks WHERE project = ? AND NOT EXISTS (SELECT 1 FROM publications p"
+            " WHERE p.project = rollbacks.project"
+            " AND p.number IN (rollbacks.number, rollbacks.replaced))",
+            store.project,
+        )
+        return bool(removed)
 
 
 async def _collect_snapshots(store: Store) -> None:

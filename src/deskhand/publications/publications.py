@@ -4,7 +4,7 @@ Both take the lock of the project's records, so each change to a record falls wh
 publication's rules and triggers, or wholly under the next one's.
 """
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from datetime import datetime
 from typing import Any
 
@@ -16,7 +16,7 @@ from deskhand.records import Store, events, upkeep
 from deskhand.records.ledger import Ledger
 from deskhand.records.results import moment
 
-_SELECT = "SELECT number, snapshot, note, author, published_at, live FROM publications"
+_SELECT = "SELECT number, snapshot, note, author, published_at, live, replaced FROM publications"
 
 
 @dataclass(frozen=True)
@@ -27,6 +27,8 @@ class Publication:
     author: str | None
     published_at: datetime
     live: bool
+    replaced: int | None = None
+    """This one was live until then. It is None for the first, and where it was not recorded."""
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -35,11 +37,24 @@ class Publication:
             "published_at": self.published_at.isoformat(),
             "author": self.author,
             "note": self.note,
+            "replaced": self.replaced,
         }
 
 
+@dataclass(frozen=True)
+class Rollback:
+    number: int
+    """This publication was made live."""
+    replaced: int
+    author: str | None
+    rolled_back_at: datetime
+
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self) | {"rolled_back_at": self.rolled_back_at.isoformat()}
+
+
 def _publication(row: Row) -> Publication:
-    return Publication(row[0], row[1], row[2], row[3], moment(row[4]), bool(row[5]))
+    return Publication(row[0], row[1], row[2], row[3], moment(row[4]), bool(row[5]), row[6])
 
 
 class Publications:
@@ -57,6 +72,15 @@ class Publications:
 
     async def live(self) -> Publication | None:
         return next(iter(await self._where("live")), None)
+
+    async def rollbacks(self) -> list[Rollback]:
+        """List the rollbacks, newest first."""
+        found = await self._store.database.fetch(
+            "SELECT number, replaced, author, rolled_back_at FROM rollbacks WHERE project = ?"
+            " ORDER BY position DESC",
+            self._store.project,
+        )
+        return [Rollback(row[0], row[1], row[2], moment(row[3])) for row in found]
 
     async def get(self, number: int) -> Publication:
         known = await self.all()
@@ -77,21 +101,32 @@ class Publications:
             if only_first and number > 1:
                 return await self.get(number - 1)
             await upkeep.save_settings(ledger, store.database, definition.settings.data)
+            replaced = await _live_number(ledger)
             await ledger.transaction.execute(
                 "INSERT INTO publications (project, number, snapshot, note, author, published_at,"
-                " live) VALUES (?, ?, ?, ?, ?, ?, false)",
-                *(store.project, number, snapshot, note, author, ledger.now),
+                " replaced, live) VALUES (?, ?, ?, ?, ?, ?, ?, false)",
+                *(store.project, number, snapshot, note, author, ledger.now, replaced),
             )
             await _make_live(ledger, number, snapshot, definition)
         store.note_new_settings()
-        return Publication(number, snapshot, note, author, moment(ledger.now), live=True)
+        return Publication(number, snapshot, note, author, moment(ledger.now), True, replaced)
 
-    async def make_live(self, publication: Publication, definition: Definition) -> None:
+    async def make_live(
+        self, publication: Publication, definition: Definition, author: str | None = None
+    ) -> None:
         """Roll back. The `data:` section stays, since all publications share the records."""
         async with self._store.locked() as ledger:
             sql = "SELECT 1 FROM publications WHERE project = ? AND number = ?"
             if not await ledger.transaction.execute(sql, ledger.project, publication.number):
                 raise _pruned(publication.number)
+            if (replaced := await _live_number(ledger)) != publication.number:
+                await ledger.transaction.execute(
+                    "INSERT INTO rollbacks (project, position, number, replaced, author,"
+                    " rolled_back_at) VALUES (?, (SELECT coalesce(max(position), 0) + 1"
+                    " FROM rollbacks WHERE project = ?), ?, ?, ?, ?)",
+                    *(ledger.project, ledger.project, publication.number, replaced, author),
+                    ledger.now,
+                )
             await _make_live(ledger, publication.number, publication.snapshot, definition)
 
     async def follow_data(self, draft: DataSettings) -> bool:
@@ -128,6 +163,12 @@ async def _last_number(ledger: Ledger) -> int:
     """Return 0 if nothing is published. The newest is never pruned, so no number is used twice."""
     sql = "SELECT coalesce(max(number), 0) FROM publications WHERE project = ?"
     return int((await ledger.transaction.execute(sql, ledger.project))[0][0])
+
+
+async def _live_number(ledger: Ledger) -> int | None:
+    sql = "SELECT number FROM publications WHERE project = ? AND live"
+    found = await ledger.transaction.execute(sql, ledger.project)
+    return int(found[0][0]) if found else None
 
 
 async def _make_live(ledger: Ledger, number: int, snapshot: str, definition: Definition) -> None:

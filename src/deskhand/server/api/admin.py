@@ -44,8 +44,8 @@ def router(project: Project) -> APIRouter:
         return Json({"changes": [asdict(change) for change in await project.compare(old, new)]})
 
     @router.post("/publications/{number}/rollback")
-    async def roll_back(number: int) -> Response:
-        return Json((await project.rollback(number)).to_json())
+    async def roll_back(request: Request, number: int) -> Response:
+        return Json((await project.rollback(number, by=person_of(request))).to_json())
 
     @router.get("/tokens")
     async def list_tokens() -> Response:

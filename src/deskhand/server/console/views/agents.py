@@ -81,7 +81,7 @@ async def _consequences(request: ConsoleRequest, definition: Definition) -> dict
     file = definition.documents[f"agents/{name}"].file
     warnings = [
         each.message
-        for each in warnings_about(definition, project.environment)
+        for each in warnings_about(definition, project.environment, project.editor.folder)
         if each.file == file
     ]
     try:

@@ -1,12 +1,15 @@
 """What the draft changes, publishing it, and rolling back."""
 
+from contextlib import suppress
 from hashlib import sha256
 
 from starlette.responses import Response
 
+from deskhand.config.data import DataSettings
 from deskhand.errors import DeskhandError, InvalidProject, NotFound, VersionConflict
+from deskhand.project.checks.exposure import exposures
 from deskhand.project.review import warnings_about
-from deskhand.publications import FileChange
+from deskhand.publications import FileChange, rules
 from deskhand.server.console.addresses import address
 from deskhand.server.console.language import _
 from deskhand.server.console.request import ConsoleRequest, Pages, whole_number
@@ -24,32 +27,46 @@ async def _publications_page(
 ) -> Response:
     project = request.project
     changes, warnings, mistakes = [], [], None
+    in_force, live, draft = await project.records.settings(), None, None
+    # A live publication that this release cannot read must not stand in the way of a new one.
+    with suppress(InvalidProject):
+        live = await project.live_definition()
     try:
         if project.editor.has_folder:
             changes = await project.compare()
-            warnings = warnings_about(project.editor.definition(), project.environment)
+            draft = project.editor.definition()
+            warnings = warnings_about(draft, project.environment, project.editor.folder)
     except InvalidProject as invalid:
         # A broken draft must not stand in the way of a rollback.
         mistakes = invalid
+    rule_changes = rules.changes(in_force, draft.settings.data) if draft else []
+    shown = draft or live
     return await request.show(
         "publications.html",
         error=error,
         publications=await project.publications(),
         changes=changes,
-        reviewed=_fingerprint(changes),
+        reviewed=_fingerprint(changes, in_force),
+        rollbacks=await project.rollbacks(),
+        rules=rules.listed(in_force),
+        rule_changes=rule_changes,
+        rules_differ=bool(live and rules.changes(in_force, live.settings.data)),
+        exposures=exposures(shown, live) if shown else None,
+        marks_new=live is not None,
         warnings=warnings,
         mistakes=mistakes,
     )
 
 
-def _fingerprint(changes: list[FileChange]) -> str:
-    return sha256(ascii(changes).encode()).hexdigest()
+def _fingerprint(changes: list[FileChange], in_force: DataSettings) -> str:
+    return sha256(ascii((changes, in_force.to_json())).encode()).hexdigest()
 
 
 @pages.post("/publications")
 async def publish(request: ConsoleRequest) -> Response:
     try:
-        if request.sent("reviewed") != _fingerprint(await request.project.compare()):
+        in_force = await request.project.records.settings()
+        if request.sent("reviewed") != _fingerprint(await request.project.compare(), in_force):
             raise VersionConflict(
                 "The draft or the live publication changed after you opened this page, so nothing "
                 "was published. Look through the changes again."
@@ -68,13 +85,18 @@ async def publication(request: ConsoleRequest) -> Response:
     kept = {each.number: each for each in await request.project.publications()}
     if number not in kept:
         raise NotFound(f"There is no publication {number}.")
-    changes = await request.project.compare(number - 1, number) if number - 1 in kept else None
-    return await request.show("publication.html", publication=kept[number], changes=changes)
+    # Earlier releases did not record what was live.
+    earlier = kept[number].replaced or number - 1
+    changes = await request.project.compare(earlier, number) if earlier in kept else None
+    return await request.show(
+        "publication.html", publication=kept[number], changes=changes, earlier=earlier
+    )
 
 
 @pages.post("/publications/{number}/rollback")
 async def roll_back(request: ConsoleRequest) -> Response:
-    live = await request.project.rollback(whole_number("publication", request.asked("number")))
+    number = whole_number("publication", request.asked("number"))
+    live = await request.project.rollback(number, by=request.person)
     return request.go(
         address("publications"), _("Publication {number} is live.", number=live.number)
     )

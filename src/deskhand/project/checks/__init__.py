@@ -1,0 +1,1 @@
+"""What can be worked out from a valid project's files alone, without running anything."""
