@@ -28,14 +28,18 @@ def test_it_follows_subprocesses_agent_nodes_and_triggers_through_circles(tmp_pa
             trigger: {record: {collection: notes, on: created}}
             nodes: [http: {url: "https://me:secret@crm.example/{{ input.key }}"}]
             """,
-        "processes/tidy.yaml": "trigger: {record: {collection: notes, on: deleted}}\nnodes: [stop: 1]",
+        "processes/tidy.yaml": """\
+            trigger: {record: {collection: notes, on: deleted}}
+            nodes: [stop: 1]
+            """,
     }
     [exposure] = exposures(load(read_folder(write_project(tmp_path, files))))
     assert list(exposure.lines()) == [
         "Anyone who chats with a on widget can:",
         "  read: everything in files/; prices (through ask); notes (through inner)",
         "  write: notes (through inner)",
-        "  start: process ask; process tell; process inner (through ask); agent clerk (through inner)",
+        "  start: process ask; process tell; process inner (through ask); "
+        "agent clerk (through inner)",
         "  have sent: requests to crm.example (through tell)",
     ]
 

@@ -15,7 +15,7 @@ from tests.support.projects import deskhand, write_project
 SETTINGS = """\
 name: shop
 data: {collections: {orders: {}, codes: {}, used: {keys_from: codes, write_once: true}}}
-channels: {widget: {agent: a, origins: ["https://shop.example"]}, telegram: {agent: a, token: "${T}"}}
+channels: {telegram: {agent: a, token: "${T}"}}
 """
 KEY = 'key: "{{ input.order }}"'
 GET = f"- {{id: o, data: {{op: get, collection: orders, {KEY}}}}}"

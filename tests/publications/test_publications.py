@@ -84,7 +84,10 @@ def test_the_commands_publish_roll_back_and_steer_runs_despite_a_broken_draft(tm
     assert json.loads(run("runs", "show", waiting["run"], "--json"))["status"] == "succeeded"
 
 
-async def test_a_rollback_is_recorded_until_both_its_publications_are_pruned(tmp_path, env):
+async def test_a_rollback_is_recorded_until_both_its_publications_are_pruned(
+    tmp_path, database_url
+):
+    env = {"DESKHAND_DATABASE_URL": database_url}
     async with Project.open(write_project(tmp_path, {}), env=env) as shop:
         await shop.publish()
         await shop.publish()

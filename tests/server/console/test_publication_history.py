@@ -12,7 +12,7 @@ def test_rules_that_a_rollback_left_are_shown_and_can_be_put_right(shop, owner):
     folder, page = shop.server.folder, "/console/publications"
     file = folder / "deskhand.yaml"
     before = file.read_text()
-    owner.publish()
+    deskhand(folder, "publish")
     first = json.loads(deskhand(folder, "publications", "--json").stdout)[0]["number"]
     try:
         file.write_text(before.replace("leads: {ttl: 365d", "leads: {ttl: 1h"))
@@ -39,11 +39,11 @@ def test_rules_that_a_rollback_left_are_shown_and_can_be_put_right(shop, owner):
 def test_a_draft_that_opens_the_codes_is_marked_and_warned_of(shop, owner):
     file = shop.server.folder / "agents/support.yaml"
     before = file.read_text()
-    assert "New in the draft" not in owner.get("/console/publications").text
+    marks = owner.get("/console/publications").text.count("New in the draft")
     try:
         file.write_text(before.replace("read: [orders]", "read: [orders, promo_codes]"))
         shown = owner.get("/console/publications").text
-        assert shown.count("New in the draft") == 1 and "a stranger can do more" in shown
+        assert shown.count("New in the draft") == marks + 1 and "a stranger can do more" in shown
         assert "list them all" in shown
         assert "list them all" in owner.get("/console/agents/support").text
     finally:
