@@ -9,6 +9,7 @@ import pytest
 from PIL import Image
 
 from deskhand import Project, limits
+from deskhand.channels.telegram import backlog
 from deskhand.channels.telegram.bot import Bot
 from deskhand.channels.telegram.updates import parse
 from deskhand.conversations.attachments import Upload
@@ -142,6 +143,39 @@ async def test_a_file_that_cannot_be_had_is_named_in_the_projects_language(
     assert errors == ["too_large", "too_large", "unavailable"] and bot.downloads == ["file1"]
     assert "My slip" in [message["text"] for message in messages]
     assert all(text == "OK." or not text.isascii() for text in bot.texts())
+
+
+async def test_a_slow_file_holds_up_only_its_own_chat(lay_out, bot, monkeypatch):
+    monkeypatch.setattr(backlog, "_WAIT_SECONDS", 0.05)
+    bot.may_download.clear()
+    bot.write(None, document=bot.file(b"Paid", file_name="slip.txt"), caption="My slip")
+    async with Project.open(lay_out()) as shop, working(shop):
+        await eventually(lambda: bot.downloads)
+        bot.write("Did it come?")
+        bot.write(user=6)
+        await eventually(lambda: bot.texts(6))
+        assert len(bot.unconfirmed) == 3 and not bot.texts(5)
+        bot.may_download.set()
+        await eventually(lambda: not bot.unconfirmed)
+        messages = (await shop.transcripts.messages("telegram:5"))["messages"]
+    written = [each["text"] for each in messages if each["author"] == "customer"]
+    assert written == ["My slip", "Did it come?"]
+    assert (bot.downloads, bot.texts(6)) == (["file0"], ["OK."])
+
+
+async def test_after_a_failure_a_chats_updates_are_stored_again_in_order():
+    stored, failures = [], [OSError("The disk is full.")]
+
+    async def store(update):
+        if failures:
+            raise failures.pop()
+        stored.append(update.update_id)
+
+    polled, waiting = [update(1), update(2), update(3, user=6)], backlog.Backlog(store)
+    with pytest.raises(OSError, match="full"):
+        await waiting.take(polled)
+    assert stored == [3] and await waiting.take(polled) == 4
+    assert [id for id in stored if id != 3] == [1, 2]
 
 
 async def test_a_reply_goes_to_its_topic_if_that_is_there(lay_out, bot):

@@ -80,6 +80,8 @@ class BotApi:
         self.uploads = []
         self.files = {}
         self.downloads = []
+        self.may_download = threading.Event()
+        self.may_download.set()
         self.lost_topics = set()
         self.requests = []
         self.tried_at = []
@@ -223,6 +225,7 @@ class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         api, id = self.server.api, self.path.removeprefix(f"/file/bot{TOKEN}/a/")
         api.downloads.append(id)
+        api.may_download.wait(60)
         self._answer(200 if id in api.files else 404, api.files.get(id, b""))
 
     def do_POST(self):

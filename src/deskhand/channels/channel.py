@@ -76,6 +76,10 @@ class Channel(Protocol[Settings]):
     def links(self) -> Links:
         return Links(self.context.log, self.name, self.customer_prefix)
 
+    def filled(self, setting: str) -> str:
+        """Return a setting with each `${VAR}` as it is now."""
+        return self.context.environment.fill(setting).strip()
+
     async def settings(self) -> Settings | None:
         """Return the channel's settings, or None while it is off."""
         return cast(
@@ -107,10 +111,16 @@ class Channel(Protocol[Settings]):
         buttons, listed = tuple(message.buttons), ""
         if buttons and "buttons" not in self.features:
             buttons, listed = (), "\n" + "".join(f"\n- {label}" for label in message.buttons)
+        return self._parts(message, self.part_units, listed, buttons)
+
+    def _parts(
+        self, message: Message, units: int | None, after: str, buttons: tuple[str, ...]
+    ) -> list[Part]:
+        """Return the files, then the text followed by `after`. Its last part has the buttons."""
         # A process fills its text with what customers wrote, so its links must hide no address.
         style = self.markup.spelling_out("link") if message.author == "process" else self.markup
         texts = markdown.split(
-            message.text, style, self.part_units, after=listed, verbatim=bool(message.question)
+            message.text, style, units, after=after, verbatim=bool(message.question)
         )
         files = [Part(attachment=each) for each in message.attachments]
         return [*files, *texts[:-1], *(replace(last, buttons=buttons) for last in texts[-1:])]

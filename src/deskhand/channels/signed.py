@@ -7,13 +7,12 @@ import logging
 import re
 from abc import abstractmethod
 from collections.abc import Awaitable, Callable, Iterable
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
 from pydantic import ConfigDict, Field, ValidationError
 
 from deskhand.agents.messages import storable
-from deskhand.channels import buttons, contents, markdown
+from deskhand.channels import buttons, contents
 from deskhand.channels.channel import Channel, Feature
 from deskhand.channels.links import code_in
 from deskhand.config.channels import ChannelSection
@@ -58,9 +57,6 @@ class SignedChannel(Channel[Settings]):
     @abstractmethod
     def button_limits(self, count: int) -> tuple[int, int]:
         """Return the UTF-16 units that fit on each of so many buttons, and in their message."""
-
-    def filled(self, setting: str) -> str:
-        return self.context.environment.fill(setting).strip()
 
     async def settings(self) -> Settings | None:
         """A token that is set to nothing turns the channel off."""
@@ -127,11 +123,7 @@ class SignedChannel(Channel[Settings]):
             return super().split(message)
         title_units, text_units = self.button_limits(len(labels))
         legend = buttons.legend(labels, title_units)
-        texts = markdown.split(
-            message.text, self.markup, text_units, after=legend, verbatim=bool(message.question)
-        )
-        files = [Part(attachment=each) for each in message.attachments]
-        return [*files, *texts[:-1], *(replace(last, buttons=labels) for last in texts[-1:])]
+        return self._parts(message, text_units, legend, labels)
 
 
 def is_same(given: str, secret: str) -> bool:

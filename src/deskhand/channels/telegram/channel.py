@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import asyncio
 import hmac
 import re
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from deskhand import limits
 from deskhand.channels import markdown
@@ -21,6 +20,7 @@ from deskhand.errors import NotFound, SendFailed, Unauthorized
 if TYPE_CHECKING:
     from starlette.requests import Request
 
+    from deskhand.channels.telegram.updates import Update
     from deskhand.conversations.inbox import Incoming
 
 _SECRET_HEADER = "X-Telegram-Bot-Api-Secret-Token"
@@ -42,13 +42,10 @@ class Telegram(Channel[TelegramSettings]):
     async def settings(self) -> TelegramSettings | None:
         """A token that is set to nothing turns the channel off."""
         settings = await super().settings()
-        return (
-            settings if settings and self.context.environment.fill(settings.token).strip() else None
-        )
+        return settings if settings and self.filled(settings.token) else None
 
     def bot(self, settings: TelegramSettings) -> Bot:
-        fill = self.context.environment.fill
-        api_url, token = fill(settings.api_url).strip(), fill(settings.token).strip()
+        api_url, token = self.filled(settings.api_url), self.filled(settings.token)
         return Bot(self.context.http_client(), api_url, token)
 
     async def receive(self, request: Request, settings: TelegramSettings) -> list[Incoming]:
@@ -69,28 +66,14 @@ class Telegram(Channel[TelegramSettings]):
     async def listen(self) -> None:
         from deskhand.channels.telegram.listening import Listener
 
-        listener = Listener(self.context, self.webhook_path, self.settings, self.bot, self._take)
+        listener = Listener(self.context, self.webhook_path, self.settings, self.bot, self._store)
         await listener.work()
 
-    async def _take(self, updates: list[Any], settings: TelegramSettings) -> None:
-        """Store each chat's updates in order. One chat's downloads do not hold up another's."""
-        from deskhand.channels.telegram.updates import Reader, Update, parse
+    async def _store(self, update: Update, settings: TelegramSettings) -> None:
+        from deskhand.channels.telegram.updates import Reader
 
-        reader = Reader(self, self.bot(settings))
-        slots = asyncio.Semaphore(limits.TELEGRAM_CHATS_AT_ONCE)
-        by_chat: dict[int | None, list[Update]] = {}
-        for update in filter(None, map(parse, updates)):
-            by_chat.setdefault(update.chat, []).append(update)
-
-        async def take(of_a_chat: list[Update]) -> None:
-            async with slots:
-                for update in of_a_chat:
-                    if incoming := await reader.read(update):
-                        await self.accept(incoming, settings)
-
-        for failure in await asyncio.gather(*map(take, by_chat.values()), return_exceptions=True):
-            if failure:
-                raise failure
+        if incoming := await Reader(self, self.bot(settings)).read(update):
+            await self.accept(incoming, settings)
 
     async def thread_of(self, to: str, *, is_customer: bool) -> Thread:
         # A bad token is the sender's to hear of at once, and not after a minute of tries.

@@ -10,8 +10,10 @@ from urllib.parse import quote, urlsplit
 
 from deskhand.background import repeat, stop
 from deskhand.channels.channel import ChannelContext
+from deskhand.channels.telegram.backlog import Backlog
 from deskhand.channels.telegram.bot import Bot, BotFault
 from deskhand.channels.telegram.settings import TelegramSettings, TelegramWebhook
+from deskhand.channels.telegram.updates import Update
 from deskhand.errors import DeskhandError
 from deskhand.processes.heartbeat import Heartbeat
 
@@ -27,8 +29,8 @@ class Listener:
     webhook_path: str
     settings: Callable[[], Awaitable[TelegramSettings | None]]
     bot: Callable[[TelegramSettings], Bot]
-    take: Callable[[list[Any], TelegramSettings], Awaitable[None]]
-    """Stores updates, which may be acknowledged on return."""
+    store: Callable[[Update, TelegramSettings], Awaitable[None]]
+    """It stores an update, which may be confirmed on return."""
 
     async def work(self) -> None:
         """Follow the live settings until cancelled."""
@@ -95,6 +97,7 @@ class Listener:
 
     async def _poll(self, settings: TelegramSettings) -> None:
         may_have_webhook, confirming = True, dict[str, Any]()
+        backlog = Backlog(lambda update: self.store(update, settings))
 
         async def poll_once() -> None:
             nonlocal may_have_webhook, confirming
@@ -113,9 +116,11 @@ class Listener:
             # An offset is used once, since ids may start anew after a quiet week.
             confirming = {}
             if updates:
-                await self.take(updates, settings)
-                confirming = {"offset": updates[-1]["update_id"] + 1}
+                confirming = {"offset": await backlog.take(updates)}
             # Whatever stands in for the API may not hold a poll open.
             await asyncio.sleep(0 if updates else 0.1)
 
-        await repeat(poll_once)
+        try:
+            await repeat(poll_once)
+        finally:
+            await backlog.close()
