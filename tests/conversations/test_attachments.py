@@ -12,7 +12,7 @@ from PIL import Image
 
 from deskhand import Project, limits
 from deskhand.backup import back_up, restore
-from deskhand.conversations import attachments
+from deskhand.conversations import attachments, reading
 from deskhand.conversations.attachments import Upload
 from deskhand.conversations.conversation import Thread
 from deskhand.conversations.inbox import Incoming
@@ -42,12 +42,12 @@ def transcriber():
             model, file = BytesParser().parsebytes(head + body).get_payload()
             server.heard.append((self.path, self.headers["Authorization"], model.get_payload()))
             known = file.get_filename().endswith((".ogg", ".m4a", ".mp3", ".wav", ".webm"))
-            self.send_response(200 if known else 400)
+            self.send_response(server.faults.pop(0) if server.faults else 200 if known else 400)
             self.end_headers()
             self.wfile.write(json.dumps({"text": "Где мой заказ?"}).encode())
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.heard = []
+        server.heard, server.faults = [], []
         url = f"http://127.0.0.1:{server.server_port}/v1"
         server.setting = {"name": "whisper-1", "base_url": url, "api_key": "${BOT}"}
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
@@ -77,6 +77,20 @@ async def test_the_model_gets_each_kind_once_read(open_shop, model, transcriber,
         assert await shop.transcripts.latest(q="прайс")
         await shop.erase_customer("anna")
     assert cells_with(database_url, "anna", "slip", "589", "заказ") == []
+
+
+@on_sqlite
+@pytest.mark.parametrize(("seconds", "heard"), [(3600, [False, True, True]), (0, [False] * 3)])
+async def test_a_transcribers_passing_failure_is_tried_again_for_a_while(
+    open_shop, model, transcriber, monkeypatch, seconds, heard
+):
+    monkeypatch.setattr(reading, "_RETRY_SECONDS", seconds)
+    transcriber.faults.append(503)
+    async with open_shop(settings={"transcriber": transcriber.setting}) as shop:
+        for files in ([attachment("voice.ogg", VOICE)], [], []):
+            await shop.chat("clerk", "Well?", attachments=files, conversation="c")
+    assert ["Где мой заказ?" in str(request) for request in model.requests] == heard
+    assert len(transcriber.heard) == 1 + any(heard)
 
 
 @on_sqlite

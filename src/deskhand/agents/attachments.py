@@ -11,7 +11,7 @@ from deskhand.config.environment import Environment
 from deskhand.config.models import ModelServer
 from deskhand.config.units import format_size
 from deskhand.documents.kinds import IMAGE_TYPES
-from deskhand.errors import DeskhandError
+from deskhand.errors import DeskhandError, InvalidProject, ModelUnavailable
 
 log = logging.getLogger(__name__)
 
@@ -25,10 +25,12 @@ def kind_of(media_type: str) -> Kind:
 
 @dataclass(frozen=True)
 class Contents:
-    """What reading a file gave. With neither, it could not be read."""
+    """Holds what reading a file gave. With no text and no image, it could not be read."""
 
     text: str = ""
     image: bytes | None = None
+    may_pass: bool = False
+    """The failure was the transcriber's and not the file's, so a later try may succeed."""
 
 
 @dataclass(frozen=True)
@@ -67,7 +69,7 @@ class AttachmentReader:
             )
         except DeskhandError as error:
             log.warning("A customer's %s could not be read. %s", kind_of(media_type), error.message)
-            return Contents()
+            return Contents(may_pass=isinstance(error, ModelUnavailable | InvalidProject))
 
 
 def describe(name: str, media_type: str, size: int, contents: Contents | None) -> str:

@@ -1,4 +1,4 @@
-"""Puts messages and their attachments into words for the model. Each file is read once."""
+"""Puts messages and their attachments into words for the model. What a file gave is kept."""
 
 import asyncio
 import json
@@ -12,6 +12,9 @@ from deskhand.conversations import attachments
 from deskhand.conversations.log import Log
 from deskhand.conversations.messages import Attachment, Message
 from deskhand.errors import NotFound
+
+# Each try can hold a turn up, so a file that is older than this gets only one more.
+_RETRY_SECONDS = 3600
 
 
 async def as_said(
@@ -62,6 +65,8 @@ async def _contents(
         return Contents()
     most_chars = limits.ATTACHMENT_TEXT_CHARS // len(message.attachments)
     contents = await reader.read(attachment.name, attachment.type, data, message.text, most_chars)
+    if contents.may_pass and log.clock() - message.at < _RETRY_SECONDS:
+        return contents
     # The lock keeps this from being added behind an erasure.
     async with log.lock(message.conversation) as writer:
         await writer.transaction.execute(
