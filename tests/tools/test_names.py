@@ -18,6 +18,7 @@ from deskhand.tools.names import offered_names
         ([("process", "Статус"), ("function", "Status")], ["process_Status", "Status"]),
         ([("mcp:crm", "leads.find"), ("process", "2fa")], ["leads_find", "_2fa"]),
         ([("mcp:notes", "memory.save")], ["notes_memory_save"]),
+        ([("mcp:crm", "hand.off")], ["crm_hand_off"]),
     ],
 )
 def test_names(wanted, offered):

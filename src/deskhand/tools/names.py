@@ -10,13 +10,13 @@ _ACCEPTED = re.compile(r"[a-zA-Z_][a-zA-Z0-9_-]{0,63}")
 _LONGEST = 64
 # Only a name that its author chose may displace a built-in tool: `memory.save` must not.
 _BUILT_IN = re.compile(
-    r"datastore_(get|set|claim|list_keys)|memory_(save|forget)"
+    r"datastore_(get|set|claim|list_keys)|memory_(save|forget)|hand_off"
     r"|browse_url|recall_web|web_search|read_file|search_knowledge|browser_use"
 )
 
 
 def offered_names(wanted: Sequence[tuple[str, str]]) -> list[str]:
-    """For each (source, name), a distinct name that every provider accepts.
+    """For each (source, name), return a distinct name that every provider accepts.
 
     A source is "function", "process" or "mcp:SERVER". Of those that want one name, a function
     keeps it, or else a process. MCP tools that share a name all get their servers' before it, so
