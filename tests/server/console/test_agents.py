@@ -82,6 +82,7 @@ def test_the_cache_counts_its_hits_hides_secrets_and_is_purged(shop, owner, api)
     listed = owner.get("/console/cache", search="TEAS.html").text
     assert "page=2&amp;key=…" in listed
     assert "No page matches" in owner.get("/console/cache", search="%").text
+    assert "teas.html" not in owner.get("/console/cache", page=2).text
     key = re.search(r"/console/cache/(\w{64})", listed)[1]
     assert "Sencha" in owner.get(f"/console/cache/{key}").text
     assert "The cache is empty" in owner.post(f"/console/cache/purge?key={key}").text

@@ -132,6 +132,18 @@ def test_pages_lead_back_one_by_one_and_say_how_many_match(manager, api):
     assert "Nothing is left" in manager.get("/console/data/long", page=10**9).text
 
 
+def test_deleted_records_lead_back_past_the_end_of_the_trail(manager, api):
+    keys = [f"k{n:03}" for n in range(2 * paging.PAGE_ROWS + 1)]
+    fill(api, "gone", dict.fromkeys(keys, 1))
+    for key in keys:
+        api.delete(f"/collections/gone/records/{key}").raise_for_status()
+    second = manager.get(link(manager.get("/console/data/gone/deleted"), "next"))
+    # A very long trail loses its start in this way.
+    third = manager.get(link(second, "next").copy_remove_param("back"))
+    assert keys_on(third) == ["k000"]
+    assert keys_on(manager.get(link(third, "prev"))) == keys_on(second) == keys[50:0:-1]
+
+
 def test_hidden_columns_are_counted_and_can_be_chosen(manager, api):
     fill(api, "wide", {"k": {f"c{n}": f"cell{n}" for n in range(21)}})
 

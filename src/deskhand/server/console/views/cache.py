@@ -4,8 +4,9 @@ from starlette.responses import Response
 
 from deskhand.server.console.addresses import address
 from deskhand.server.console.language import _
-from deskhand.server.console.paging import PAGE_ROWS, pager
+from deskhand.server.console.paging import PAGE_ROWS, listed_page
 from deskhand.server.console.request import ConsoleRequest, Pages, whole_number
+from deskhand.web.inventory import CachedPageInfo
 
 pages = Pages("admin")
 
@@ -14,12 +15,18 @@ _DAYS = 30
 
 @pages.get("/cache")
 async def cache(request: ConsoleRequest) -> Response:
-    web, skip = await request.project.web(), whole_number("cursor", request.asked("cursor") or "0")
-    found = await web.inventory.pages(request.asked("search").strip(), PAGE_ROWS + 1, skip)
+    web, search = await request.project.web(), request.asked("search").strip()
+
+    async def fetch(limit: int, cursor: str | None) -> tuple[list[CachedPageInfo], str | None]:
+        skip = whole_number("cursor", cursor or "0")
+        found = await web.inventory.pages(search, limit + 1, skip)
+        return found[:limit], str(skip + limit) if len(found) > limit else None
+
+    held, pager = await listed_page(request, PAGE_ROWS, fetch)
     return await request.show(
         "cache.html",
-        held=found[:PAGE_ROWS],
-        pager=pager(request, str(skip + PAGE_ROWS) if len(found) > PAGE_ROWS else None),
+        held=held,
+        pager=pager,
         totals=await web.inventory.totals(),
         reads=await web.stats.of_last(_DAYS),
         days=_DAYS,

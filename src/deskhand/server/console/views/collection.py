@@ -5,10 +5,17 @@ from typing import Any
 from starlette.responses import Response
 
 from deskhand.errors import InvalidArguments, InvalidKey
+from deskhand.records.results import Deletion
 from deskhand.server.console import conditions
 from deskhand.server.console.columns import Columns
 from deskhand.server.console.language import _
-from deskhand.server.console.paging import PAGE_ROWS, changed_address, page_number, pager
+from deskhand.server.console.paging import (
+    PAGE_ROWS,
+    changed_address,
+    listed_page,
+    page_number,
+    pager,
+)
 from deskhand.server.console.record_search import ALWAYS_COUNTED_RECORDS, Found, RecordSearch
 from deskhand.server.console.request import ConsoleRequest, Pages, whole_number
 from deskhand.server.console.views.data import state_of_store
@@ -60,17 +67,18 @@ async def table(request: ConsoleRequest) -> Response:
 
 @pages.get("/data/{collection}/deleted")
 async def deleted(request: ConsoleRequest) -> Response:
-    collection, cursor = request.asked("collection"), request.asked("cursor")
-    found = await request.records.deletions(
-        collection,
-        request.asked("prefix").strip(),
-        limit=PAGE_ROWS + 1,
-        before=whole_number("cursor", cursor) if cursor else None,
-    )
+    collection, prefix = request.asked("collection"), request.asked("prefix").strip()
+
+    async def fetch(limit: int, cursor: str | None) -> tuple[list[Deletion], str | None]:
+        before = whole_number("cursor", cursor) if cursor else None
+        found = await request.records.deletions(collection, prefix, limit=limit + 1, before=before)
+        return found[:limit], str(found[-2].version) if len(found) > limit else None
+
+    deletions, links = await listed_page(request, PAGE_ROWS, fetch)
     return await request.show(
         "deleted.html",
         collection=collection,
-        deletions=found[:PAGE_ROWS],
+        deletions=deletions,
         kept=(await request.records.settings()).history.max_age,
-        pager=pager(request, str(found[-2].version) if len(found) > PAGE_ROWS else None),
+        pager=links,
     )
