@@ -48,6 +48,22 @@ def test_only_the_parts_that_changed_are_sent(shop, api, manager):
     assert manager.get("/console/conversation", id=id).status_code == 404
 
 
+def test_a_reply_shows_its_marks_but_a_customers_text_and_a_note_do_not(shop, api, manager):
+    id = f"chat-{secrets.token_hex(4)}"
+    shop.model.will("**Puer <b>** is `dark`: [prices](https://shop.example/?a=1&b=2)")
+    api.post("/agents/support/messages", json={"text": "**Tea?**", "conversation": id})
+    from_script(manager, "messages", {"id": id}, data={"text": "*Call*", "mode": "note"})
+    parts = manager.get("/console/inbox/updates", tab="all", id=id).json()["parts"]
+    assert re.findall(r'class="bubble"[^>]*>(.*?)</p>', parts["open"]["html"]) == [
+        "**Tea?**",
+        "<strong>Puer &lt;b&gt;</strong> is <code>dark</code>: "
+        "prices (https://shop.example/?a=1&amp;b=2)",
+        "*Call*",
+    ]
+    for listed in (parts["list"]["html"], manager.get("/console/conversations").text):
+        assert "Puer &lt;b&gt; is dark: prices" in listed
+
+
 def test_the_loser_of_a_race_is_told_who_won(shop, api, owner, manager):
     id = waiting(shop, api)
     with ThreadPoolExecutor() as pool:

@@ -13,6 +13,7 @@ from deskhand.config.units import NEVER, format_duration, format_size
 from deskhand.i18n import N_
 from deskhand.server.console.error_texts import explained, translated
 from deskhand.server.console.language import _, ngettext, number, reader_language
+from deskhand.server.console.markdown import unformatted
 
 _UNITS = {"day": 86400, "hour": 3600, "minute": 60, "second": 1}
 _SIZES = {
@@ -118,6 +119,7 @@ def day(given: date | str) -> Markup:
 FILTERS: dict[str, Callable[..., Any]] = {
     "pretty": pretty,
     "clipped": clipped,
+    "unformatted": unformatted,
     "counted": counted,
     "lifetime": lifetime,
     "took": took,

@@ -4,6 +4,7 @@ The page asks for updates each second, and says which version of each part it ha
 digest of what the part shows. So any replica can answer, and the order of commits does not matter.
 """
 
+import asyncio
 from dataclasses import dataclass, replace
 from hashlib import sha256
 from typing import Any
@@ -17,6 +18,7 @@ from deskhand.conversations.log import NoConversation
 from deskhand.documents.kinds import PASSIVE_MEDIA_TYPES
 from deskhand.errors import InvalidArguments
 from deskhand.server.console.addresses import address
+from deskhand.server.console.markdown import formatted_texts
 from deskhand.server.console.rendering import render
 from deskhand.server.console.request import ConsoleRequest, Pages, whole_number
 
@@ -31,7 +33,7 @@ _RECORDS = 8
 
 @dataclass(frozen=True)
 class Place:
-    """This is all that the inbox's address says."""
+    """Holds what the inbox's address says: which list is shown, and which conversation."""
 
     tab: str
     q: str
@@ -157,6 +159,7 @@ async def _thread(
     return {
         "conversation": conversation,
         "window": window,
+        "texts": await asyncio.to_thread(formatted_texts, window.messages),
         "passive_types": PASSIVE_MEDIA_TYPES,
         "turns": {turn["number"]: turn for turn in turns},
         "known": await project.customers.profile(customer, _RECORDS) if customer else None,
