@@ -18,7 +18,7 @@ __all__ = ["DeskhandError", "Project"]
 
 
 def __getattr__(name: str) -> object:
-    # On first use, so that `deskhand --help` and `deskhand.text` start quickly.
+    # It is imported on first use, so that `deskhand --help` and `deskhand.text` start quickly.
     if name == "Project":
         from deskhand.project import Project
 

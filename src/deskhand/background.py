@@ -13,7 +13,7 @@ _PAUSE_AFTER_FAILURE_SECONDS = 1
 
 
 async def repeat(job: Callable[[], Awaitable[bool | None]], pause_seconds: float = 0) -> None:
-    """A job that answers True has more to do at once. A failure that lasts is logged once."""
+    """Call a job until cancelled, with no pause if it returns True. Log a lasting failure once."""
     complaint = None
     while True:
         try:

@@ -6,10 +6,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from deskhand.channels import parts
-from deskhand.channels.markdown import PLAIN, TELEGRAM, WHATSAPP, render, split
+from deskhand.channels.markdown import PLAIN, TELEGRAM, WHATSAPP, split
 
 URL = "https://a.example/x_y?b=1&c=2"
 HREF = f'<a href="{URL.replace("&", "&amp;")}">'
+
+
+def render(markdown, style):
+    return "".join(part.text for part in split(markdown, style, None))
 
 
 @pytest.mark.parametrize(

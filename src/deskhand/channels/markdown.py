@@ -50,10 +50,6 @@ TELEGRAM = Style(
 )
 
 
-def render(markdown: str, style: Style) -> str:
-    return _write(spans.read(markdown), style)
-
-
 def split(
     markdown: str, style: Style, units: int | None, after: str = "", *, verbatim: bool = False
 ) -> list[Part]:

@@ -40,7 +40,7 @@ class BudgetSpent(RateLimited):
 
 
 @dataclass(frozen=True)
-class Usage:
+class BudgetUsage:
     tokens: int
     limit: int
     customers_stopped: int
@@ -148,14 +148,14 @@ class Budget:
                 if spent - tokens < limit <= spent:
                     log.warning("%s until 00:00 UTC. %s", *warning)
 
-    async def usage(self, settings: ChannelSettings) -> Usage:
+    async def usage(self, settings: ChannelSettings) -> BudgetUsage:
         [(tokens, stopped)] = await self._database.fetch(
             "SELECT max(CASE WHEN account = '' THEN tokens END),"
             " count(CASE WHEN account LIKE 'customer:%' AND tokens >= ? THEN 1 END)"
             " FROM token_usage WHERE project = ? AND day = ?",
             *(settings.customer_tokens, self._project, self._day()),
         )
-        return Usage(tokens or 0, settings.daily_tokens, stopped)
+        return BudgetUsage(tokens or 0, settings.daily_tokens, stopped)
 
     async def purge(self) -> None:
         old = ("FROM token_usage WHERE project = ? AND day < ?", self._project, self._day())

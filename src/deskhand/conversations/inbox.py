@@ -69,7 +69,7 @@ class Inbox:
             await return_if_overdue(writer)
             refusal = await self._refusal(writer, incoming, settings.channels)
             if refusal and can_refuse:
-                await self._return(writer, incoming, refusal, settings)
+                await self._note_returned(writer, incoming, refusal, settings)
             else:
                 await self._store(writer, incoming, refusal, settings, can_refuse)
             if incoming.turn_delay and conversation.turn.due and not conversation.turn.holder:
@@ -148,7 +148,7 @@ class Inbox:
         )
         return float(found[0][0] - since) if found else 0
 
-    async def _return(
+    async def _note_returned(
         self, writer: Writer, incoming: Incoming, refusal: RateLimited, settings: ProjectSettings
     ) -> None:
         """Show staff what a spent budget turned away. The id stays free for a later try."""

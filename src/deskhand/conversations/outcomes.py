@@ -32,7 +32,7 @@ class Outcomes:
     """The outcomes may hold these customers' values."""
 
 
-async def carry_on(log: Log, conversation: str, settle: Settle) -> Outcomes:
+async def settle_runs(log: Log, conversation: str, settle: Settle) -> Outcomes:
     sql = f"{SELECT} AND status != 'open' ORDER BY number"
     ended = [Confirmation(*row) for row in await log.database.fetch(sql, log.project, conversation)]
     outcomes = Outcomes([each.id for each in ended])

@@ -11,7 +11,7 @@ from deskhand.conversations.confirmations import Confirmations
 from deskhand.conversations.leases import Hold, LeaseLost, Leases
 from deskhand.conversations.log import Log
 from deskhand.conversations.messages import Message
-from deskhand.conversations.outcomes import Outcomes, Settle, carry_on
+from deskhand.conversations.outcomes import Outcomes, Settle, settle_runs
 from deskhand.conversations.turn_steps import TurnSteps
 from deskhand.conversations.writer import Writer
 
@@ -49,7 +49,7 @@ class TurnTaker:
 
         try:
             async with self.leases.keep(hold):
-                attempt.outcomes = await carry_on(self._log, hold.conversation, self._settle)
+                attempt.outcomes = await settle_runs(self._log, hold.conversation, self._settle)
                 before = await history.load(
                     self._log, hold.conversation, agent.name, agent.reader, attempt.messages
                 )

@@ -33,6 +33,16 @@ def translations(locale: str | None) -> gettext.NullTranslations:
 
 
 @cache
+def plural_counts(language: str) -> dict[str, int]:
+    """Return a count for each of a language's plural forms, by the form's name in CLDR."""
+    from babel import Locale
+
+    form_of = Locale.parse(language).plural_form
+    # Each form of every language applies to some count below this.
+    return {form_of(count): count for count in range(102)}
+
+
+@cache
 def entries(language: str) -> "Catalog":
     """Return the entries of all of a language's parts."""
     from babel.messages import Catalog, pofile

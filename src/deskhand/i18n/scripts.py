@@ -3,10 +3,7 @@
 import io
 from collections.abc import Iterator
 
-from deskhand.i18n.catalogs import translations
-
-# Each plural form of every language applies to some count below this.
-_COUNTS = range(102)
+from deskhand.i18n.catalogs import plural_counts, translations
 
 
 def marked_in_script(source: bytes) -> Iterator[tuple[int, str | tuple[str, ...]]]:
@@ -21,13 +18,12 @@ def marked_in_script(source: bytes) -> Iterator[tuple[int, str | tuple[str, ...]
 
 def script_texts(source: bytes, language: str) -> dict[str, str | dict[str, str]]:
     """Translate what a script marks. A plural has a text for each of `Intl.PluralRules`' forms."""
-    from babel import Locale
-
-    catalog, form_of = translations(language), Locale.parse(language).plural_form
+    catalog, counts = translations(language), plural_counts(language)
     texts: dict[str, str | dict[str, str]] = {}
     for _, text in marked_in_script(source):
         if isinstance(text, str):
             texts[text] = catalog.gettext(text)
         else:
-            texts[text[0]] = {form_of(n): catalog.ngettext(text[0], text[1], n) for n in _COUNTS}
+            one, many = text
+            texts[one] = {form: catalog.ngettext(one, many, n) for form, n in counts.items()}
     return texts

@@ -14,7 +14,7 @@ from deskhand.channels.channel import ChannelContext
 from deskhand.config.environment import Environment
 from deskhand.config.settings import ProjectSettings
 from deskhand.conversations import identities
-from deskhand.conversations.budget import Budget, Usage
+from deskhand.conversations.budget import Budget, BudgetUsage
 from deskhand.conversations.confirmations import Confirmations
 from deskhand.conversations.conversation import Thread
 from deskhand.conversations.dispatcher import Dispatcher
@@ -96,7 +96,7 @@ class Messaging:
     async def identify(self, request: Identification) -> None:
         await identities.identify(self.log, self._context.reserved_prefixes, request)
 
-    async def usage(self) -> Usage:
+    async def usage(self) -> BudgetUsage:
         """Return how much of today's budget is spent."""
         return await self.budget.usage((await self._context.settings()).channels)
 

@@ -7,7 +7,7 @@ from deskhand.tools.tool import Arguments, Tool, tool
 from deskhand.web import SeenUrls
 from deskhand.web.browser import BrowserAction, Browsers, BrowserStep
 
-# Longer than a start and a step, so that the browser's own errors come first.
+# This is longer than a start and a step, so that the browser's own errors come first.
 _SECONDS = limits.BROWSER_START_SECONDS + limits.BROWSER_STEP_SECONDS + 15
 
 _GUIDANCE = (

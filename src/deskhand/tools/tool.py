@@ -23,13 +23,13 @@ class Tool:
     name: str
     description: str
     parameters: dict[str, Any]
-    """JSON Schema."""
+    """This is the JSON Schema of the arguments."""
     run: Callable[[dict[str, Any], str | None], Awaitable[Any]]
-    """Takes the arguments and an id that a replay of the call repeats. Gives text or JSON."""
+    """It takes the arguments and an id that a replay repeats, and returns text or JSON."""
     writes: bool = False
     timeout_seconds: float = limits.TOOL_SECONDS
     guidance: str = ""
-    """What the model is told, beside the description, when it really has this tool."""
+    """The model is told this, beside the description, when it really has this tool."""
 
 
 A = TypeVar("A", bound=Arguments)

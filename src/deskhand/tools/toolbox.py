@@ -18,12 +18,12 @@ log = logging.getLogger(__name__)
 @dataclass(frozen=True)
 class ToolResult:
     value: Any
-    """Text, or JSON. For an error, its object."""
+    """This is text or JSON. For an error, it is the error's object."""
     is_error: bool = False
 
     @property
     def text(self) -> str:
-        """Just what the model gets."""
+        """Return the result as the model gets it."""
         text = self.value
         if not isinstance(text, str):
             text = json.dumps(text, ensure_ascii=False)
@@ -88,7 +88,7 @@ class Toolbox:
 def parse_arguments(arguments: dict[str, Any] | str | None) -> dict[str, Any]:
     parsed: object = arguments or {}
     try:
-        # Twice, because some models put their JSON text inside a JSON string.
+        # It is parsed twice, because some models put their JSON text inside a JSON string.
         for _ in range(2):
             parsed = json.loads(parsed.strip() or "{}") if isinstance(parsed, str) else parsed
     except (ValueError, RecursionError) as error:

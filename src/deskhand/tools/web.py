@@ -6,7 +6,7 @@ from deskhand import limits
 from deskhand.tools.tool import Arguments, Tool, tool
 from deskhand.web import SeenUrls, Web
 
-# Longer than their parts, so that one which times out can still fall back on something.
+# These are longer than their parts, so that a part that times out still has a fallback.
 _BROWSE_SECONDS = limits.FETCH_SECONDS + limits.SUMMARY_SECONDS + 10
 _SEARCH_SECONDS = limits.SEARCH_SECONDS + limits.SEARCH_PAGE_SECONDS + 10
 

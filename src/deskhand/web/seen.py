@@ -41,7 +41,7 @@ _TRAILING = ".,;:!?'*_~)]}’…\\"
 
 class SeenUrls:
     def __init__(self) -> None:
-        # Oldest first. Kept apart, so that a page full of links cannot push out what people gave.
+        # Each has the oldest first. They are apart, so that links cannot push out what people gave.
         self._given: dict[str, None] = {}
         self._links: dict[str, None] = {}
 

@@ -38,7 +38,7 @@ class SingleFlight(Generic[T]):
         if self._running.get(key) is task:
             del self._running[key]
         if not task.cancelled():
-            task.exception()  # Or asyncio logs a failure that no caller stayed for.
+            task.exception()  # Otherwise asyncio logs a failure that no caller stayed for.
 
     async def close(self) -> None:
         tasks = list(self._running.values())

@@ -2,17 +2,15 @@
 
 import re
 
-from babel import Locale
 from pydantic.alias_generators import to_camel
 
 from deskhand.i18n import LANGUAGES, language_of
+from deskhand.i18n.catalogs import plural_counts
 from deskhand.i18n.notices import NOTICES, Texts
 
 _PREFIX = "widget_"
 # The server says these too, so one entry in `texts:` replaces both.
 _SHARED = ("closed_today", "too_long")
-# Each plural form of every language applies to some count below this.
-_COUNTS = range(102)
 
 
 def page_language(given: str) -> str | None:
@@ -28,8 +26,7 @@ def shown_language(notices: Texts, page: str | None) -> str:
 
 def widget_texts(notices: Texts, page: str | None) -> dict[str, str | dict[str, str]]:
     """Return each text by the script's name for it. A plural has one for each CLDR form."""
-    form_of = Locale.parse(shown_language(notices, page)).plural_form
-    counts = {form_of(count): count for count in _COUNTS}
+    counts = plural_counts(shown_language(notices, page))
     return {
         to_camel(name.removeprefix(_PREFIX)): (
             notices.get(name, page)

@@ -63,10 +63,6 @@ class Action:
         return self.keyed and "value_json" in self.parameters["properties"]
 
     @property
-    def reads_records(self) -> bool:
-        return "collection" in self.fixed and not self.writes
-
-    @property
     def reads(self) -> bool:
         """Return whether it reads a named page or the knowledge, with the message as its query."""
         return "url" in self.fixed or self.tool == SEARCH_KNOWLEDGE

@@ -11,14 +11,14 @@ from deskhand.models.local.transcript import SEARCH_KNOWLEDGE, Call, Turn
 
 
 def page_about(actions: Sequence[Action], message: str) -> Action | None:
-    """The page that a question's words point to, for a model about to answer it from nothing."""
+    """Return the page that a question's words point to, lest the model answer from nothing."""
     asked = telling_words(message) if "?" in message else set()
     pages = [action for action in actions if action.reads and any(_promise(action, asked))]
     return max(pages, key=lambda page: _promise(page, asked), default=None)
 
 
 def next_page(actions: Sequence[Action], turn: Turn) -> Action | None:
-    """Another of the instructions' pages, while none read has most of the question's words."""
+    """Return an unread page, while none that was read has most of the question's words."""
     pages = [action for action in actions if action.reads]
     if not turn.calls or not all(any(page.made(call) for page in pages) for call in turn.calls):
         return None
@@ -34,7 +34,7 @@ def _promise(page: Action, asked: set[str]) -> tuple[int, bool]:
 
 
 def worth_showing(turn: Turn) -> list[Call]:
-    """Of the pages, the model's own choice and any that bears more on the question, best last."""
+    """Return the turn's calls. Of its pages, keep only the first and the most relevant."""
     pages = [call for call in turn.calls if call.reads]
     pages = [page for page in pages if page.text and not page.failed] or pages
     best = max(pages, key=lambda page: _bearing(page, turn), default=None)

@@ -28,7 +28,7 @@ _RESULT_PREVIEW_CHARS = 300
 
 
 def choosing(menu: Menu, turns: list[Turn], *, may_reply: bool) -> list[Message]:
-    """The prompt for the next step, with one line an action."""
+    """Return the prompt that chooses the next step, with a line for each action."""
     lines = [_line(action) for action in menu.actions if action.listed]
     if may_reply:
         lines.append(_json({"name": CHAT, "description": "Greet, thank or chat."}))
@@ -54,7 +54,7 @@ def choosing(menu: Menu, turns: list[Turn], *, may_reply: bool) -> list[Message]
 def replying(
     instructions: str, turns: list[Turn], lacking: Action | None, remembered: Sequence[str] = ()
 ) -> list[Message]:
-    """The prompt for words, which has results but no tools: it would recite how they are used."""
+    """Return the prompt for a reply. It has no tools, or the model would recite their use."""
     if remembered:
         instructions += f"\nYour notes about this customer: {', '.join(map(_json, remembered))}."
     messages = [_message("system", instructions)] if instructions else []
@@ -91,7 +91,7 @@ def _with_results(turn: Turn) -> str:
 
 
 def _outcome(turn: Turn) -> str:
-    """What came of the turn's writes, whatever was looked up afterwards. Else its last verdict."""
+    """Return what came of the turn's writes or, with none, the verdict of its last call."""
     calls = worth_showing(turn)
     writes = [call for call in calls if "value_json" in call.arguments]
     deciding = [call for call in writes if not call.failed] or calls[-1:]
@@ -99,7 +99,7 @@ def _outcome(turn: Turn) -> str:
 
 
 def _verdict(call: Call) -> str | None:
-    """A yes or a no from a tool, in words: small models misread `false`."""
+    """Put a tool's yes or no in words, since small models misread `false`."""
     key = call.arguments.get("key")
     match call.parsed:
         case {"error": {"code": "unknown_key"}}:

@@ -41,7 +41,7 @@ class Weights:
         self._folder = folder
 
     def default(self) -> str:
-        """What plain `local` means: a default that is already here needs no network."""
+        """Return what plain `local` means. A default that is already here needs no network."""
         here = (source for source in (PREFERRED, SUBSTITUTE) if self._remembered(source))
         return next(here, PREFERRED)
 
@@ -160,7 +160,7 @@ class Weights:
         return path if path.is_file() else None
 
     def _note(self, source: str) -> Path:
-        """The file that says where a finished download is."""
+        """Return the file that says where a finished download is."""
         return self._cache / "models" / f"{_digest(source)}.path"
 
     @property
@@ -171,7 +171,7 @@ class Weights:
 
 
 def choose_files(source: str, names: Iterable[str], wanted: str | None = None) -> list[str]:
-    """One GGUF model with all its shards, or else what a conversion needs."""
+    """Return one GGUF model with all its shards, or else what a conversion needs."""
     names = sorted(names)
     ggufs = [name for name in names if name.endswith(".gguf") and "mmproj" not in name.lower()]
     if ggufs or wanted:

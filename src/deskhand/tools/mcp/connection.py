@@ -115,7 +115,7 @@ class Connection:
 
     def _end(self) -> None:
         self._unwanted.set()
-        # Through the scope, never Task.cancel(), which could cut short the stopping of the child.
+        # The scope is used, since Task.cancel() could cut short the stopping of the child.
         grace = _GOODBYE_SECONDS if self.is_open else 0
         self._scope.deadline = min(self._scope.deadline, anyio.current_time() + grace)
 

@@ -156,7 +156,7 @@ class Browsers:
             if self._web.settings.robots:
                 await self._web.robots.check(address)
         except RobotsDenied:
-            # Without the address, which a form may have put a secret in.
+            # The address is left out, since a form may have put a secret in it.
             raise RobotsDenied(
                 f"The robots.txt of {address.host} forbids this page, or cannot be read. "
                 "Use back, or another source."

@@ -48,7 +48,7 @@ class BrowserSecrets:
         names = {value: name for name, (_, value) in self.usable.items()} | self._names
         if not names:
             return text
-        # Longest first, as one secret may begin with another.
+        # The longest come first, as one secret may begin with another.
         values = sorted(names, key=len, reverse=True)
         return _pattern(*values).sub(
             lambda found: f"[secret:{names[values[(found.lastindex or 1) - 1]]}]", text

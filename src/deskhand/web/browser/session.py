@@ -58,7 +58,7 @@ class BrowserSession:
         self._proxy = Proxy(guard)
         self._browser: Browser | None = None
         self._open = AsyncExitStack()
-        # A task, so that a cancelled step cannot leave a context that nobody will close.
+        # This is a task, so that a cancelled step cannot leave a context that nobody will close.
         self._starting = asyncio.create_task(self._start(chromium))
 
     @property

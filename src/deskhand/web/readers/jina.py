@@ -158,7 +158,7 @@ class JinaReader:
                 self._rest("did not answer in time", _REST_SECONDS)
             raise failures.too_slow(address) from None
         except (httpx2.HTTPError, httpx2.InvalidURL, ImportError, OSError, ValueError) as error:
-            # Only the kind of error: its text may quote the key.
+            # Only the kind of error is named, since its text may quote the key.
             raise self._rest(f"is unreachable ({type(error).__name__})", _REST_SECONDS) from None
         self._answers += 1
         self._silent_about.clear()
