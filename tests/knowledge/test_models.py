@@ -92,6 +92,20 @@ async def test_words_go_on_while_the_models_are_down(alone, server, caplog):
         assert await found(shop, "refund") == ["faq/returns.md"]
 
 
+async def test_a_refused_passage_is_named_and_holds_up_no_other(opened, folder, server, clock):
+    server.longest_text = 200
+    (folder / "files/faq/long.md").write_text("Oolong " * 40)
+    async with opened() as shop:
+        (report,) = await shop.knowledge.sync()
+        assert "1, the first in faq/long.md" in report.model_problems["embeddings"]
+        assert await found(shop, "возврат") == ["faq/returns.md"]
+        server.longest_text = 8000
+        clock.advance(seconds=3600)
+        assert await found(shop, "oolong") == ["faq/long.md"]
+        assert "2 of 3" in (await shop.knowledge.model_problems("help"))["embeddings"]
+        assert (await shop.knowledge.sync())[0].model_problems == {}
+
+
 async def test_a_silent_model_is_waited_for_once(alone, server, monkeypatch):
     async with alone(embeddings=server.setting("embed")) as shop:
         await shop.knowledge.sync()

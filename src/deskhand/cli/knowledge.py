@@ -43,7 +43,7 @@ def sync(
         for source, cause in report.failed.items():
             context.show_text(f"  {source}: {cause}")
         for setting, cause in report.model_problems.items():
-            context.show_text(f"  Searches go on without '{setting}'. {cause}")
+            context.show_text(f"  Searches go on without the full help of '{setting}'. {cause}")
 
 
 @app.command()

@@ -49,7 +49,7 @@ class _Health:
     """Only the first searches wait for a model to load, since it may have to be downloaded."""
 
     @contextmanager
-    def noting(self, role: str) -> Iterator[None]:
+    def catching(self, role: str) -> Iterator[None]:
         """Keep a failure from the caller. One that lasts is logged once."""
         try:
             yield
@@ -86,7 +86,7 @@ class SearchModels:
             health = self._health["reranker", settings.reranker]
             self._start(self._load_reranker(settings.reranker, health))
         if settings.embeddings and corpus.size:
-            with self._health["embeddings", settings.embeddings].noting("embeddings"):
+            with self._health["embeddings", settings.embeddings].catching("embeddings"):
                 self._filling(corpus, settings.embeddings)
 
     async def sync(
@@ -157,7 +157,7 @@ class SearchModels:
         health, now, model = self._health[role, setting], time.monotonic(), None
         if now < health.paused_until:
             return None
-        with health.noting(role):
+        with health.catching(role):
             try:
                 async with asyncio.timeout(max(health.load_by - now, _LEAST_WAIT_SECONDS)):
                     model = await load(setting)
@@ -166,7 +166,7 @@ class SearchModels:
             except TimeoutError:
                 if model is None:
                     raise ModelUnavailable("The model is still being loaded.") from None
-                # Or each search would wait as long.
+                # Without a pause, each search would wait as long.
                 health.paused_until = time.monotonic() + _PAUSE_SECONDS
                 raise ModelUnavailable("The model did not answer in time.") from None
             health.problem = None
@@ -193,7 +193,7 @@ class SearchModels:
         return task
 
     async def _load_reranker(self, setting: Setting, health: _Health) -> None:
-        with health.noting("reranker"):
+        with health.catching("reranker"):
             await self._models.reranker(setting)
 
     async def _fill(self, filling: _Filling, corpus: Corpus, setting: Setting) -> None:
@@ -202,8 +202,15 @@ class SearchModels:
                 filling.on_progress("Embedding", done, total)
 
         pause = _PAUSE_SECONDS
-        with filling.health.noting("embeddings"):
-            await filling.index.fill(corpus, partial(self._models.embedder, setting), report)
+        with filling.health.catching("embeddings"):
+            embedder = partial(self._models.embedder, setting)
+            refused = await filling.index.fill(corpus, embedder, report)
             # Filling it again now and then keeps the stored vectors from the sweep.
             filling.health.problem, pause = None, _RENEW_SECONDS
+            if sources := [result.source for result in await corpus.results(refused[:1])]:
+                filling.health.problem = (
+                    "Passages that the model refuses are found by their words alone: "
+                    f"{len(refused)}, the first in {sources[0]}. They may be too long for it."
+                )
+                log.warning("%s", filling.health.problem)
         filling.due_at = self._documents.clock() + pause

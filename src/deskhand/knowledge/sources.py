@@ -12,7 +12,7 @@ from deskhand.errors import ContentTooLarge, DeskhandError, FileNotFound
 from deskhand.ids import stable_id
 from deskhand.web.files import File
 
-INDEX_VERSION = 3
+INDEX_VERSION = 4
 """Raise this with any change to how documents are read, cut or turned into terms."""
 
 

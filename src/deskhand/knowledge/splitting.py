@@ -51,6 +51,14 @@ def split_document(markdown: str, title: str, has_pages: bool) -> list[Passage]:
     ]
 
 
+def cut_short(text: str, chars: int, what: str) -> str:
+    """Return the text within so many characters. A mark says so if its end is left out."""
+    if len(text) <= chars:
+        return text
+    mark = f" [The rest of this {what} is too long to show]"
+    return text[: sentences.cut_before(text, 0, chars - len(mark))].rstrip() + mark
+
+
 def _pages_of(
     pieces: list[sentences.Passage], pages: list[tuple[int | None, str]]
 ) -> list[int | None]:
@@ -106,7 +114,11 @@ def _header(pieces: list[sentences.Passage], number: int) -> str:
 
 
 def _text(pieces: list[sentences.Passage], group: list[int]) -> str:
-    header = _header(pieces, group[0])[:_LONGEST_ROW_CHARS]
+    header = _header(pieces, group[0])
+    if len(header) > _LONGEST_ROW_CHARS:
+        # The padding and the rule go first, since only the names tell anything.
+        names = " ".join(header.strip().partition("\n")[0].split())
+        header = cut_short(names, _LONGEST_ROW_CHARS - 1, "header") + "\n"
     return (header + "".join(pieces[n].text for n in group)).strip("\n").rstrip()
 
 

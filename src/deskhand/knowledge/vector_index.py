@@ -56,31 +56,14 @@ class VectorIndex:
         corpus: Corpus,
         embedder: Callable[[], Awaitable[Embedder]],
         on_progress: Callable[[int, int], None],
-    ) -> None:
-        """Load the stored vectors and make the rest, or raise `ModelUnavailable`."""
+    ) -> list[int]:
+        """Load the stored vectors and make the rest, or raise `ModelUnavailable`.
+
+        Return the positions of the passages that the model refuses while it takes others.
+        """
         try:
             await self._load(corpus)
-            # Replicas take the passages in different orders, and so share the work.
-            missing = random.sample(sorted(self._missing), len(self._missing))
-            missing.sort(key=lambda hash: hash not in _UNRELATED)
-            waiting = deque(missing[at : at + _BATCH] for at in range(0, len(missing), _BATCH))
-            if len(waiting) > 1:
-                self.searchable.set()
-            pauses = iter(_PAUSES_SECONDS)
-            while waiting:
-                model, batch = await embedder(), waiting.popleft()
-                try:
-                    await self._embed(corpus, model, batch)
-                except ModelUnavailable:
-                    self.searchable.set()
-                    if self.is_stale or (pause := next(pauses, None)) is None:
-                        raise
-                    # One passage that the model refuses must not hold up the other batches.
-                    waiting.append(batch)
-                    await asyncio.sleep(pause)
-                else:
-                    pauses = iter(_PAUSES_SECONDS)
-                    on_progress(len(missing) - len(self._missing), len(missing))
+            return await self._embed_missing(corpus, embedder, on_progress)
         finally:
             self.searchable.set()
 
@@ -107,6 +90,44 @@ class VectorIndex:
         for at in range(0, len(hashes), 2000):
             await self._put(await self._stored.use(hashes[at : at + 2000]))
             await asyncio.sleep(0)
+
+    async def _embed_missing(
+        self,
+        corpus: Corpus,
+        embedder: Callable[[], Awaitable[Embedder]],
+        on_progress: Callable[[int, int], None],
+    ) -> list[int]:
+        # Replicas take the passages in different orders, and so share the work.
+        missing = random.sample(sorted(self._missing), len(self._missing))
+        missing.sort(key=lambda hash: hash not in _UNRELATED)
+        waiting = deque(missing[at : at + _BATCH] for at in range(0, len(missing), _BATCH))
+        if len(waiting) > 1:
+            self.searchable.set()
+        pauses, failed_alone = iter(_PAUSES_SECONDS), set[str]()
+        while waiting:
+            model, batch = await embedder(), waiting.popleft()
+            try:
+                await self._embed(corpus, model, batch)
+            except ModelUnavailable:
+                self.searchable.set()
+                if self.is_stale:
+                    raise
+                if (len(batch) == 1 and batch[0] in _UNRELATED) or not await _is_up(model):
+                    if (pause := next(pauses, None)) is None:
+                        raise
+                    waiting.append(batch)
+                    await asyncio.sleep(pause)
+                elif half := len(batch) // 2:
+                    # Halving finds the passage that the model refuses, and frees the others.
+                    waiting += [batch[:half], batch[half:]]
+                elif batch[0] not in failed_alone:
+                    # One failure may be chance, such as a rate limit.
+                    failed_alone.add(batch[0])
+                    waiting.append(batch)
+            else:
+                pauses = iter(_PAUSES_SECONDS)
+                on_progress(len(missing) - len(self._missing), len(missing))
+        return sorted(self._rows[hash][0] for hash in failed_alone & self._missing)
 
     async def _embed(self, corpus: Corpus, model: Embedder, batch: list[str]) -> None:
         await self._put(await self._stored.use(batch))
@@ -142,6 +163,16 @@ class VectorIndex:
                 "The model for 'embeddings' now gives vectors of another size, "
                 "so the passages will be embedded again."
             )
+
+
+async def _is_up(model: Embedder) -> bool:
+    """Try a harmless text, since servers refuse a long one with the status of an outage too."""
+    try:
+        async with asyncio.timeout(limits.KNOWLEDGE_MODEL_SECONDS):
+            await model.embed(["Green tea"])
+    except (ModelUnavailable, TimeoutError):
+        return False
+    return True
 
 
 def _unit(vectors: NDArray[np.float32]) -> NDArray[np.float32]:

@@ -33,8 +33,6 @@ class WordMatch(NamedTuple):
     score: float
     relevant: bool
     """The passage shares enough with the query to be given on the strength of words alone."""
-    coverage: float
-    """This share of the query's subject is in the passage, with rare words counting for more."""
 
 
 def postings_of(texts: Sequence[str]) -> bytes:
@@ -75,7 +73,7 @@ class WordIndex:
             document = int(self._document_of[position])
             score = float(scores[position]) * _REPEAT_DAMPING ** taken[document]
             taken[document] += 1
-            matches.append(WordMatch(position, score, coverage >= _LEAST_COVERAGE, coverage))
+            matches.append(WordMatch(position, score, coverage >= _LEAST_COVERAGE))
         return sorted(matches, key=lambda match: -match.score)[:most]
 
     def _postings_of(self, term: Term) -> NDArray[np.uint32]:
@@ -100,6 +98,7 @@ class WordIndex:
         return np.where(own > 0, own + of_documents[self._document_of], 0)
 
     def _coverages(self, keywords: list[Keyword], passages: NDArray[np.intp]) -> NDArray[Any]:
+        """Say what share of the query's subject each passage has. Rare words count for more."""
         covered, total = np.zeros(len(passages)), 0.0
         for keyword in keywords:
             # No passage can be expected to have a word in a script that the corpus lacks.

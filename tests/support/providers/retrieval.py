@@ -25,6 +25,7 @@ class RetrievalServer(Site):
         super().__init__()
         self.embedded = []
         self.status = 200
+        self.longest_text = 8000
         self.common = [1.0]
         """Every vector ends with this, so unrelated texts are alike, as they are to real models."""
         self.score = lambda query, text: 0.9 if topics_of(query) == topics_of(text) else 0.0001
@@ -45,6 +46,8 @@ class RetrievalServer(Site):
         texts = body["input"]
         known = {"model", "input", "encoding_format", "dimensions", "user"}
         if not (body["model"] and set(body) <= known and 0 < len(texts) <= 32 and all(texts)):
+            return None
+        if any(len(text) > self.longest_text for text in texts):
             return None
         self.embedded += texts
         vectors = [topics_of(text) + self.common for text in texts]
