@@ -1,10 +1,12 @@
 """What an import makes of a business's files, what it says of that, and how it is corrected."""
 
 import datetime
+import io
 import random
 from pathlib import Path
 
 import pytest
+import xlsxwriter
 from babel.numbers import format_decimal
 
 from deskhand.documents.cells import Formatted
@@ -241,3 +243,26 @@ async def test_a_password_is_named(look):
     for reading in (look(body), convert(body, "", "")):
         with pytest.raises(DeskhandError, match="has a password"):
             await reading
+
+
+def one_formatted_cell(value, format):
+    book = xlsxwriter.Workbook(body := io.BytesIO())
+    sheet = book.add_worksheet()
+    sheet.write_column(0, 0, ["name", "Tea"])
+    sheet.write_column(0, 1, ["code", value], book.add_format({"num_format": format}))
+    book.close()
+    return body.getvalue()
+
+
+async def test_seconds_that_a_format_hides_get_a_note(look):
+    seen = await look(one_formatted_cell(datetime.time(9, 30, 15), "h:mm"), key="name")
+    assert seen.rows == [{"name": "Tea", "code": "9:30"}]
+    assert "has 9:30:15, which is saved as 9:30." in seen.notes[0]
+
+
+async def test_a_formatted_key_warns_of_the_record_under_its_bare_number(look, load, records):
+    body, warning = one_formatted_cell(42, "00000"), "'00042' is added beside the record '42'"
+    assert warning not in " ".join((await look(body)).notes)
+    await records.set("items", "42", {"name": "Tea"})
+    assert warning in " ".join((await look(body)).notes)
+    assert warning in " ".join((await load(body, "items.xlsx")).notes)

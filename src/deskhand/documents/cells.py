@@ -19,16 +19,16 @@ _LONGEST_FORMAT = 255
 
 
 class Formatted(NamedTuple):
-    """A number, or a date with its time as text, under a display format such as `0000`."""
+    """A number, or a date or time as text, under a display format such as `0000`."""
 
     value: str | int | float
     format: str
+    shortened: str = ""
+    """This is what the format shows of a date or a time."""
 
     @property
     def shown(self) -> str:
-        if isinstance(self.value, str):
-            return self.value.partition(" ")[0]
-        return _shown(self.value, self.format)
+        return self.shortened if isinstance(self.value, str) else _shown(self.value, self.format)
 
     @property
     def as_json(self) -> Value:
@@ -63,15 +63,20 @@ def cell_of(stored: object, format: str | None = None) -> Value | Formatted:
     if isinstance(stored, datetime):
         if stored.time() == time():
             return str(stored.date())
-        hides_time = format and not re.search("[hs]", _LITERALS.sub("", format).lower())
-        return Formatted(str(stored), format) if format and hides_time else str(stored)
+        if format and not re.search("[hs]", _LITERALS.sub("", format).lower()):
+            return Formatted(str(stored), format, str(stored.date()))
+        return str(stored)
     if format and isinstance(stored, time | timedelta):
         since = stored if isinstance(stored, timedelta) else datetime.combine(_DAY, stored) - _DAY
-        return _shown(since / timedelta(days=1), format)
-    if isinstance(stored, timedelta):
-        minutes, seconds = divmod(round(stored.total_seconds()), 60)
-        return f"{minutes // 60}:{minutes % 60:02}:{seconds:02}"
-    return str(stored)
+        shown, whole = _shown(since / timedelta(days=1), format), _duration_text(since)
+        shows_seconds = "[s" in format.lower() or "s" in _LITERALS.sub("", format).lower()
+        return shown if shows_seconds or whole.endswith(":00") else Formatted(whole, format, shown)
+    return _duration_text(stored) if isinstance(stored, timedelta) else str(stored)
+
+
+def _duration_text(duration: timedelta) -> str:
+    minutes, seconds = divmod(round(duration.total_seconds()), 60)
+    return f"{minutes // 60}:{minutes % 60:02}:{seconds:02}"
 
 
 def changes_display(format: str) -> bool:

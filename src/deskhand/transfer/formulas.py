@@ -3,7 +3,7 @@
 import re
 
 # Where the list separator is a semicolon, Excel starts a cell after each one and after each line
-# break, even inside quotes. TextFile that has apostrophes there already gets one more.
+# break, even inside quotes. Text that has apostrophes there already gets one more.
 _CELL_START = r"(?<![^;\r\n])"
 _FORMULA = r"""(?=['" \t\xa0]*+[=+\-@＝＋－＠]|'*+\t)"""
 _UNSAFE = re.compile(rf"{_CELL_START}{_FORMULA}|\A(?='*+\r)")

@@ -88,6 +88,7 @@ async def import_file(
         async with open_source(Path(path), name, source):
             key, entries = await asyncio.to_thread(_entries, source, customer_column)
             total = await asyncio.to_thread(spool.write, checked, entries, lambda e: len(e.value))
+        await keys.warn_of_duplicates(source)
         counts = await bulk.run(
             _batches_with_progress(checked, total, on_progress), dry_run=dry_run
         )
@@ -116,6 +117,7 @@ def _entries(source: ImportSource, customer_column: str | None) -> tuple[str, It
     if source.columns and customer_column is not None:
         check_column(customer_column, source.columns)
     source.notes += keys.notes(key, sample, source)
+    source.reformatted_keys = keys.reformatted(key, sample)
     converter = Converter(source, columns, sample, key)
     return key, _bulk_rows(source, converter, key, customer_column)
 

@@ -78,6 +78,25 @@ def notes(key: str, sample: Sample, source: ImportSource) -> list[str]:
     return found
 
 
+def reformatted(key: str, sample: Sample) -> dict[str, str]:
+    """Map each stored value to its key, where a display format makes the two differ."""
+    cells = (cell for row in sample if isinstance(cell := row.get(key), Formatted))
+    pairs = ((str(cell.value), cell_text(cell)) for cell in cells)
+    return {stored: shown for stored, shown in pairs if stored != shown}
+
+
+async def warn_of_duplicates(source: ImportSource) -> None:
+    """A CSV file or an earlier release may have saved the key `00042` as `42`."""
+    for stored, shown in source.reformatted_keys.items():
+        if source.target.get_record and await source.target.get_record(stored):
+            source.notes.append(
+                f"Keys are saved as the sheet shows them, so {shown!r} is added beside the record "
+                f"{stored!r}, and others may be doubled too. Delete the old records, or "
+                "clear the key column's format and import again."
+            )
+            return
+
+
 def _is_named_counter(column: str, sample: Sample) -> bool:
     """Order numbers may stand under "№" too, but they do not start from 1."""
     starts_anew = any(cell_text(row.get(column, "")).strip(" .)") == "1" for row in sample[:2])

@@ -20,7 +20,7 @@ from deskhand.transfer.formulas import unescape
 KEY, VALUE, CUSTOMER, EXPIRES_AT, TYPES = "_key", "_value", "_customer", "_expires_at", "_types"
 _MARKS = (KEY, CUSTOMER, EXPIRES_AT, TYPES)
 _OWN_COLUMN = re.compile(rf"{'|'.join(_MARKS)}|{VALUE}(_[0-9]+)?")
-# What XML or a spreadsheet would not give back as it was.
+# XML or a spreadsheet would not give these characters back as they were.
 _FRAGILE = re.compile("[\x00-\x08\x0b-\x1f\ufeff\ufffe\uffff]")
 _NAME_CHARS = 255
 _to_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -38,6 +39,7 @@ async def new_source(
         known_fields=list(dict.fromkeys([*named, *(name for name, _ in in_use)])),
         text_fields=[name for name, value in in_use if isinstance(value, str)],
         number_fields=[name for name, value in in_use if type(value) in (int, float)],
+        get_record=partial(records.get, collection),
     )
     return ImportSource(choices, target)
 

@@ -4,7 +4,7 @@ import asyncio
 import os
 import time
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -70,13 +70,17 @@ async def examine(
     from deskhand.transfer.opening import open_source
 
     async with open_source(path, name, source):
-        return await asyncio.to_thread(_summarize, source, rows, has_ttl)
+        seen = await asyncio.to_thread(_summarize, source, rows, has_ttl)
+    await keys.warn_of_duplicates(source)
+    return replace(seen, notes=source.notes)
 
 
 def _summarize(source: ImportSource, shown: int, has_ttl: bool) -> Preview:
     sampled, sample = peek(source)
     key, is_export = keys.likely_key(sampled, sample, source), layout.is_export(sampled)
-    source.notes += keys.notes(key, sample, source) if key else []
+    if key:
+        source.notes += keys.notes(key, sample, source)
+        source.reformatted_keys = keys.reformatted(key, sample)
     converter, columns = Converter(source, sampled, sample, key), dict.fromkeys(sampled)
     first: list[dict[str, Any]] = []
     distinct: set[int] = set()

@@ -1,11 +1,12 @@
 """Presents a file of any format as rows of named cells."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from deskhand.config.data import CollectionRules
 from deskhand.errors import InvalidFile, suggestion
+from deskhand.records import Record
 from deskhand.transfer.options import Choices, Reading
 
 
@@ -29,6 +30,7 @@ class Target:
     """Records hold text in these."""
     number_fields: Sequence[str] = ()
     """Records hold numbers in these."""
+    get_record: Callable[[str], Awaitable[Record | None]] | None = None
 
 
 @dataclass
@@ -42,6 +44,8 @@ class ImportSource:
     rows: Iterator[SourceRow] = field(default_factory=lambda: iter(()))
     notes: list[str] = field(default_factory=list)
     """The notes, and the count of rows left out, are complete once the rows have been read."""
+    reformatted_keys: dict[str, str] = field(default_factory=dict)
+    """It maps a key cell's stored value to the other key that its display format makes."""
 
     @property
     def key(self) -> str | None:
