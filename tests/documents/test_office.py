@@ -202,3 +202,39 @@ def test_text_boxes_in_a_grid_are_a_table_and_one_beside_the_slide_is_left_out()
         "ppt/s.xml": f"<sld><cSld><spTree>{boxes}</spTree></cSld></sld>",
     }
     assert read_parts(parts) == "[Slide 1]\n\n| S | L |\n| --- | --- |\n| 5 | 9 |"
+
+
+def test_an_odp_leaves_out_what_lies_beside_the_slide():
+    frames = "".join(
+        f'<frame x="{x}" y="1cm" width="2cm" height="1cm"><text-box><p>{x}</p></text-box></frame>'
+        for x in ("-1cm", "-3cm", "9in", "12in")
+    )
+    slide = f'<page master-page-name="M"><g>{frames}</g></page>'
+    layout = '<page-layout name="L"><size page-width="28cm" page-height="21cm"/></page-layout>'
+    parts = {
+        "content.xml": f"<d><body><presentation>{slide}</presentation></body></d>",
+        "styles.xml": f'<d>{layout}<master-page name="M" page-layout-name="L"/></d>',
+    }
+    assert read_parts(parts) == "[Slide 1]\n\n-1cm\n\n9in"
+
+
+def test_white_text_in_a_docx_is_read_only_where_something_may_lie_behind_it():
+    white = '<r><rPr><color val="FFFFFF"/></rPr><t>{}</t></r>'.format
+    table = '<tbl><tblPr><tblStyle val="{}"/></tblPr><tr><tc><p>{}</p></tc></tr></tbl>'.format
+    styles = '<style styleId="Dark"><tblStylePr><shd fill="000080"/></tblStylePr></style>'
+    body = f"<p>{run('Tea')}{white('cost')}</p>{table('Dark', white('Price'))}"
+    body += table("Grid", white("margin"))
+    assert read_word(body, styles=styles) == "Tea\n\nPrice\n\n[Not read: white text]"
+    picture = '<p><r><drawing><anchor behindDoc="1"/></drawing></r></p>'
+    assert read_word(f"{picture}<p>{white('Menu')}</p>") == "Menu"
+
+
+def test_white_text_in_an_odt_is_read_only_where_something_may_lie_behind_it():
+    styles = (
+        '<style name="W"><text-properties color="#ffffff"/></style>'
+        '<style name="D"><paragraph-properties background-color="#000080"/></style>'
+    )
+    white = '<span style-name="W">{}</span>'.format
+    text = f'<p>Tea{white("cost")}</p><p style-name="D">{white("Price")}</p>'
+    xml = f"<d><automatic-styles>{styles}</automatic-styles><body><text>{text}</text></body></d>"
+    assert read_parts({"content.xml": xml}) == "Tea\n\nPrice\n\n[Not read: white text]"

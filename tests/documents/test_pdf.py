@@ -176,3 +176,13 @@ def test_a_row_of_labels_and_their_values_is_no_header():
     rows = [["Date:", "3 May", "Due:", "9 May"], ["Order:", "7781", "Days:", "6"]]
     cells = [(99 * x, 16 * y, cell) for y, row in enumerate(rows) for x, cell in enumerate(row)]
     assert "--- |\n| Date: | 3 May |" in drawn(*cells)
+
+
+@pytest.mark.parametrize("leader", ["." * 20, "_" * 12, "-" * 20, "- " * 10])
+def test_a_leader_of_any_kind_parts_two_cells(leader):
+    assert "| Puer | 12 |" in drawn((0, 0, f"Assam{leader}9"), (0, 16, f"Puer{leader}12"))
+
+
+def test_a_price_keeps_its_point_and_a_blank_is_no_leader():
+    assert drawn((0, 0, "Assam............ .75")).endswith(" .75")
+    assert "________" in drawn((0, 0, "Name: ________"), (0, 16, "2. Sign below"))

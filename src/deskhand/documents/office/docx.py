@@ -1,12 +1,14 @@
 """Reads a DOCX as Word prints it: with tracked changes accepted, and no hidden text or comments."""
 
 from collections.abc import Iterator
+from functools import cached_property
 from xml.etree.ElementTree import Element
 
 from deskhand.documents.notation import SYMBOL_FONT_SIGNS
 from deskhand.documents.office.docx_numbering import Numbering
 from deskhand.documents.office.equations import office_math
 from deskhand.documents.office.package import Package, value, whole_number
+from deskhand.documents.office.white_text import bare_in_docx
 from deskhand.documents.office.writing import (
     WIDEST_TABLE,
     Run,
@@ -48,13 +50,15 @@ class _Document:
         """These are the blocks of the text boxes in the paragraph that is being read."""
         self._fields: list[bool] = []
         """Each open field is True until its code has ended and its result begins."""
+        self._body = package.tree(self._main)
+        self._has_white_text = False
 
     def _tree(self, kind: str) -> Element:
         parts = self._package.linked(self._main, kind)
         return self._package.tree(parts[0] if parts else f"word/{kind}.xml")
 
     def read(self) -> Iterator[str]:
-        body, links = self._package.tree(self._main), self._links
+        body, links = self._body, self._links
         yield from self._blocks(body)
         for kind in ("footnote", "endnote"):
             self._links = self._package.links(f"word/{kind}s.xml")
@@ -78,6 +82,17 @@ class _Document:
             self._links = self._package.links(part)
             margins += self._blocks(self._package.tree(part))
         yield from (block for block in dict.fromkeys(margins) if not block.isdecimal())
+        if self._has_white_text:
+            yield write_unread("white text")
+
+    @cached_property
+    def _on_bare_paper(self) -> set[Element]:
+        def styles(element: Element) -> list[Element]:
+            paths = ("rPr/rStyle", "pPr/pStyle", "tblPr/tblStyle")
+            return [style for path in paths for style in self._with_bases(value(element, path))]
+
+        headers = map(self._package.tree, self._package.linked(self._main, "header"))
+        return bare_in_docx(self._body, list(headers), styles)
 
     def _blocks(self, parent: Element) -> list[str]:
         blocks = []
@@ -136,11 +151,15 @@ class _Document:
         # Cents are often raised by hand, by so many half points.
         shift = shift or int(whole_number(_setting(settings, "position"), 0) >= 6)
         is_struck = _is_on(settings, "strike") or _is_on(settings, "dstrike")
+        is_white = _setting(settings, "color").lower() == "ffffff" and run in self._on_bare_paper
         for element in _shown_children(run):
             if element.tag == "fldChar":
                 yield Run(self._field_mark(element))
             elif _is_on(settings, "vanish") or any(self._fields):
                 continue
+            elif element.tag == "t" and is_white and (element.text or "").strip():
+                self._has_white_text = True
+                yield Run(" ")
             elif element.tag == "t":
                 yield Run((element.text or "").translate(SYMBOL_FONT_SIGNS), shift, is_struck)
             else:

@@ -1,14 +1,17 @@
 """Reads ODT, ODS and ODP. A cell holds its text as it is shown, so no format has to be applied."""
 
+import math
 import posixpath
 import re
 from collections.abc import Iterator
+from functools import cached_property
 from xml.etree.ElementTree import Element
 
 from deskhand import limits
 from deskhand.documents.office.equations import math_ml
 from deskhand.documents.office.opendocument_numbering import Counter
 from deskhand.documents.office.package import Package, whole_number
+from deskhand.documents.office.white_text import bare_in_opendocument
 from deskhand.documents.office.writing import (
     WIDEST_TABLE,
     Run,
@@ -27,6 +30,8 @@ _CHARACTERS = {"s": " ", "tab": "\t", "line-break": "\n"}
 _SPACE = re.compile(r"[\n\t]")
 _SHAPES = ("frame", "custom-shape", "g", "rect", "ellipse")
 _DEEPEST_STYLE = 20
+_LENGTH = re.compile(r"(-?\d*\.?\d+)(cm|mm|in|pt)")
+_POINTS = {"cm": 72 / 2.54, "mm": 72 / 25.4, "in": 72, "pt": 1}
 _Row = list[list[str]]
 
 
@@ -49,6 +54,7 @@ class _Document:
         self._notes: list[str] = []
         self._boxes: list[str] = []
         self._cells_left = limits.FETCH_BYTES // 4
+        self._has_white_text = False
 
     def read(self) -> Iterator[str]:
         for sheet in self._content.iterfind("body/spreadsheet/table"):
@@ -57,13 +63,28 @@ class _Document:
                 yield from [f"## {sheet.get('name', '')}", *blocks] if any(blocks) else []
         for number, slide in enumerate(self._content.iterfind("body/presentation/page"), 1):
             if self._settings(slide, "drawing-page-properties").get("visibility") != "hidden":
-                yield from [f"[Slide {number}]", *self._blocks([slide])]
+                yield from [f"[Slide {number}]", *self._blocks(self._on_slide(slide))]
         yield from self._blocks(self._content.findall("body/drawing"))
         if text := self._content.findall("body/text"):
             yield from self._blocks(text)
             yield from self._notes
             margins = self._blocks(self._shared.findall("master-styles/master-page"))
             yield from (block for block in dict.fromkeys(margins) if not block.isdecimal())
+        if self._has_white_text:
+            yield write_unread("white text")
+
+    @cached_property
+    def _on_bare_paper(self) -> set[Element]:
+        return bare_in_opendocument(self._content, self._shared, self._with_bases)
+
+    def _on_slide(self, slide: Element) -> list[Element]:
+        """Authors park notes and old prices beside the slide, where no audience sees them."""
+        masters = {each.get("name"): each for each in self._shared.iter("master-page")}
+        layout = masters.get(slide.get("master-page-name"), slide).get("page-layout-name")
+        for each in self._shared.iter("page-layout"):
+            if each.get("name") == layout and len(each):
+                return list(_shapes_on(slide, each[0]))
+        return [slide]
 
     def _with_bases(self, element: Element) -> list[Element]:
         styles: list[Element] = []
@@ -155,7 +176,19 @@ class _Document:
         shift = -1 if position.startswith(("sub", "-")) else int(position != "0")
         is_struck = settings.get("text-line-through-style", "none") != "none"
         is_shown = settings.get("display") != "none" and element.get("is-hidden") != "true"
-        yield Run(is_shown * _SPACE.sub(" ", element.text or ""), shift, is_struck)
+        is_white = (
+            settings.get("color", "").lower() == "#ffffff"
+            and settings.get("use-window-font-color") != "true"
+            and element in self._on_bare_paper
+        )
+
+        def run_of(text: str | None) -> Run:
+            text = _SPACE.sub(" ", text or "") if is_shown else ""
+            if is_white and text.strip():
+                self._has_white_text, text = True, " "
+            return Run(text, shift, is_struck)
+
+        yield run_of(element.text)
         for child in element:
             if child.tag in _NOT_SHOWN or not is_shown:
                 pass
@@ -174,7 +207,7 @@ class _Document:
             else:
                 yield Run(_CHARACTERS.get(child.tag, ""))
                 yield from self._runs(child, settings)
-            yield Run(is_shown * _SPACE.sub(" ", child.tail or ""), shift, is_struck)
+            yield run_of(child.tail)
 
     def _rows(self, table: Element) -> list[_Row]:
         """A sheet repeats its last empty row and column to its very end, so those are skipped."""
@@ -222,6 +255,27 @@ class _Document:
                 cells += [[] for _ in range(at - len(cells))] + found
             at += times
         return cells
+
+
+def _shapes_on(group: Element, page: Element) -> Iterator[Element]:
+    for shape in group:
+        if shape.tag == "g":
+            yield from _shapes_on(shape, page)
+        elif not (
+            _is_outside(shape, page, "x", "width") or _is_outside(shape, page, "y", "height")
+        ):
+            yield shape
+
+
+def _is_outside(shape: Element, page: Element, axis: str, side: str) -> bool:
+    start = _points(shape.get(axis))
+    return start + _points(shape.get(side)) < 0 or start > _points(page.get(f"page-{side}"))
+
+
+def _points(length: str | None) -> float:
+    """A length that is missing is NaN, so no comparison puts its shape off the slide."""
+    found = _LENGTH.fullmatch(length or "")
+    return float(found[1]) * _POINTS[found[2]] if found else math.nan
 
 
 def _parts(table: Element, tag: str) -> Iterator[Element]:

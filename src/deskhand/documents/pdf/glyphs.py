@@ -20,7 +20,12 @@ WORD_GAP = 0.15
 """A wider gap than this share of the font's size parts two words."""
 _BOLD_NAME = re.compile(r"bold|black|heavy|demi|cmbx", re.IGNORECASE)
 _FILLED_AND_OUTLINED = 2
-_LEADER = re.compile(r"(?:[.·…] ?){4,}|(?:… ?){2,}")
+# A point that stands apart from the leader belongs to the price, as in `.... .75`.
+_LEADER = re.compile(r"(?:\.{4,} |[·…]{4,} ?)(?=\.\d)|(?:[.·…] ?){4,}|(?:… ?){2,}")
+# These are also blanks to fill in, so they lead only to a price. A year is no price.
+_LINE_LEADER = re.compile(
+    r"(?<![-_–—])(?<!- )(?:[-_–—]{4,}+|(?:- ){4,}+)(?!\s?20(?:_|\d\d ?г))(?=(?: -| ?[$€£₽฿]? ?)\d)"
+)
 _LEADER_OR_BLANK = re.compile(_LEADER.pattern + "|_{2,}")
 _NO_CHARACTER = re.compile(r"[\x00-\x08\x0e-\x1f\x7f-\x9f\ud800-\uf8ff]")
 _PRESENTATION_FORM = re.compile(r"[\ufb00-\ufdff\ufe70-\ufefc\u2f00-\u2fd5]")
@@ -146,10 +151,11 @@ def strike(glyphs: list[Glyph], horizontal: list[Rule]) -> None:
 
 
 def words_of(glyphs: list[Glyph], *, is_form: bool = False) -> list[Text]:
-    """Dots that lead to a price count as a gap, and so do the blanks under a form's values."""
+    """Marks that lead to a price count as a gap, and so do the blanks under a form's values."""
     words: list[Text] = []
     word = last = None
-    for glyph in _without(_LEADER_OR_BLANK if is_form else _LEADER, glyphs):
+    glyphs = _without(_LEADER_OR_BLANK if is_form else _LEADER, glyphs)
+    for glyph in _without(_LINE_LEADER, glyphs, only_within_a_line=True):
         text, size = glyph.text, glyph.size
         if text.isspace():
             # Some fonts draw a space of no width inside a word.
@@ -185,13 +191,22 @@ def _is_mark(character: str) -> bool:
     return unicodedata.category(character) == "Mn"
 
 
-def _without(pattern: re.Pattern[str], glyphs: list[Glyph]) -> list[Glyph]:
+def _without(
+    pattern: re.Pattern[str], glyphs: list[Glyph], *, only_within_a_line: bool = False
+) -> list[Glyph]:
     glyphs = [glyph for glyph in glyphs if glyph.text]
     kept, at = [], 0
     for run in pattern.finditer("".join(glyph.text[0] for glyph in glyphs)):
+        if only_within_a_line and not _is_one_line(glyphs[max(run.start() - 1, 0) : run.end() + 3]):
+            continue
         kept += glyphs[at : run.start()]
         at = run.end()
     return kept + glyphs[at:]
+
+
+def _is_one_line(glyphs: list[Glyph]) -> bool:
+    figure = next((glyph for glyph in glyphs[1:] if glyph.text.isdigit()), glyphs[-1])
+    return abs(glyphs[0].baseline - figure.baseline) < figure.size / 2
 
 
 def _drawn_once(words: list[Text]) -> list[Text]:
