@@ -156,3 +156,19 @@ async def test_an_index_that_is_dropped_under_a_query_is_not_believed(
 
     monkeypatch.setattr(index_search.IndexSearch, "first", drop_and_search)
     assert len((await records.query("c", order_by="price")).records) == 1
+
+
+async def test_a_query_outlives_an_entry_whose_record_is_gone(records, configure, monkeypatch):
+    await configure(collections={"c": {"fields": {"price": "number"}}})
+    for key in "123":
+        await records.set("c", key, {"price": 5})
+    first = index_search.IndexSearch.first
+
+    async def undeclare_delete_and_search(*arguments):
+        await configure()
+        await records.delete("c", "1")
+        return await first(*arguments)
+
+    monkeypatch.setattr(index_search.IndexSearch, "first", undeclare_delete_and_search)
+    page = await records.query("c", order_by="price", limit=1)
+    assert [record.key for record in page.records] == ["2"]

@@ -92,7 +92,7 @@ class Condition:
 ConditionLike = Condition | Mapping[str, Any] | tuple[str, str] | tuple[str, str, Any]
 
 
-def checked(given: ConditionLike) -> Condition:
+def checked_condition(given: ConditionLike) -> Condition:
     try:
         if not isinstance(given, Condition):
             given = Condition(**given) if isinstance(given, Mapping) else Condition(*given)

@@ -46,10 +46,10 @@ def plan(query: Query, ready: Mapping[str, Index]) -> Plan:
         else:
             branches = [[*left, *right] for left in branches for right in part.branches]
     single = {index.id for index in ready.values()}
-    return Plan([_joined(branch, single) for branch in branches], exact)
+    return Plan([_intersected(branch, single) for branch in branches], exact)
 
 
-def _joined(ranges: list[Range], single: set[int]) -> list[Range]:
+def _intersected(ranges: list[Range], single: set[int]) -> list[Range]:
     """A record has one entry in each index of `single`, so two ranges there are their overlap."""
     overlaps: dict[int, Interval] = {}
     for index, interval in ranges:

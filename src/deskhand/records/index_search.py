@@ -162,4 +162,4 @@ class IndexSearch:
         # SQLite reads on the event loop, so a long search must make way for others.
         await asyncio.sleep(0)
         now = self._store.clock()
-        return [row[1:] for row in rows if row[1 + _EXPIRES_AT] > now]
+        return [row[1:] for row in rows if (row[1 + _EXPIRES_AT] or 0) > now]

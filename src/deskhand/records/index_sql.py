@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from deskhand.db import Row
-from deskhand.records import spans
+from deskhand.records import rows, spans
 from deskhand.records.index_plans import Range
 from deskhand.records.store import Store
 from deskhand.records.view import Span
@@ -37,7 +37,10 @@ def _holds(name: str, range_: Range) -> Sql:
 
 
 class IndexReader:
-    """A row that it returns is an entry, a key and the fields of `Stored`. It may have expired."""
+    """A row that it returns is an entry, a key and the fields of `Stored`.
+
+    Its record may have expired. If the index is being dropped, the fields may even be null.
+    """
 
     def __init__(self, store: Store, span: Span) -> None:
         self._store = store
@@ -45,7 +48,7 @@ class IndexReader:
 
     async def size(self, range_: Range, most: int) -> int:
         """Count a range's entries, but no further than `most`."""
-        return await self._number(
+        return await self._fetch_count(
             "SELECT count(*) FROM (SELECT 1",
             *(self._entries(range_.id), _holds("e", range_), _BY_ENTRY),
             f" ORDER BY e.entry LIMIT {most}) AS counted",
@@ -59,8 +62,10 @@ class IndexReader:
     async def count(self, lead: Range, others: Sequence[Range]) -> int:
         """Count the live records in all of the ranges. It is quicker to take the expired off."""
         store, span = self._store, self._span
-        filters = _join(_holds("e", lead), self._in_span(span, "e.key || ''"), self._also(others))
-        return await self._number(
+        filters = _join(
+            _holds("e", lead), self._in_span(span, "e.key || ''"), self._also_in(others)
+        )
+        return await self._fetch_count(
             *("SELECT (SELECT count(*)", self._entries(lead.id), _BY_ENTRY, filters, ")"),
             " - (SELECT count(*) FROM records gone",
             _sql(" WHERE gone.project = ? AND gone.expires_at <= ?", store.project, store.clock()),
@@ -78,14 +83,17 @@ class IndexReader:
         *,
         is_small: bool,
     ) -> Sequence[Row]:
-        """One entry's keys are in order, and a small range is sorted. Otherwise the keys are
-        walked, since those of a large range come often."""
+        """Return the records that are in all of the ranges, by the order of their keys.
+
+        One entry's keys are in order already, and a small range is sorted. For a large one all
+        keys are walked, since a match then comes soon.
+        """
         is_one = lead.interval.is_one_entry
         key = "e.key || ''" if is_small and not is_one else "e.key"
         return await self._records(
             *("SELECT e.entry AS at, e.key AS its_key", self._entries(lead.id), _holds("e", lead)),
             _BY_ENTRY if is_small or is_one else "",
-            *(self._in_span(self._span.after(after, descending), key), self._also(others)),
+            *(self._in_span(self._span.after(after, descending), key), self._also_in(others)),
             _sql(f" ORDER BY {key}{' DESC' if descending else ''} LIMIT ?", most),
         )
 
@@ -107,10 +115,13 @@ class IndexReader:
             high = _sql(f" AND ({at}, {key}) < (?, ?)", *after)
         elif after:
             low = _sql(f" AND ({at}, {key}) > (?, ?)", *after)
-        filters = _join(_BY_ENTRY, self._in_span(self._span, "e.key || ''"), self._also(others))
+        filters = _join(_BY_ENTRY, self._in_span(self._span, "e.key || ''"), self._also_in(others))
         if small:
             source = _join(
-                *("SELECT at, its_key FROM (SELECT (SELECT o.entry", self._beside(order.id)),
+                *(
+                    "SELECT at, its_key FROM (SELECT (SELECT o.entry",
+                    self._entries_of_key(order.id),
+                ),
                 *(") AS at, e.key AS its_key", self._entries(small.id), _holds("e", small)),
                 # The limit keeps the engines from looking the entry up again for each use.
                 *(filters, " LIMIT 1000000000) AS few WHERE true"),
@@ -127,15 +138,20 @@ class IndexReader:
         text = " FROM record_index_entries e WHERE e.project = ? AND e.id = ?"
         return _sql(text, self._store.project, index)
 
-    def _beside(self, index: int) -> Sql:
+    def _entries_of_key(self, index: int) -> Sql:
         text = " FROM record_index_entries o WHERE o.project = ? AND o.id = ? AND o.key = e.key"
         return _sql(text, self._store.project, index)
 
-    def _also(self, ranges: Sequence[Range]) -> Sql:
+    def _also_in(self, ranges: Sequence[Range]) -> Sql:
         """PostgreSQL would turn an EXISTS into a join, and might then start from its other side."""
         return _join(
             *(
-                _join(" AND (SELECT 1", self._beside(each.id), _holds("o", each), " LIMIT 1) = 1")
+                _join(
+                    " AND (SELECT 1",
+                    self._entries_of_key(each.id),
+                    _holds("o", each),
+                    " LIMIT 1) = 1",
+                )
                 for each in ranges
             )
         )
@@ -156,12 +172,12 @@ class IndexReader:
         """Read entries and their records in one statement, so that they are of one moment."""
         on = ") AS picked LEFT JOIN records ON project = ? AND collection = ? AND key = its_key"
         return await self._fetch(
-            f"SELECT at, {spans.WHOLE_ROW} FROM (",
+            f"SELECT at, its_key, {rows.COLUMNS} FROM (",
             *picked,
             _sql(on, self._store.project, self._span.collection),
         )
 
-    async def _number(self, *parts: Sql | str) -> int:
+    async def _fetch_count(self, *parts: Sql | str) -> int:
         return int((await self._fetch(*parts))[0][0])
 
     async def _fetch(self, *parts: Sql | str) -> Sequence[Row]:

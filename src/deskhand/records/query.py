@@ -16,7 +16,7 @@ from deskhand.records.conditions import (
     CellTest,
     Condition,
     ConditionLike,
-    checked,
+    checked_condition,
     is_missorted,
     misreading,
     plain_test,
@@ -70,7 +70,7 @@ class Query:
             raise InvalidArguments(f"'order_by' is the name of a field, not {order_by!r:.80}.")
         if not isinstance(descending, bool):
             raise InvalidArguments(f"'descending' is true or false, not {descending!r:.80}.")
-        self.conditions = [checked(given) for given in where]
+        self.conditions = [checked_condition(given) for given in where]
         self.needs_all = match == "all" or len(self.conditions) < 2
         self.order_by = order_by
         self.descending = descending
