@@ -61,7 +61,7 @@ class Judged(NamedTuple):
 
 
 class Conditions(NamedTuple):
-    """What a write is judged by, besides records."""
+    """A write is judged by these, besides records."""
 
     settings: DataSettings
     records: int
@@ -70,7 +70,7 @@ class Conditions(NamedTuple):
 
 
 class Caller(NamedTuple):
-    """What stays the same through all the attempts of a transaction."""
+    """These stay the same through all the attempts of a transaction."""
 
     id: int
     began: float

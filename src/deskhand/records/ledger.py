@@ -81,7 +81,7 @@ class Ledger:
 
     async def load(self, addresses: Collection[Address]) -> None:
         wanted = [(self.project, *address) for address in addresses]
-        await self._take(await self.transaction.fetch_bulk(rows.LOAD, wanted), addresses)
+        await self._keep_loaded(await self.transaction.fetch_bulk(rows.LOAD, wanted), addresses)
 
     async def load_where(self, condition: str, *parameters: object) -> int:
         """Load some of the records that meet a condition, and say how many."""
@@ -91,7 +91,7 @@ class Ledger:
             self.project,
             *parameters,
         )
-        await self._take(found, [(row[0], row[1]) for row in found])
+        await self._keep_loaded(found, [(row[0], row[1]) for row in found])
         return len(found)
 
     def could_pass_quota(self, more_records: int, more_bytes: int) -> bool:
@@ -113,7 +113,7 @@ class Ledger:
             pool, self.now, most, self.imports.published is not None
         )
 
-    async def _take(self, found: Sequence[Row], addresses: Collection[Address]) -> None:
+    async def _keep_loaded(self, found: Sequence[Row], addresses: Collection[Address]) -> None:
         live = self._live
         live.update({(row[0], row[1]): Stored._make(row[2:]) for row in found})
         if self.imports.published is not None:

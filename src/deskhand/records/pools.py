@@ -43,7 +43,7 @@ _HELD = Bulk(
 )
 
 Pair = tuple[str, str]
-"""A pool, and the collection in which its keys are claimed."""
+"""It names a pool, and the collection in which its keys are claimed."""
 
 
 class TakenRange(NamedTuple):
@@ -128,7 +128,7 @@ class TakenRanges:
         if pool.span.customer is None and taken.first < taken.past:
             await self._replace(pair, taken.first, taken.past, [taken])
             if pair not in (pairs := _parse_pairs(self.pairs_json)):
-                await self._list(json.dumps(sorted(pairs | {pair})))
+                await self._save_pairs(json.dumps(sorted(pairs | {pair})))
         return keys
 
     async def flush(self) -> None:
@@ -153,7 +153,7 @@ class TakenRanges:
         if self.pairs_json:
             sql = "DELETE FROM record_taken_ranges WHERE project = ?"
             await self._transaction.execute(sql, self._project)
-            await self._list(None)
+            await self._save_pairs(None)
 
     async def sweep(self) -> None:
         """Drop the ranges of pools that are empty, since a range's ends are keys."""
@@ -184,7 +184,7 @@ class TakenRanges:
         await self._transaction.execute(sql, *whose, first, past)
         await self._transaction.execute_bulk(_ADD, [(*whose, *each) for each in new])
 
-    async def _list(self, pairs: str | None) -> None:
+    async def _save_pairs(self, pairs: str | None) -> None:
         self.pairs_json = pairs
         sql = "UPDATE record_ledgers SET pools = ? WHERE project = ?"
         await self._transaction.execute(sql, pairs, self._project)

@@ -32,7 +32,7 @@ _BELOW_READABLE = "0"
 
 
 class Position(NamedTuple):
-    """Where a record stands in an order."""
+    """This is where a record stands in an order."""
 
     rank: int
     """It is the rank of the field's type."""

@@ -15,9 +15,9 @@ from deskhand.records import batch, counts, rows, spans, staging
 from deskhand.records.commits import Commit, Committed, Conflict
 from deskhand.records.ledger import COLUMNS, Ledger, new_stamp, parse_settings
 from deskhand.records.results import Record, Taken
+from deskhand.records.retry_queue import Queues
 from deskhand.records.rows import Address, Stored
 from deskhand.records.shared_reads import SharedReads, WantedKeys
-from deskhand.records.turns import Queues
 from deskhand.records.view import Span
 from deskhand.records.writes import Outcome, Take, Write
 

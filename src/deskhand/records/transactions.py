@@ -14,8 +14,8 @@ from deskhand.records.access import Access, Author
 from deskhand.records.attempt import Attempt
 from deskhand.records.commits import Caller, Commit, Committed, Conditions, PendingVersions
 from deskhand.records.erasures import Erased
+from deskhand.records.retry_queue import RetrySlot
 from deskhand.records.store import Store, transaction_began
-from deskhand.records.turns import Turn
 
 T = TypeVar("T")
 
@@ -35,7 +35,7 @@ async def run(
     # The first attempt supposes that there is room and that nobody was erased, which saves two
     # reads. If the commit finds otherwise, it tells the next attempt how things stand.
     conditions = Conditions(await store.settings(), 0, 0, Erased(store.project, {}))
-    turn = Turn(store.retry_queues)
+    slot = RetrySlot(store.retry_queues)
     try:
         for lost in range(limits.TRANSACTION_ATTEMPTS):
             attempt, started = Attempt(store, conditions), time.monotonic()
@@ -61,11 +61,13 @@ async def run(
                     raise error
                 if not commit.changed:
                     return cast("T", result)
-                return cast("T", _settled(result, attempt.versions, answer.after_version, {}))
+                return cast(
+                    "T", _with_real_versions(result, attempt.versions, answer.after_version, {})
+                )
             conditions = answer.conditions
-            await turn.hold(answer.subject, patience)
+            await slot.hold(answer.subject, patience)
     finally:
-        turn.end()
+        slot.end()
     raise TimedOut(
         f"What this transaction read had changed in each of {limits.TRANSACTION_ATTEMPTS} "
         "attempts, so nothing was saved. See that it writes only through the records that it is "
@@ -104,7 +106,9 @@ def _to_json(result: Any) -> str:
     return text
 
 
-def _settled(value: Any, versions: PendingVersions, after: int, seen: dict[int, Any]) -> Any:
+def _with_real_versions(
+    value: Any, versions: PendingVersions, after: int, seen: dict[int, Any]
+) -> Any:
     """Return a result with real versions for pending ones. What holds none is not copied."""
     if type(value) is int:
         real = versions.real(value, after)
@@ -122,7 +126,9 @@ def _settled(value: Any, versions: PendingVersions, after: int, seen: dict[int, 
         return value
     if id(value) not in seen:
         seen[id(value)] = value
-        new = {name: _settled(part, versions, after, seen) for name, part in parts.items()}
+        new = {
+            name: _with_real_versions(part, versions, after, seen) for name, part in parts.items()
+        }
         if any(new[name] is not part for name, part in parts.items()):
             seen[id(value)] = _rebuilt(value, new)
     return seen[id(value)]

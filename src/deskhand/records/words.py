@@ -4,13 +4,12 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from deskhand.records.fields import MISSING, is_number
-from deskhand.text.terms import search_words
+from deskhand.text.terms import FIRST_IDEOGRAPH, search_words
 
 Words = Sequence[tuple[str, bool]]
 """Each word comes with whether its script puts spaces between words."""
 
 _TERM_CHARS = 40
-_FIRST_IDEOGRAPH = "\u3000"
 
 
 def words_of(cell: Any) -> Words:
@@ -41,7 +40,7 @@ def terms(words: Words) -> set[str]:
             found.add(word[:_TERM_CHARS])
         else:
             found.update(word[start : start + 2] for start in range(len(word) - 1))
-            found.update(letter for letter in word if letter >= _FIRST_IDEOGRAPH)
+            found.update(letter for letter in word if letter >= FIRST_IDEOGRAPH)
     return found
 
 

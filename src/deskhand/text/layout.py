@@ -93,7 +93,7 @@ def _name(text: str) -> str:
 
 
 def _is_links(passage: Passage) -> bool:
-    """Whether it is links and nothing else. A link with a price beside it is a fact."""
+    """Say whether it is links and nothing else. A link with a price beside it is a fact."""
     if "](" not in passage.text or passage.kind is not Kind.PROSE:
         return False
     unlinked = without_link_targets(_LINK_TEXT.sub("]", passage.text))
@@ -101,7 +101,7 @@ def _is_links(passage: Passage) -> bool:
 
 
 def _paragraphs(passages: Sequence[Passage], start: int) -> list[list[int]]:
-    """The first paragraphs and table headers from `start` on, each as its passages."""
+    """Return the first paragraphs and table headers from `start` on, each as its passages."""
     paragraphs: dict[int, list[int]] = {}
     for index, passage in enumerate(passages[start : start + _LEAD_SEARCH_PASSAGES], start):
         if passage.kind in (Kind.PROSE, Kind.TABLE_HEADER):

@@ -6,10 +6,11 @@ Signatures are stored, so a change to how they are made needs a migration.
 from collections.abc import Iterable, Iterator
 from zlib import crc32
 
+from deskhand.text.terms import FIRST_IDEOGRAPH
+
 PARTS = 16
 _PART_BITS = 63  # A part fits a signed 64-bit column.
 _PREFIX_LENGTHS = (1, 2, 3, 4, 5, 6, 8, 10)
-_FIRST_IDEOGRAPH = "\u3000"
 
 
 def signature(words: Iterable[tuple[str, bool]]) -> list[int]:
@@ -26,4 +27,4 @@ def _pieces(word: str, spaced: bool) -> Iterator[str]:
         yield from (word[:length] for length in _PREFIX_LENGTHS if length <= len(word))
     else:
         yield from (word[start : start + 3] for start in range(len(word) - 2))
-        yield from (letter for letter in word if letter >= _FIRST_IDEOGRAPH)
+        yield from (letter for letter in word if letter >= FIRST_IDEOGRAPH)

@@ -6,6 +6,7 @@ from hashlib import sha256
 
 from deskhand.text.passages import without_link_targets
 
+FIRST_IDEOGRAPH = "\u3000"
 _QUERY_CHARS = 2000
 _QUERY_TERMS = 200
 

@@ -7,7 +7,7 @@ from xml.etree.ElementTree import Element
 from deskhand.documents.notation import SYMBOL_FONT_SIGNS
 from deskhand.documents.office.docx_numbering import Numbering
 from deskhand.documents.office.equations import office_math
-from deskhand.documents.office.package import Package, value, whole_number
+from deskhand.documents.office.package import DEEPEST_STYLE, Package, value, whole_number
 from deskhand.documents.office.white_text import bare_in_docx
 from deskhand.documents.office.writing import (
     WIDEST_TABLE,
@@ -31,7 +31,6 @@ _UNREAD = {
     "blip": "image",
     "imagedata": "image",
 }
-_DEEPEST_STYLE = 20
 _BODY_TEXT_LEVEL = 9
 
 
@@ -109,7 +108,7 @@ class _Document:
 
     def _with_bases(self, style_id: str) -> list[Element]:
         styles: list[Element] = []
-        while len(styles) < _DEEPEST_STYLE and (style := self._styles.get(style_id)) is not None:
+        while len(styles) < DEEPEST_STYLE and (style := self._styles.get(style_id)) is not None:
             styles.append(style)
             style_id = value(style, "basedOn")
         return styles

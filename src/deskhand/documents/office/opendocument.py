@@ -10,7 +10,7 @@ from xml.etree.ElementTree import Element
 from deskhand import limits
 from deskhand.documents.office.equations import math_ml
 from deskhand.documents.office.opendocument_numbering import Counter
-from deskhand.documents.office.package import Package, whole_number
+from deskhand.documents.office.package import DEEPEST_STYLE, Package, whole_number
 from deskhand.documents.office.white_text import bare_in_opendocument
 from deskhand.documents.office.writing import (
     WIDEST_TABLE,
@@ -29,7 +29,6 @@ _NOT_SHOWN = {"tracked-changes", "annotation", "notes", "forms", "title", "desc"
 _CHARACTERS = {"s": " ", "tab": "\t", "line-break": "\n"}
 _SPACE = re.compile(r"[\n\t]")
 _SHAPES = ("frame", "custom-shape", "g", "rect", "ellipse")
-_DEEPEST_STYLE = 20
 _LENGTH = re.compile(r"(-?\d*\.?\d+)(cm|mm|in|pt)")
 _POINTS = {"cm": 72 / 2.54, "mm": 72 / 25.4, "in": 72, "pt": 1}
 _Row = list[list[str]]
@@ -89,7 +88,7 @@ class _Document:
     def _with_bases(self, element: Element) -> list[Element]:
         styles: list[Element] = []
         name = element.get("style-name", "")
-        while len(styles) < _DEEPEST_STYLE and (style := self._styles.get(name)) is not None:
+        while len(styles) < DEEPEST_STYLE and (style := self._styles.get(name)) is not None:
             styles.append(style)
             name = style.get("parent-style-name", "")
         return styles

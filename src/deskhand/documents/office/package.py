@@ -8,6 +8,8 @@ from xml.etree.ElementTree import Element, fromstring
 from deskhand import limits
 from deskhand.errors import ContentTooLarge
 
+DEEPEST_STYLE = 20
+"""Styles may be based on each other in a circle, so no more than these are followed."""
 _LINK_NAMESPACES = ("officeDocument/2006/relationships", "officeDocument/relationships")
 
 

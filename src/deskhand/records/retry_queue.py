@@ -7,15 +7,15 @@ from weakref import WeakValueDictionary
 Queues = WeakValueDictionary[Hashable, asyncio.Lock]
 
 
-class Turn:
-    """One transaction's turn. It lapses by itself, so code that hangs holds nobody up for long."""
+class RetrySlot:
+    """A transaction's right to retry. It lapses, so code that hangs holds nobody up for long."""
 
     def __init__(self, queues: Queues) -> None:
         self._queues = queues
         self._held: tuple[asyncio.Lock, asyncio.TimerHandle] | None = None
 
     async def hold(self, subject: Hashable, seconds: float) -> None:
-        """Wait for a turn, or prolong the one that is held."""
+        """Wait for a slot, or prolong the one that is held."""
         if self._held:
             queue, lapse = self._held
             lapse.cancel()
