@@ -6,10 +6,10 @@ A query in a language that is not listed here is taken as it stands.
 
 import re
 
+from deskhand import limits
 from deskhand.text.terms import query_terms
 
 _ASKING_SHARE = 0.25
-_QUERY_CHARS = 2000
 
 
 def _any_of(spaced: str, unspaced: str) -> re.Pattern[str]:
@@ -37,7 +37,7 @@ _ASKING_FOR_NUMBER = _any_of(
 
 def question_terms(query: str) -> dict[str, float]:
     """Return the query's terms, with less weight on those that only its asking words have."""
-    subject = query_terms(_ASKING.sub(" ", query[:_QUERY_CHARS]))
+    subject = query_terms(_ASKING.sub(" ", query[: limits.QUERY_CHARS]))
     return {
         term: weight if term in subject else weight * _ASKING_SHARE
         for term, weight in query_terms(query).items()
@@ -46,4 +46,4 @@ def question_terms(query: str) -> dict[str, float]:
 
 def asks_for_number(query: str) -> bool:
     """Return whether the answer is likely to be a date, a price or an amount."""
-    return bool(_ASKING_FOR_NUMBER.search(query[:_QUERY_CHARS]))
+    return bool(_ASKING_FOR_NUMBER.search(query[: limits.QUERY_CHARS]))

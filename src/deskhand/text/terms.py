@@ -4,10 +4,10 @@ import re
 import unicodedata
 from hashlib import sha256
 
+from deskhand import limits
 from deskhand.text.passages import without_link_targets
 
 FIRST_IDEOGRAPH = "\u3000"
-_QUERY_CHARS = 2000
 _QUERY_TERMS = 200
 
 # `\w` leaves out the vowel and tone marks of Thai and the Indic scripts.
@@ -54,7 +54,7 @@ def _folded(text: str) -> str:
 def query_terms(query: str) -> dict[str, float]:
     """The n-grams to look for in searchable text, each with its weight."""
     terms: dict[str, float] = {}
-    for ideographs, unspaced, word in _RUNS.findall(searchable(query[:_QUERY_CHARS])):
+    for ideographs, unspaced, word in _RUNS.findall(searchable(query[: limits.QUERY_CHARS])):
         if ideographs:
             terms |= dict.fromkeys(ideographs, 0.5) | dict.fromkeys(_grams(ideographs, 2), 1.0)
         elif unspaced:
