@@ -18,7 +18,7 @@ _MISNAMED_PROSE_CHARS = 2000
 # So many blocks are a book or a register, like nothing that the forest was trained on.
 _MOST_JUDGED_BLOCKS = 5000
 _KIN_WEIGHT = 0.3
-# Under 1, because a reader loses more by a missing line than by a needless one.
+# This is under 1, because a reader loses more by a missing line than by a needless one.
 _STRICTNESS = 0.9
 _PICTURES_KEPT_SHARE = 0.7
 _BUTTON_CHARS = 25
@@ -27,7 +27,7 @@ _BUTTON_CHARS = 25
 def main_content(layout: Layout, forest: Forest) -> Element:
     """Return the part worth reading. It is empty when the page has only its frame."""
     kept = {block for block in layout.blocks if not block.marks & FURNITURE}
-    if not kept:  # the names have been misread
+    if not kept:  # The names have been misread.
         kept = {block for block in layout.blocks if not block.marks & (Mark.FRAME | Mark.ASIDE)}
     blocks = candidates(layout)
     is_small = sum([block.chars for block in kept]) <= _SMALL_PAGE_CHARS
@@ -77,7 +77,7 @@ def _best_selection(blocks: list[PagePart], chances: list[float]) -> set[PagePar
 
 def _prune(layout: Layout, kept: set[PagePart]) -> Element:
     """Cut the page's tree down in place to those blocks and the pictures among them."""
-    before = [0, *accumulate([block.chars * (block in kept) for block in layout.blocks])]
+    before = layout.chars_before(kept)
     if layout.blocks and not kept:
         return Element("body")
     if layout.root.children:

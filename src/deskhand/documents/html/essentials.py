@@ -1,7 +1,7 @@
 """Finds what is kept whatever the forest says, because a reader cannot do without it."""
 
 from bisect import bisect_left, bisect_right
-from itertools import accumulate, pairwise
+from itertools import pairwise
 
 from deskhand.documents.html.layout import FURNITURE, Layout
 from deskhand.documents.html.marks import Mark
@@ -105,7 +105,7 @@ def _specifications(layout: Layout, kept: set[PagePart]) -> list[PagePart]:
 
 def _items(layout: Layout, kept: set[PagePart]) -> list[PagePart]:
     """Keep every item of a listing, each with its link and its price."""
-    before = [0, *accumulate([block.chars * (block in kept) for block in layout.blocks])]
+    before = layout.chars_before(kept)
     top = layout.title.end if layout.title else 0
     found = []
     for part in layout.parts:

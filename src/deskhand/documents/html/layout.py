@@ -67,6 +67,10 @@ class Layout:
         for part in self.parts:
             part.parent = part.card = None
 
+    def chars_before(self, kept: set[PagePart]) -> list[int]:
+        """Return, for each block, how much kept text stands before it."""
+        return [0, *accumulate([block.chars * (block in kept) for block in self.blocks])]
+
     def prose_in(self, part: PagePart) -> float:
         return self.prose_before[part.end] - self.prose_before[part.start]
 
@@ -151,7 +155,7 @@ class Layout:
             if part.chars < _NOTE_CHARS and part.outer.marks & (Mark.MAIN | Mark.ARTICLE):
                 belied |= Mark.ASIDE
         if part.chars < _RATING_CHARS and any(map(str.isdigit, part.element.text())):
-            belied |= Mark.NAMED_COMMENTS  # a rating or a count
+            belied |= Mark.NAMED_COMMENTS  # It is a rating or a count.
         return belied
 
     def _offer(self) -> PagePart | None:

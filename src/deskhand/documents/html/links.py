@@ -17,7 +17,7 @@ _LONGEST_ADDRESS_CHARS = 2000
 def resolve(base: str, reference: str) -> str:
     """Return the absolute address, or "" for one that leads nowhere, such as a script."""
     reference = _IGNORED.sub("", reference).strip()
-    if plain := _PLAIN_REFERENCE.fullmatch(reference):  # most are, and `urljoin` is slow
+    if plain := _PLAIN_REFERENCE.fullmatch(reference):  # Most are, and `urljoin` is slow.
         if plain[1]:
             return reference
         if origin := _ORIGIN.match(base):

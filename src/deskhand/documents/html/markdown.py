@@ -117,7 +117,7 @@ class _Writer:
 
     def _line(self, element: Element, style: Style, separator: str) -> str:
         only = element.children[0] if len(element.children) == 1 else None
-        if isinstance(only, str) and not element.attributes:  # as most cells of a large table are
+        if isinstance(only, str) and not element.attributes:  # Most cells of a table are so.
             return write_inline([(only.replace("\n", " "), style)])
         writer = _Writer(self._page, one_line=True)
         writer.children(element, _with_strike(element, style))
@@ -140,7 +140,7 @@ class _Writer:
         if not element.chars and reference in self._page.named_links:
             return
         if not element.chars and _PICTURE.search(reference):
-            self.children(element, style)  # a thumbnail's larger copy
+            self.children(element, style)  # It only leads to a thumbnail's larger copy.
             return
         if reference.startswith("#") and element.text().strip(" \n\u200b") in ("", "#", "¶", "§"):
             return
@@ -180,7 +180,7 @@ class _Writer:
 
     def heading(self, element: Element, style: Style) -> None:
         if element.chars > _CARD_CHARS and element.has_blocks:
-            self.children(element, style)  # a heading that was never closed
+            self.children(element, style)  # The heading was never closed.
         elif text := self._line(element, style, " "):
             text = (
                 f"{text[:-1]}\\#"

@@ -9,7 +9,7 @@ from deskhand.documents.html.tree import HEADINGS, Element, words
 class Mark:
     """Marks are bits of a plain integer, because an `enum.Flag` is many times slower."""
 
-    # Declared by a tag or a role.
+    # A tag or a role declares these.
     FRAME = 1 << 0
     ASIDE = 1 << 1
     MAIN = 1 << 2
@@ -26,10 +26,10 @@ class Mark:
     EMPHASIS = 1 << 13
     TIME = 1 << 14
     CELL = 1 << 15
-    # Suggested by a name.
+    # A name suggests these.
     NAMED_FRAME = 1 << 16
     NAMED_ASIDE = 1 << 17
-    NAMED_LINKS = 1 << 18  # like navigation, but so are a café's menu and a popular plan
+    NAMED_LINKS = 1 << 18  # Its name suits navigation, but also a café's menu.
     NAMED_COMMENTS = 1 << 19
     NAMED_TEXT = 1 << 20
     NAMED_POST = 1 << 21
@@ -41,7 +41,7 @@ class Mark:
     NAMED_DETAILS = 1 << 27
     NAMED_CARD = 1 << 28
     NAMED_UNSEEN = 1 << 29
-    # Found by comparing parts.
+    # This one is found by comparing parts.
     COPY = 1 << 30
 
 

@@ -68,7 +68,7 @@ def write_table(table: Element, write_cell: Callable[[Element], str]) -> str:
     for row in grid[headers:]:
         line = [row[c].text if c in row else "" for c in columns[: None if padded else len(row)]]
         if len(row) >= len(columns) and len(set(row.values())) == 1:
-            line[1:] = [""] * (len(line) - 1)  # a caption across the table is said once
+            line[1:] = [""] * (len(line) - 1)  # A caption across the table is said once.
         lines.append(line)
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
