@@ -110,9 +110,13 @@ class Environment:
 
     @property
     def datastore_on(self) -> bool:
-        switch = self.get("DESKHAND_DATASTORE", "on").lower()
+        return self.is_on("DESKHAND_DATASTORE")
+
+    def is_on(self, name: str) -> bool:
+        """Read a switch that is on unless it is set."""
+        switch = self.get(name, "on").lower()
         if switch not in ("on", "true", "1", "off", "false", "0"):
-            raise InvalidProject(f"DESKHAND_DATASTORE is {switch!r}. Set it to on or off.")
+            raise InvalidProject(f"{name} is {switch!r}. Set it to on or off.")
         return switch in ("on", "true", "1")
 
     def without_secrets(self, text: str) -> str:

@@ -6,6 +6,13 @@ from pathlib import Path
 from deskhand import limits
 from deskhand.errors import InvalidProject, Problem
 
+_ENCODINGS = {
+    codecs.BOM_UTF8: "utf-8",
+    codecs.BOM_UTF16_LE: "utf-16-le",
+    codecs.BOM_UTF16_BE: "utf-16-be",
+    b"": "utf-8",
+}
+
 
 def read_bytes(folder: Path, name: str, most: int = limits.PROJECT_FILE_BYTES) -> bytes:
     """One byte more than `most` shows that the file is longer."""
@@ -34,6 +41,13 @@ def decode(name: str, content: bytes) -> str:
             return text.replace("\r\n", "\n").replace("\r", "\n")
         line = text.count("\n", 0, text.index("\0")) + 1
     raise InvalidProject([Problem(name, line, "This is not UTF-8 text. Save the file as UTF-8.")])
+
+
+def encoded_like(content: bytes, text: str) -> bytes:
+    """Encode a text with the mark, the encoding and the line ends that a file had."""
+    mark = next(mark for mark in _ENCODINGS if content.startswith(mark))
+    line_end = "\r\n" if "\r\n".encode(_ENCODINGS[mark]) in content else "\n"
+    return mark + text.replace("\n", line_end).encode(_ENCODINGS[mark])
 
 
 def read_text(folder: Path, name: str) -> str:

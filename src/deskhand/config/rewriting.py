@@ -4,7 +4,7 @@ The parser says where a value stands, and only those characters are replaced. Lo
 even in ruamel's round-trip mode, would drop some comments and reflow the rest.
 """
 
-import codecs
+import contextlib
 import io
 import re
 import textwrap
@@ -25,7 +25,7 @@ from ruamel.yaml.events import (
 )
 
 from deskhand.config.document import Document
-from deskhand.config.files import decode
+from deskhand.config.files import decode, encoded_like
 from deskhand.errors import InvalidArguments, InvalidProject
 
 Changes = Mapping[tuple[str, ...], Any]
@@ -33,13 +33,8 @@ Changes = Mapping[tuple[str, ...], Any]
 REMOVE: Any = object()
 
 _NEEDS_ESCAPE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
+_ANCHOR = re.compile(r"\A(?:&\S+\s+)?")
 _COLON = re.compile(r" *:(?: +&[^\s,\]}]+)?")
-_ENCODINGS = {
-    codecs.BOM_UTF8: "utf-8",
-    codecs.BOM_UTF16_LE: "utf-16-le",
-    codecs.BOM_UTF16_BE: "utf-16-be",
-    b"": "utf-8",
-}
 
 
 def rewritten(name: str, content: bytes, changes: Changes) -> bytes:
@@ -55,9 +50,31 @@ def rewritten(name: str, content: bytes, changes: Changes) -> bytes:
         is_right = False
     if not is_right:
         raise InvalidArguments(f"As {name} is written, this change must be made in the file.")
-    mark = next(mark for mark in _ENCODINGS if content.startswith(mark))
-    line_end = "\r\n" if "\r\n".encode(_ENCODINGS[mark]) in content else "\n"
-    return mark + text.replace("\n", line_end).encode(_ENCODINGS[mark])
+    return encoded_like(content, text)
+
+
+def with_scalars(name: str, content: bytes, texts: Mapping[tuple[Any, ...], str]) -> bytes:
+    """Replace the texts at these places, which may be inside lists."""
+    text = decode(name, content)
+    wanted = dict(Document(name, text).texts()) | dict(texts)
+    for place, (start, end) in reversed(scalar_spans(text).items()):
+        if place in texts:
+            text = text[:start] + _inline(texts[place]) + text[end:]
+    with contextlib.suppress(InvalidProject):
+        if dict(Document(name, text).texts()) == wanted:
+            return encoded_like(content, text)
+    raise InvalidArguments(f"As {name} is written, this change must be made in the file.")
+
+
+def scalar_spans(text: str) -> dict[tuple[Any, ...], tuple[int, int]]:
+    """Return where each scalar value begins and ends, in the order of the text."""
+    if Document("", text).data is None:
+        return {}
+    return {
+        place: (part.start + len(_ANCHOR.findall(text[part.start : part.end])[0]), part.end)
+        for place, part in _outline(text).walk()
+        if isinstance(part.event, ScalarEvent)
+    }
 
 
 def differences(old: Any, new: Any, *place: str) -> Changes:

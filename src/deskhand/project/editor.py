@@ -6,28 +6,37 @@ import shutil
 from collections.abc import Callable, Mapping
 from hashlib import sha256
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from pydantic import ValidationError
 
 from deskhand.config.data import DataSettings
 from deskhand.config.definition import Definition
 from deskhand.config.folder import SETTINGS_FILE
-from deskhand.config.names import parse_name
 from deskhand.config.rewriting import Changes, differences, rewritten
-from deskhand.errors import DeskhandError, InvalidArguments, VersionConflict
+from deskhand.errors import (
+    DeskhandError,
+    InvalidArguments,
+    InvalidProject,
+    NotDefined,
+    VersionConflict,
+)
 from deskhand.project import validation
+from deskhand.project.draft_check import check_change
+from deskhand.project.references import name_of
 from deskhand.project.versions import Versions
 from deskhand.records import Store, upkeep
 from deskhand.records.names import collection_name
 
-_DataChange = Callable[[dict[str, Any]], dict[str, Any]]
+if TYPE_CHECKING:
+    from deskhand.project.draft_files import DraftFiles
 
-_NEW_AGENT = "instructions: |\n  You answer the customers of {project}, briefly and politely.\n"
+_DataChange = Callable[[dict[str, Any]], dict[str, Any]]
 
 
 class Editor:
-    def __init__(self, folder: Path, versions: Versions, store: Store) -> None:
+    def __init__(self, folder: Path, versions: Versions, store: Store, files: "DraftFiles") -> None:
+        self._files = files
         self._folder = folder
         self._versions = versions
         self._store = store
@@ -52,7 +61,9 @@ class Editor:
     def with_changes(self, agent: str, changes: Changes) -> Definition:
         """Return the draft as it would be with these changes. Nothing is written."""
         file, content = self._agent_file(agent)
-        return self._checked(file, rewritten(file, content, changes))
+        return validation.load(
+            self._versions.read_folder() | {file: rewritten(file, content, changes)}
+        )
 
     def change_agent(self, agent: str, changes: Changes, *, if_version: str) -> None:
         file, content = self._agent_file(agent)
@@ -65,19 +76,7 @@ class Editor:
             self._write(file, rewritten(file, content, changes))
 
     def add_agent(self, name: str) -> str:
-        definition = self.definition()
-        try:
-            name = parse_name(name)
-        except ValueError as error:
-            raise InvalidArguments(str(error)) from None
-        if name.startswith("__"):
-            raise InvalidArguments("A file whose name starts with __ is not read. Choose another.")
-        # Some disks do not tell the cases apart.
-        if name.casefold() in map(str.casefold, definition.agents):
-            raise InvalidArguments(f"There is an agent {name!r} already. Choose another name.")
-        content = _NEW_AGENT.format(project=definition.settings.name)
-        self._write(f"agents/{name}.yaml", content.encode())
-        return name
+        return Path(self._files.add("agents", name)).stem
 
     def change_settings(self, changes: Changes) -> None:
         content = self._versions.reread_draft().files[SETTINGS_FILE]
@@ -147,16 +146,15 @@ class Editor:
             self.change_settings(changes)
 
     def _agent_file(self, agent: str) -> tuple[str, bytes]:
-        draft = self._versions.reread_draft()
-        draft.definition.agent(agent)
-        file = draft.definition.documents[f"agents/{agent}"].file
-        return file, draft.files[file]
-
-    def _checked(self, file: str, content: bytes) -> Definition:
-        return validation.load(self._versions.reread_draft().files | {file: content})
+        files = self._versions.read_folder()
+        for file in files:
+            if file.startswith("agents/") and name_of(file) == agent:
+                return file, files[file]
+        raise NotDefined(f"There is no agent {agent!r}.")
 
     def _write(self, file: str, content: bytes) -> None:
-        self._checked(file, content)
+        if refusals := check_change(self._versions.read_folder(), file, content)[1]:
+            raise InvalidProject(refusals)
         replace_file((self._folder / file).resolve(), file, content)
 
 

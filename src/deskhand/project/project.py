@@ -41,6 +41,7 @@ if TYPE_CHECKING:
     from deskhand.processes import Run
     from deskhand.processes.runs import Runs
     from deskhand.project.customers import Customers
+    from deskhand.project.draft_files import DraftFiles
     from deskhand.project.editor import Editor
     from deskhand.project.knowledge import ProjectKnowledge
     from deskhand.project.knowledge_editor import KnowledgeEditor
@@ -166,7 +167,13 @@ class Project:
     def editor(self) -> "Editor":
         from deskhand.project.editor import Editor
 
-        return Editor(self._folder, self._versions, self._store)
+        return Editor(self._folder, self._versions, self._store, self.draft_files)
+
+    @cached_property
+    def draft_files(self) -> "DraftFiles":
+        from deskhand.project.draft_files import DraftFiles
+
+        return DraftFiles(self.name, self._folder, self._versions, self.environment)
 
     async def definition(self, *, of: "Run | None" = None) -> Definition:
         """Return the definition that a run has, or the one on which a run would begin now."""

@@ -13,6 +13,7 @@ from deskhand.config.document import Document
 from deskhand.config.environment import VARIABLE, Environment
 from deskhand.config.folder import FILES_FOLDER, attachment_paths, read_folder, read_scenarios
 from deskhand.config.nodes import is_template, walk
+from deskhand.config.secrets import is_written_secret
 from deskhand.config.units import NEVER, format_duration
 from deskhand.db import Database, wal_reset
 from deskhand.db.opening import connect, is_current, sqlite_path
@@ -29,7 +30,6 @@ from deskhand.publications.rules import RuleChange
 from deskhand.records import Store
 from deskhand.records.upkeep import hidden_keys
 
-_SECRET_KEYS = ("api_key", "secret", "token", "password", "authorization")
 _DISPLACED = "{!r} is also the name of a built-in tool, which this agent therefore does not get."
 
 
@@ -133,7 +133,7 @@ def _secret_warnings(document: Document, environment: Environment) -> Iterator[P
         names = VARIABLE.findall(text)
         for name in set(names) - environment.variables.keys():
             yield document.problem(place, f"${{{name}}} is not set, in the environment or in .env.")
-        if str(place[-1]).lower() in _SECRET_KEYS and not names and not is_template(text):
+        if is_written_secret(place, text):
             yield document.problem(
                 place,
                 f"This {place[-1]} is written out, so it is stored with each publication and run. "

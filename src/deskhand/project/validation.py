@@ -25,6 +25,11 @@ _NAMING_NODES = ("agent", "function", "process", "knowledge")
 
 def load(files: Mapping[str, bytes]) -> Definition:
     """Load the project, or raise `InvalidProject` with every mistake."""
+    return read(files).definition()
+
+
+def read(files: Mapping[str, bytes]) -> Reading:
+    """Return what is valid in the files, and every mistake."""
     reading = Reading(files, settings_type())
     for document in reading.documents.values():
         reading.problems += [*_model_mistakes(document), *_own_only_typos(document)]
@@ -33,7 +38,7 @@ def load(files: Mapping[str, bytes]) -> Definition:
         from deskhand.processes import lint
 
         reading.problems += lint.mistakes(process, reading.documents[f"processes/{name}"])
-    return reading.definition()
+    return reading
 
 
 class Draft:
@@ -70,13 +75,13 @@ def _unknown_names(reading: Reading) -> Iterator[Problem]:
         "knowledge": named_under("knowledge"),
     }
     for file, document in reading.documents.items():
-        for kind, place, name in _references(file, document):
+        for kind, place, name in references(file, document):
             if unicodedata.normalize("NFC", name) not in known[kind]:
                 cause = f"There is no {kind} {name!r}. {suggestion(name, known[kind])}"
                 yield document.problem(place, cause)
 
 
-def _references(file: str, document: Document) -> Iterator[tuple[str, Place, str]]:
+def references(file: str, document: Document) -> Iterator[tuple[str, Place, str]]:
     """Read references from the file as written, so that its other mistakes hide none."""
     if file == "deskhand":
         for channel in CHANNELS:

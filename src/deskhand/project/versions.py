@@ -62,7 +62,7 @@ class Versions:
             self._draft = fresh
         return self.draft
 
-    def _read_folder(self) -> dict[str, bytes]:
+    def read_folder(self) -> dict[str, bytes]:
         if self._draft is None:
             raise InvalidArguments(_NO_FOLDER)
         return read_folder(self._folder)
@@ -109,7 +109,7 @@ class Versions:
     async def publish(self, note: str, author: str | None, only_first: bool = False) -> Publication:
         if len(note) > _NOTE_CHARS:
             raise InvalidArguments(f"The note is over {_NOTE_CHARS} characters. Shorten it.")
-        files = self._read_folder()
+        files = self.read_folder()
         definition = validation.load(files)
         snapshot = await self.snapshots.save(await self._with_attachments(files))
         note = CONTROL_CHARACTER.sub(" ", note).strip()
@@ -159,6 +159,6 @@ class Versions:
         earlier = await (self.publications.live() if old is None else self.publications.get(old))
         before = await self.snapshots.files(earlier.snapshot) if earlier else {}
         if new is None:
-            return compare(before, await self._with_attachments(self._read_folder()))
+            return compare(before, await self._with_attachments(self.read_folder()))
         later = await self.publications.get(new)
         return compare(before, await self.snapshots.files(later.snapshot))

@@ -33,6 +33,19 @@ def running_shop(tmp_path_factory):
             do: [{data: {op: get, collection: passes, key: "{{ item }}"}, on_error: continue}]
         """
     )
+    Path(folder, "processes/typed.yaml").write_text(
+        """
+        input:
+          required: [size, count]
+          properties:
+            size: {enum: [100, 250], description: Grams}
+            count: {type: integer}
+            gift: {type: boolean, default: true}
+            teas: {type: array, items: {enum: [green, black]}}
+            note: {type: string}
+        nodes: [stop: done]
+        """
+    )
     with Shop.running(folder, JINA_READER_URL="http://127.0.0.1:9") as shop:
         yield shop
 

@@ -13,7 +13,7 @@ ROUTES = [
 ]
 ENTRANCE = ("/console/sign-in", "/console/welcome")
 FOR_ADMINS = re.compile(
-    "(GET|POST) /console/(overview|agents|knowledge|publications|cache|tokens|accounts).*"
+    "(GET|POST) /console/(overview|draft|agents|knowledge|publications|cache|tokens|accounts).*"
     "|POST /console/data|(GET|POST) /console/data/1/rules"
 )
 

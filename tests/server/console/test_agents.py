@@ -30,7 +30,7 @@ def test_a_form_is_saved_only_if_it_is_valid_and_the_file_is_as_it_was(shop, own
     file.write_text(f"# Edited by hand\n{before}")
     conflict = owner.post(page.url, **hidden, **FORM, read="stock, 2026")
     assert conflict.status_code == 412
-    owner.post(page.url, **hidden_on(conflict), **FORM, read="stock, 2026")
+    owner.post(page.url, **hidden_on(conflict), **FORM, read="stock, 2026", switch_chosen="yes")
     assert file.read_text().startswith("# Edited by hand\n")
     saved = Document("new.yaml", file.read_text()).at("data")
     assert saved == {"enabled": False, "read": ["stock", "2026"]}

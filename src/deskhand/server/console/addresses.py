@@ -11,6 +11,12 @@ def address(*parts: object, **query: object) -> str:
     return f"{HOME}{path}?{urlencode(given, doseq=True)}".removesuffix("?")
 
 
+def file_address(file: str, *action: str, **query: object) -> str:
+    """Return the address of the text editor for a file of the draft, such as `agents/a.yaml`."""
+    folder, _, name = file.rpartition("/")
+    return address("draft", folder or "project", name, *action, **query)
+
+
 def welcome_address(link: str, then: str | None = None) -> str:
     return address("welcome", link=link, next=then)
 

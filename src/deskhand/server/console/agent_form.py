@@ -54,12 +54,15 @@ class AgentForm:
         )
 
     @classmethod
-    def from_request(cls, request: ConsoleRequest) -> "AgentForm":
+    def from_request(cls, request: ConsoleRequest, agent: AgentSettings | None) -> "AgentForm":
         sent: dict[str, Any] = {name: request.sent(name).strip() for name in _TEXTS}
         sent |= {name: bool(request.sent(name)) for name in ("enabled", "memory")}
         for name in (*_CHOICES, *_ACCESS_LISTS):
             names = re.findall(r"[^\s,]+", " ".join(request.all_sent(name)))
             sent[name] = list(dict.fromkeys(names))
+        # Whoever names an agent's first collections means it to have them, unless they said no.
+        if agent and agent.data is None and not request.sent("switch_chosen"):
+            sent["enabled"] |= bool(sent["read"] or sent["write"])
         return cls(**sent)
 
     @classmethod

@@ -1,11 +1,11 @@
 """A process as nested boxes, with what one run did in each."""
 
 from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-from deskhand.config.definition import Definition
 from deskhand.config.nodes import Node
 from deskhand.config.process import ProcessSettings
 from deskhand.processes import Run
@@ -62,12 +62,12 @@ class DiagramNode:
 class Diagram:
     def __init__(
         self,
-        definition: Definition,
+        processes: Mapping[str, ProcessSettings],
         run: Run | None,
         entries: list[dict[str, Any]],
         running: dict[str, Any] | None = None,
     ) -> None:
-        self._definition = definition
+        self._processes = processes
         self._run = run
         self._running = PASS.sub("", running["path"]) if running else ""
         self._latest = PASS.sub("", entries[-1]["path"]) if entries else ""
@@ -76,7 +76,7 @@ class Diagram:
             self._steps[PASS.sub("", entry["path"])].append(_step(entry))
 
     def of(self, process: str, path: str = "") -> list[DiagramNode]:
-        settings = self._definition.process(process)
+        settings = self._processes[process]
         boxes = self._boxes(settings.nodes, path)
         if settings.output is not None:
             boxes.append(self._box(Node.model_validate({"stop": settings.output}), f"{path}output"))
@@ -98,7 +98,7 @@ class Diagram:
         if node.process and any(each.startswith(f"{path}/") for each in reached):
             branches[node.process.name] = inner = self.of(node.process.name, f"{path}/")
             state = _state_within(inner)
-        title = _title(node.kind)
+        title = node_title(node.kind)
         summary = _summary(node, steps[-1] if steps and state != "running" else None)
         return DiagramNode(
             path, node.kind, title, node.id, summary, node.written, branches, steps, state
@@ -144,7 +144,7 @@ def _step(entry: dict[str, Any]) -> NodeExecution:
     return NodeExecution(passes, *outcome, began, seconds, entry.get("undone", False))
 
 
-def _title(kind: str) -> str:
+def node_title(kind: str) -> str:
     titles = {
         "data": pgettext("node", "Data"),
         "agent": pgettext("node", "Agent"),

@@ -14,7 +14,6 @@ _MOST_ROWS = 200
 _INDENTED_CHARS = 100_000
 # A browser would alter these on their way through a text box.
 _NOT_FOR_A_BOX = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f]")
-_KIND_OF_TYPE = {"string": "text", "integer": "number", "number": "number"}
 
 
 @dataclass(frozen=True)
@@ -23,7 +22,6 @@ class FieldRow:
     kind: str = "text"
     """This is `text`, `number` or `json`."""
     text: str = ""
-    hint: str = ""
 
     @classmethod
     def of(cls, name: str, value: Any) -> "FieldRow":
@@ -60,19 +58,6 @@ class Fields:
         if as_json or not fits:
             return cls(whole=_json(value, indent=2))
         return cls([FieldRow.of(name, item) for name, item in value.items()])
-
-    @classmethod
-    def for_schema(cls, schema: Any) -> "Fields":
-        properties = schema.get("properties") if isinstance(schema, dict) else None
-        if not isinstance(properties, dict):
-            return cls(whole="{}")
-        rows = []
-        for name, about in properties.items():
-            described = about if isinstance(about, dict) else {}
-            types = described.get("type", "string")
-            kind = _KIND_OF_TYPE.get(types[0] if isinstance(types, list) else types, "json")
-            rows.append(FieldRow(name, kind, "", described.get("description", "")))
-        return cls(rows)
 
     @classmethod
     def from_request(cls, request: ConsoleRequest) -> "Fields":

@@ -14,7 +14,7 @@ from starlette.responses import Response
 from deskhand.errors import NotFound
 from deskhand.i18n.scripts import script_texts
 from deskhand.server.console import formats
-from deskhand.server.console.addresses import address
+from deskhand.server.console.addresses import address, file_address
 from deskhand.server.console.language import Translator, reader_language
 
 if TYPE_CHECKING:
@@ -52,6 +52,7 @@ def _templates() -> "Environment":
     templates.tests["endless"] = math.isinf
     templates.globals |= {
         "address": address,
+        "file_address": file_address,
         "language": reader_language.get,
         "script_texts": _script_texts,
         "random_id": partial(secrets.token_hex, 8),

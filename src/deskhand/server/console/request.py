@@ -73,6 +73,10 @@ class ConsoleRequest:
         return self.account.name
 
     @property
+    def is_admin(self) -> bool:
+        return self.account is not None and self.account.role == "admin"
+
+    @property
     def records(self) -> Records:
         return self.project.records.acting_as(Author(person=self.person))
 

@@ -99,7 +99,7 @@ async def _guarded(request: ConsoleRequest, audience: Audience, view: View) -> R
             here = f"{http.url.path}?{http.url.query}".removesuffix("?")
             return request.go(address("sign-in", next=here))
         raise errors.Unauthorized("You are signed out, so nothing was done.")
-    if audience == "admin" and not (request.account and request.account.role == "admin"):
+    if audience == "admin" and not request.is_admin:
         raise errors.Forbidden("This is for admins, and your account is a manager's.")
     if http.method == "POST":
         await _check_forgery(request)

@@ -28,6 +28,16 @@ export function setUpAgent(form) {
     });
     field.addEventListener("change", () => makeChips(field));
   }
+  const { enabled, switch_chosen: chosen } = form.elements;
+  enabled.addEventListener("change", () => (chosen.value = "yes"));
+  if (chosen.value === "") {
+    // The switch follows an agent's first collections, until someone sets it by hand.
+    form.addEventListener("input", ({ target }) => {
+      if (chosen.value || !["read", "write"].includes(target.name)) return;
+      const sent = new FormData(form);
+      enabled.checked = [...sent.getAll("read"), ...sent.getAll("write")].some((name) => name.trim());
+    });
+  }
   form.addEventListener("change", showTools);
 }
 

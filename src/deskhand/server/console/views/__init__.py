@@ -10,6 +10,7 @@ from deskhand.server.console.views import (
     conversations,
     customers,
     data,
+    draft,
     inbox,
     knowledge,
     overview,
@@ -25,7 +26,7 @@ ALL_PAGES = [
     part.pages
     for part in (
         *(signing_in, data, collection, rules, record, transfer),
-        *(conversations, customers, processes),
+        *(conversations, customers, processes, draft),
         *(inbox, answering, overview, agents, knowledge, chat, publications, cache, access),
     )
 ]

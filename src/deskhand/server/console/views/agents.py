@@ -5,10 +5,18 @@ from typing import Any
 from starlette.responses import Response
 
 from deskhand.config.definition import Definition
-from deskhand.errors import DeskhandError, InvalidArguments, VersionConflict
+from deskhand.errors import (
+    DeskhandError,
+    InvalidArguments,
+    InvalidProject,
+    NotDefined,
+    VersionConflict,
+    suggestion,
+)
 from deskhand.models import Models
+from deskhand.project.draft_check import DraftCheck
 from deskhand.project.review import warnings_about
-from deskhand.server.console.addresses import address
+from deskhand.server.console.addresses import address, file_address
 from deskhand.server.console.agent_form import TOOLS, AgentForm
 from deskhand.server.console.error_texts import error_text
 from deskhand.server.console.language import _
@@ -18,10 +26,11 @@ from deskhand.server.console.views.data import collection_counts
 pages = Pages("admin")
 
 
-async def shown_definition(request: ConsoleRequest) -> Definition:
-    """Return the draft, or on a replica the live publication."""
-    editor = request.project.editor
-    return editor.definition() if editor.has_folder else await request.project.definition()
+async def _shown(request: ConsoleRequest) -> DraftCheck:
+    """Return the draft, whatever its mistakes, or on a replica the live publication."""
+    if request.project.editor.has_folder:
+        return request.project.draft_files.check()
+    return DraftCheck.of(await request.project.definition())
 
 
 @pages.get("/agents")
@@ -30,8 +39,10 @@ async def agents(request: ConsoleRequest) -> Response:
 
 
 async def _agents_page(request: ConsoleRequest, error: DeskhandError | None = None) -> Response:
-    agents = (await shown_definition(request)).agents
-    return await request.show("agents.html", error=error, agents=agents)
+    shown = await _shown(request)
+    return await request.show(
+        "agents.html", error=error, agents=shown.agents, mistakes=shown.project_mistakes
+    )
 
 
 @pages.post("/agents")
@@ -45,38 +56,52 @@ async def add(request: ConsoleRequest) -> Response:
 
 @pages.get("/agents/{agent}")
 async def agent(request: ConsoleRequest) -> Response:
-    return await _agent_page(request)
+    shown, name = await _shown(request), request.asked("agent")
+    if name not in shown.names["agents"]:
+        raise NotDefined(f"There is no agent {name!r}. {suggestion(name, shown.agents)}")
+    if name not in shown.agents:
+        return request.go(file_address(shown.names["agents"][name]))
+    form = AgentForm.of(shown.agents[name])
+    return await _agent_page(request, shown, form=form, opened=form, version=_version(request))
 
 
-async def _agent_page(request: ConsoleRequest, **editing: Any) -> Response:
-    """`editing` holds what was typed, when that has not been saved."""
-    project, name, definition = (
+def _version(request: ConsoleRequest) -> str:
+    editor = request.project.editor
+    return editor.agent_version(request.asked("agent")) if editor.has_folder else ""
+
+
+async def _agent_page(request: ConsoleRequest, shown: DraftCheck, **editing: Any) -> Response:
+    """`editing` holds the form. The agent's file may have broken or gone since it was opened."""
+    project, name, live = (
         request.project,
         request.asked("agent"),
-        await shown_definition(request),
+        await request.project.definition(),
     )
-    settings, has_folder = definition.agent(name), project.editor.has_folder
-    stored: dict[str, Any] = {
-        "form": AgentForm.of(settings),
-        "opened": AgentForm.of(settings),
-        "meanwhile": {},
-        "version": project.editor.agent_version(name) if has_folder else "",
-    }
+    settings, of_project = shown.agents.get(name), shown.settings or live.settings
+    model = settings and settings.model
     return await request.show(
         "agent.html",
         name=name,
-        agent=settings,
-        definition=definition,
-        unpublished=settings != (await project.definition()).agents.get(name),
-        model=Models(project.environment).describe(settings.model or definition.settings.model),
+        file=shown.names["agents"].get(name),
+        has_model_name=isinstance(model, str | None),
+        offered={
+            "knowledge": list(of_project.knowledge),
+            "mcp": list(of_project.mcp_servers),
+            **{kind: list(shown.names[kind]) for kind in ("functions", "processes")},
+        },
+        mistakes=shown.project_mistakes,
+        unpublished=settings != live.agents.get(name),
+        model=Models(project.environment).describe(model or of_project.model),
         collections=await collection_counts(request) if project.environment.datastore_on else {},
         built_in=TOOLS,
-        **await _consequences(request, definition),
-        **stored | editing,
+        **await _consequences(request, shown.definition if settings else None),
+        **{"meanwhile": {}} | editing,
     )
 
 
-async def _consequences(request: ConsoleRequest, definition: Definition) -> dict[str, Any]:
+async def _consequences(request: ConsoleRequest, definition: Definition | None) -> dict[str, Any]:
+    if definition is None:
+        return {"toolbox": None, "warnings": [_("They are listed once the draft has no mistakes.")]}
     project, name = request.project, request.asked("agent")
     file = definition.documents[f"agents/{name}"].file
     warnings = [
@@ -98,28 +123,41 @@ async def _consequences(request: ConsoleRequest, definition: Definition) -> dict
 async def tools(request: ConsoleRequest) -> Response:
     """Show the tools that the form would give, before it is saved."""
     editor, name = request.project.editor, request.asked("agent")
-    changes = AgentForm.from_request(request).changes_from(editor.definition().agent(name))
+    if (definition := (await _shown(request)).definition) is None:
+        return request.fragment("agent_tools.html", **await _consequences(request, None))
+    settings = definition.agent(name)
+    changes = AgentForm.from_request(request, settings).changes_from(settings)
     consequences = await _consequences(request, editor.with_changes(name, changes))
     return request.fragment("agent_tools.html", **consequences)
 
 
 @pages.post("/agents/{agent}")
 async def save(request: ConsoleRequest) -> Response:
-    editor, name, form = (
-        request.project.editor,
-        request.asked("agent"),
-        AgentForm.from_request(request),
-    )
-    settings, version = editor.definition().agent(name), request.sent("version")
-    changes, opened = form.changes_from(settings), AgentForm.as_opened(request)
+    name, shown = request.asked("agent"), request.project.draft_files.check()
+    settings = shown.agents.get(name)
+    form, opened = AgentForm.from_request(request, settings), AgentForm.as_opened(request)
+    typed: dict[str, Any] = {"form": form, "opened": opened, "version": request.sent("version")}
+    if settings is None:
+        gone = InvalidProject(
+            "The agent's file was broken or removed after you opened it, so nothing was saved. "
+            "Mend it on another tab, then save again here."
+        )
+        return await _agent_page(request, shown, error=gone, **typed)
+    changes = form.changes_from(settings)
     try:
-        editor.change_agent(name, changes, if_version=version)
+        request.project.editor.change_agent(name, changes, if_version=typed["version"])
     except VersionConflict as error:
         current = AgentForm.of(settings)
-        both, meanwhile = form.merged_into(current, opened), current.differences_from(opened)
-        return await _agent_page(request, error=error, form=both, meanwhile=meanwhile)
+        return await _agent_page(
+            *(request, shown),
+            error=error,
+            form=form.merged_into(current, opened),
+            opened=current,
+            meanwhile=current.differences_from(opened),
+            version=_version(request),
+        )
     except DeskhandError as error:
-        return await _agent_page(request, error=error, form=form, opened=opened, version=version)
+        return await _agent_page(request, shown, error=error, **typed)
     return request.go(
         address("agents", name), _("Saved to the draft.") if changes else _("No changes.")
     )

@@ -7,6 +7,7 @@ from typing import Any
 from starlette.responses import Response
 
 from deskhand import limits
+from deskhand.config.definition import Definition
 from deskhand.errors import DeskhandError, NotFound
 from deskhand.knowledge.results import tool_answer
 from deskhand.server.console.addresses import address
@@ -15,7 +16,6 @@ from deskhand.server.console.knowledge_summary import KnowledgeSummary, agents_w
 from deskhand.server.console.language import _
 from deskhand.server.console.paging import PAGE_ROWS, pager
 from deskhand.server.console.request import ConsoleRequest, Pages, whole_number
-from deskhand.server.console.views.agents import shown_definition
 from deskhand.server.uploads import uploaded
 from deskhand.web.address import parse_address
 
@@ -25,13 +25,19 @@ _SEARCH_SECONDS = 8
 _QUESTIONS = 50
 
 
+async def _shown_definition(request: ConsoleRequest) -> Definition:
+    """Return the draft, or on a replica the live publication."""
+    editor = request.project.editor
+    return editor.definition() if editor.has_folder else await request.project.definition()
+
+
 @pages.get("/knowledge")
 async def knowledge_list(request: ConsoleRequest) -> Response:
     return await _list_page(request)
 
 
 async def _list_page(request: ConsoleRequest, error: DeskhandError | None = None) -> Response:
-    definition, live = await shown_definition(request), await request.project.definition()
+    definition, live = await _shown_definition(request), await request.project.definition()
     return await request.show("knowledge_list.html", error=error, definition=definition, live=live)
 
 
@@ -51,7 +57,7 @@ async def knowledge(request: ConsoleRequest) -> Response:
 
 async def _name(request: ConsoleRequest) -> str:
     name = request.asked("knowledge")
-    if name not in (await shown_definition(request)).settings.knowledge:
+    if name not in (await _shown_definition(request)).settings.knowledge:
         raise NotFound(f"The draft has no knowledge {name!r:.80}.")
     return name
 
@@ -66,7 +72,7 @@ async def _knowledge_page(request: ConsoleRequest, error: DeskhandError | None =
     if summary.has_unindexed_files and not was_running and not job.error:
         job, was_running = syncs.start(name, shown, read_sites=False), True
     skip = whole_number("cursor", request.asked("cursor") or "0")
-    end, definition = skip + PAGE_ROWS, await shown_definition(request)
+    end, definition = skip + PAGE_ROWS, await _shown_definition(request)
     return await request.show(
         "knowledge.html",
         error=error,

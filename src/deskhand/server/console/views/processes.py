@@ -9,9 +9,9 @@ from deskhand.errors import DeskhandError, NotFound, WrongRunStatus
 from deskhand.processes.run import STATUSES, Run
 from deskhand.server.console.addresses import address
 from deskhand.server.console.diagram import Diagram, triggers
-from deskhand.server.console.fields import Fields
 from deskhand.server.console.paging import listed_page
 from deskhand.server.console.request import ConsoleRequest, Pages
+from deskhand.server.console.run_form import RunForm
 
 pages = Pages("staff")
 
@@ -51,32 +51,35 @@ async def process(request: ConsoleRequest) -> Response:
 
 
 async def _process_page(
-    request: ConsoleRequest, fields: Fields | None = None, error: DeskhandError | None = None
+    request: ConsoleRequest, form: RunForm | None = None, error: DeskhandError | None = None
 ) -> Response:
     name, definition = request.asked("process"), await request.project.definition()
-    settings = definition.process(name)
+    settings, file = definition.process(name), definition.documents[f"processes/{name}"].file
+    can_edit = request.is_admin and request.project.draft_files.has(file)
     return await request.show(
         "process.html",
         error=error,
         name=name,
+        file=file if can_edit else None,
         process=settings,
         starts=triggers(settings, definition.settings.timezone),
-        boxes=Diagram(definition, None, []).of(name),
-        fields=fields or Fields.for_schema(settings.input),
+        boxes=Diagram(definition.processes, None, []).of(name),
+        run_form=form or RunForm.of(settings.input, as_json=request.asked("input") == "json"),
         **await _listed(request),
     )
 
 
 @pages.post("/processes/{process}")
 async def start(request: ConsoleRequest) -> Response:
-    fields = Fields.from_request(request)
+    name, definition = request.asked("process"), await request.project.definition()
+    form = RunForm.from_request(request, definition.process(name).input)
     try:
         run = await request.project.runs.start(
-            *(request.asked("process"), fields.value(skip_empty=True)),
+            *(name, form.value(definition.settings.locale)),
             customer=request.sent("customer").strip() or None,
         )
     except DeskhandError as error:
-        return await _process_page(request, fields, error)
+        return await _process_page(request, form, error)
     return request.go(address("runs", run.id))
 
 
@@ -96,7 +99,7 @@ async def _run_page(request: ConsoleRequest, error: DeskhandError | None = None)
         "run.html",
         error=error,
         run=found,
-        boxes=Diagram(definition, shown, steps, described["running"]).of(found.process),
+        boxes=Diagram(definition.processes, shown, steps, described["running"]).of(found.process),
         events=described["events"],
         changed=changed,
         changed_records=[f"{r['collection']}/{r['key']}" for r in changed.get("records", ())],
