@@ -18,6 +18,7 @@ from deskhand.errors import InvalidFile
 from deskhand.project.identity import accept_new_name
 from tests.backup.sample import FOLDER, assert_whole, open_shop, running_shop
 from tests.support.projects import deskhand, refused, write_file, write_project
+from tests.support.waiting import eventually
 
 pytestmark = pytest.mark.slow
 
@@ -83,6 +84,8 @@ async def test_a_running_project_moves_whole_to_the_other_database(
     other = postgres.new_database() if "sqlite" in database_url else f"sqlite:///{tmp_path}/new.db"
     old, new, file = on(database_url, tmp_path / "old"), on(other, tmp_path / "new"), tmp_path / "b"
     async with running_shop(old) as known:
+        # A run notes its slow node after a while, which must not fall between the two readings.
+        await eventually(lambda: "started_at" in str(everything_in(database_url)["runs"]))
         await back_up(old, file)
         before = everything_in(database_url)
     await restore(new, file)

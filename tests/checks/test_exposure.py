@@ -1,5 +1,7 @@
 """What a stranger can do, and what a publication adds to it."""
 
+import pytest
+
 from deskhand.config.folder import read_folder
 from deskhand.project.checks.exposure import exposures
 from deskhand.project.validation import load
@@ -44,6 +46,7 @@ def test_it_follows_subprocesses_agent_nodes_and_triggers_through_circles(tmp_pa
     ]
 
 
+@pytest.mark.slow
 def test_the_commands_say_what_a_publication_adds_and_not_what_it_takes_away(tmp_path):
     write_project(tmp_path, {"deskhand.yaml": SETTINGS, "agents/a.yaml": OWN})
     assert "can:\n  read: orders (their own)\n" in deskhand(tmp_path, "publish").stderr
