@@ -89,6 +89,17 @@ class NotDefined(NotFound):
     """The project's files have no agent or process of that name."""
 
 
+class SandboxGone(NotFound):
+    """The sandbox was thrown away while it was in use."""
+
+    def __init__(self, message: str = "") -> None:
+        super().__init__(
+            message
+            or "This sandbox was thrown away: on request, after a day, or because a customer was "
+            "erased. Open a new one."
+        )
+
+
 class InternalError(DeskhandError):
     """A fault in Deskhand itself. The log has the details."""
 

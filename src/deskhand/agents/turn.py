@@ -62,6 +62,7 @@ class Turn:
     tools: ToolFactory
     clock: Callable[[], float]
     tracing: Tracing
+    meters: list[Meter] | None = None
 
     @cached_property
     def _agent(self) -> AgentSettings:
@@ -166,6 +167,8 @@ class Turn:
         journal: TurnJournal | None = None,
     ) -> Model:
         """Get the model outside the turn's time limit, since its first use may download it."""
+        if self.meters is not None and meter not in self.meters:
+            self.meters.append(meter)
         model = await self.models.get(self._agent.model or self.tools.definition.settings.model)
         parts = (model, meter, self._agent.limits.time, reporter, is_taken_over)
         return JournaledChain(journal, *parts) if journal else FallbackChain(*parts)

@@ -75,7 +75,11 @@ class Handoffs:
                         "reason": reason,
                     }
                     for run in triggers.runs_for_wait(
-                        live.definition, snapshot, noted.id, given, request
+                        live.definition,
+                        snapshot,
+                        stable_id(writer.project, noted.id),
+                        given,
+                        request,
                     ):
                         await self._runs.add(writer.transaction, run)
         if back_at:

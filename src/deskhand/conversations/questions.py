@@ -2,12 +2,14 @@
 
 import asyncio
 import time
-from collections.abc import Awaitable, Callable, Sequence
+import uuid
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 from weakref import WeakValueDictionary
 
 from deskhand.agents.exchanges import Responder
-from deskhand.agents.messages import SEPARATOR
+from deskhand.agents.messages import SEPARATOR, checked_message
 from deskhand.agents.replies import OnEvent, Reply, TextDelta
 from deskhand.conversations import attachments, turns
 from deskhand.conversations.attachments import Upload
@@ -19,7 +21,7 @@ from deskhand.conversations.states import return_if_overdue
 from deskhand.conversations.taking import Attempt, TurnTaker
 from deskhand.conversations.turn_steps import TurnSteps
 from deskhand.errors import CustomerErased
-from deskhand.ids import stable_id
+from deskhand.ids import optional_id, stable_id
 
 _LEASE_POLL_SECONDS = 0.05
 
@@ -35,6 +37,28 @@ class Question:
     on_event: OnEvent | None = None
     answers: str | None = None
     """The text is for the `confirm` node's question with this id, and for no other."""
+
+
+def checked_question(
+    agent: str,
+    text: str,
+    customer: str | None,
+    conversation: str | None,
+    on_event: OnEvent | None,
+    idempotency_key: str | None,
+    history: Sequence[tuple[str, str]] | None,
+    files: Sequence[Mapping[str, Any]],
+    answers: str | None,
+) -> Question:
+    """Check the arguments of `Project.chat`."""
+    key = optional_id("idempotency key", idempotency_key)
+    customer, uploads = optional_id("customer", customer), attachments.uploads_from(files)
+    text = checked_message(text, may_be_empty=bool(uploads))
+    answers = optional_id("question in 'answers'", answers)
+    # A repeated first message must find the conversation that it began.
+    new = uuid.uuid5(uuid.NAMESPACE_OID, repr((agent, customer, key))) if key else uuid.uuid4()
+    conversation = optional_id("conversation", conversation) or new.hex
+    return Question(conversation, customer, text, uploads, key, history, on_event, answers)
 
 
 class Questions:

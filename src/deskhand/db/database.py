@@ -75,7 +75,7 @@ class Transaction(ABC):
 
 
 class Database(ABC):
-    dialect: ClassVar[Literal["sqlite", "postgresql"]]
+    dialect: Literal["sqlite", "postgresql"]
     url: str
     """The URL is spelled as SQLAlchemy wants it. It may hold a password."""
 

@@ -14,7 +14,7 @@ from deskhand.errors import InvalidArguments, NotDefined, suggestion
 from deskhand.knowledge.corpus import Corpus, SourceStatus, status_of
 from deskhand.knowledge.index import Index
 from deskhand.knowledge.indexing import OnProgress, index_missing
-from deskhand.knowledge.misses import Asker
+from deskhand.knowledge.misses import Asker, Misses
 from deskhand.knowledge.results import SearchResult
 from deskhand.knowledge.site_table import SiteState
 from deskhand.knowledge.sites import Site
@@ -60,7 +60,10 @@ class Knowledge:
         web: Web,
         environment: Environment,
         index: Index,
+        misses: Misses | None = None,
     ) -> None:
+        """A sandbox gives `misses` of its own."""
+        self._misses = misses or index.misses
         self.settings = settings
         self._files = files
         self._web = web
@@ -112,7 +115,7 @@ class Knowledge:
         found = [await self._search(group, query, limit) for group in self._sharing_models(names)]
         in_turn = [result for rank in zip_longest(*found) for result in rank if result]
         if not in_turn and asker:
-            await self._index.misses.record(names, query, asker)
+            await self._misses.record(names, query, asker)
         return list(dict.fromkeys(in_turn))[:limit]
 
     def _sharing_models(self, names: Sequence[str]) -> list[tuple[str, ...]]:

@@ -16,6 +16,7 @@ from deskhand.processes.headers import Headers
 from deskhand.processes.run import Run
 from deskhand.processes.runtime import Runtime
 from deskhand.processes.secrets import Secrets
+from deskhand.processes.timer import Timer
 from deskhand.processes.times import Time
 from deskhand.records.results import moment
 
@@ -120,6 +121,10 @@ class Position:
         return self.node.id or f"{self.node.kind} at line {self.frame.document.line(self.place)}"
 
     @property
+    def timer(self) -> Timer:
+        return self.frame.runtime.timer
+
+    @property
     def scope(self) -> templates.Scope:
         frame, run = self.frame, self.frame.run
         about = {
@@ -174,16 +179,19 @@ class Position:
         self,
         look: Callable[["JournalEntry"], Awaitable[Any]],
         waiting: dict[str, Any],
-        due_at: float | None,
+        until: float | None,
         *,
         shown: bool = True,
     ) -> Any:
         """Let the run wait until `look` returns something. Its `entry.at` has the latest answer."""
 
+        def wait(step: int) -> Waiting:
+            return Waiting(waiting, until and self.timer.due_at(until), step)
+
         async def keep_looking(entry: JournalEntry) -> Any:
             # Only a loop can wait so often that replaying after each wait would add up.
             while (found := await look(entry)) is None and "[" in self.path:
-                if not (run := await self.frame.journal.park(Waiting(waiting, due_at, entry.step))):
+                if not (run := await self.frame.journal.park(wait(entry.step))):
                     break
                 run = replace(run, input=self.frame.run.input)
                 entry.at = replace(self, frame=replace(self.frame, state=RunState(run)))
@@ -191,7 +199,7 @@ class Position:
 
         looked = await self.once(keep_looking, shown=shown)
         if looked.result is None:
-            raise Waiting(waiting, due_at, looked.step)
+            raise wait(looked.step)
         return looked.result
 
 

@@ -1,8 +1,6 @@
 """Walks a process's nodes. It is run again from the top after each crash, wait or retry, so all
 that it does and decides goes through the journal."""
 
-import asyncio
-import time
 from dataclasses import replace
 from typing import Any
 
@@ -133,10 +131,10 @@ async def _attempt(at: Position) -> Any:
 
 async def _back_off(at: Position, seconds: float) -> None:
     async def deadline(entry: JournalEntry) -> float:
-        return time.time() + seconds
+        return at.timer.now() + seconds
 
     until = (await at.once(deadline, shown=False)).result
     if seconds <= _LONGEST_SLEEP_SECONDS:
-        await asyncio.sleep(min(seconds, until - time.time()))
+        await at.timer.sleep(min(seconds, until - at.timer.now()))
     else:
         await pause(at, until, shown=False)

@@ -56,6 +56,8 @@ class Runs:
         self._queues: Queues
         self._starting = asyncio.Lock()
         self._stack = AsyncExitStack()
+        self.before_starting: Callable[[], Awaitable[None]] | None = None
+        self._keeps_executor = False
         self._enqueuing: Batcher[Run, bool] = Batcher(self._add_all)
 
     async def close(self) -> None:
@@ -69,12 +71,23 @@ class Runs:
                 from deskhand.processes.engine import Engine
                 from deskhand.processes.queues import Queues
 
+                if self.before_starting:
+                    await self.before_starting()
                 starting = Engine.start(self._table, self._runtime_of)
                 self._started = await self._stack.enter_async_context(starting)
                 self._queues = Queues(self._started, self._runtime_of, self._current)
                 taking = asyncio.create_task(repeat(self._queues.take_awaited))
                 self._stack.push_async_callback(stop, taking)
         return self._started
+
+    async def keep_executor(self) -> None:
+        """Keep DBOS running until this closes, so that it is not launched for each sandbox."""
+        from deskhand.processes.durable import Executor
+
+        async with self._starting:
+            if not self._keeps_executor:
+                await self._stack.enter_async_context(Executor.shared(self._table.database.url))
+                self._keeps_executor = True
 
     async def start(
         self,

@@ -1,7 +1,7 @@
 """One version of a project's files, with all that a turn or a node needs in order to use it."""
 
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from deskhand.agents.attachments import AttachmentReader
@@ -11,11 +11,14 @@ from deskhand.config.definition import Definition
 from deskhand.config.environment import Environment
 from deskhand.models import Models
 from deskhand.processes.run import Run
+from deskhand.processes.timer import Timer
 from deskhand.records import Records
 from deskhand.tools.factory import Caller, ToolFactory
 
 if TYPE_CHECKING:
     from deskhand.agents.turn import Turn
+    from deskhand.models.metering import Meter
+    from deskhand.web.request import HttpResponse
 
 
 @dataclass(frozen=True)
@@ -84,6 +87,11 @@ class Runtime:
     confirm: Callable[[str, str, str], Awaitable[None]]
     """Queues a question, given the ids of its conversation, of its run and of itself."""
     identify: Callable[[Identification], Awaitable[None]]
+    timer: Timer = field(default_factory=Timer)
+    stand_in_http: Callable[[str, dict[str, Any]], Awaitable["HttpResponse"]] | None = None
+    """In a sandbox it answers `http` nodes, given the URL and the request without its secrets."""
+    meters: list["Meter"] | None = None
+    """In a sandbox each turn adds its meter here."""
 
     def reader(self, agent: str) -> AttachmentReader:
         transcriber = self.definition.settings.transcriber
@@ -93,7 +101,14 @@ class Runtime:
         from deskhand.agents.turn import Turn
 
         return Turn(
-            caller, said, self.environment, self.models, self.tools, self.clock, self.tracing
+            caller,
+            said,
+            self.environment,
+            self.models,
+            self.tools,
+            self.clock,
+            self.tracing,
+            self.meters,
         )
 
 

@@ -14,6 +14,7 @@ from deskhand.errors import NotFound
 from deskhand.ids import checked_id
 from deskhand.processes import Run, erasure
 from deskhand.project.runtimes import Runtimes
+from deskhand.project.sandbox_table import SandboxTable
 from deskhand.records import Author, Records, Store, customers
 from deskhand.records.erasures import Erasures
 from deskhand.records.rows import Address
@@ -117,6 +118,8 @@ class Customers:
         }
         await runtimes.knowledge_index.misses.erase_customer(customer)
         await runtimes.close_browsers_of(customer)
+        # Any sandbox may have read their records, and copied them anywhere in it.
+        await SandboxTable(self._store.database, self._store.project).remove_all()
         await self._erasures.end(customer)
         await self._store.database.clear_log()
         return erased

@@ -5,7 +5,6 @@ import contextlib
 import logging
 import os
 import time
-import uuid
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager
 from dataclasses import replace
@@ -14,7 +13,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from deskhand.accounts.tokens import Tokens
-from deskhand.agents.messages import checked_message
 from deskhand.agents.replies import OnEvent, Reply
 from deskhand.background import repeat, stop
 from deskhand.config.definition import Definition
@@ -47,6 +45,7 @@ if TYPE_CHECKING:
     from deskhand.project.knowledge_editor import KnowledgeEditor
     from deskhand.project.messaging import Messaging
     from deskhand.project.runtimes import Runtimes
+    from deskhand.project.sandbox import Sandbox, Sandboxes
     from deskhand.tools.memory import Memory
     from deskhand.tools.toolbox import Toolbox, ToolResult
     from deskhand.web import Web
@@ -224,6 +223,20 @@ class Project:
 
         return Customers(self._store, self._runtimes, self.tokens)
 
+    @cached_property
+    def sandboxes(self) -> "Sandboxes":
+        from deskhand.project.sandbox import Sandboxes
+
+        return Sandboxes(
+            self._folder, self.environment, self._store, self._versions, self._runtimes
+        )
+
+    def sandbox(
+        self, name: str | None = None, **options: Any
+    ) -> AbstractAsyncContextManager["Sandbox"]:
+        """Open a place to try the draft, where nothing real changes. See `Sandboxes.open`."""
+        return self.sandboxes.open(name, **options)
+
     async def chat(
         self,
         agent: str,
@@ -248,19 +261,14 @@ class Project:
         Each attachment is a `name`, a `type` and its `data`, as bytes or base64.
         `answers` is the id of a reply's `question`. The text can then answer no other question.
         """
-        from deskhand.conversations.attachments import uploads_from
-        from deskhand.conversations.questions import Question
+        from deskhand.conversations.questions import checked_question
 
-        key = optional_id("idempotency key", idempotency_key)
-        customer, uploads = optional_id("customer", customer), uploads_from(attachments)
-        text = checked_message(text, may_be_empty=bool(uploads))
-        answers = optional_id("question in 'answers'", answers)
-        # A repeated first message must find the conversation that it began.
-        new = uuid.uuid5(uuid.NAMESPACE_OID, repr((agent, customer, key))) if key else uuid.uuid4()
-        conversation = optional_id("conversation", conversation) or new.hex
+        question = checked_question(
+            *(agent, text, customer, conversation, on_event),
+            *(idempotency_key, history, attachments, answers),
+        )
         return await self.messaging.questions.ask(
-            Question(conversation, customer, text, uploads, key, history, on_event, answers),
-            lambda: self._runtimes.responder(agent, draft=draft),
+            question, lambda: self._runtimes.responder(agent, draft=draft)
         )
 
     async def toolbox(
@@ -320,6 +328,7 @@ class Project:
     async def _tidy(self) -> bool:
         await self.customers.tidy_erasures()
         await self.messaging.budget.purge()
+        await self.sandboxes.sweep()
         await self._runtimes.knowledge_index.misses.purge()
         keep = (await self.definition()).settings.conversations.keep
         return await removal.purge_idle(self._log, keep)

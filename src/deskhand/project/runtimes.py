@@ -24,14 +24,16 @@ from deskhand.knowledge.index import Index
 from deskhand.models import Models
 from deskhand.processes.run_table import RunTable
 from deskhand.processes.runs import Runs
-from deskhand.processes.runtime import HandoffRequest, Runtime
+from deskhand.processes.runtime import HandoffRequest, Notification, Runtime
 from deskhand.project.files import files_in_folder, files_in_snapshot
 from deskhand.project.messaging import Messaging
 from deskhand.project.versions import Versions
 from deskhand.publications import Publication
 from deskhand.records import Author, Records, Store
+from deskhand.tools.browser import BrowserDriver
 from deskhand.tools.factory import Caller, ToolFactory
 from deskhand.tools.mcp import McpSources
+from deskhand.tools.mcp.sources import ToolSource
 from deskhand.tools.memory import Memory
 from deskhand.web import Web
 from deskhand.web.browser import Browsers
@@ -64,13 +66,12 @@ class Runtimes:
         log: Log,
         versions: Versions,
     ) -> None:
+        self._name = name
         self._folder = folder
         self._environment = environment
         self._store = store
         self._versions = versions
-        self._models = Models(environment, folder)
-        self._tracing = Tracing(environment)
-        self._function_runner = FunctionRunner()
+        self._open_services()
         # Versions with equal settings share their connections.
         self._webs: list[tuple[object, Web]] = []
         self._mcp_sources: list[tuple[Mapping[str, McpServer], McpSources]] = []
@@ -79,7 +80,6 @@ class Runtimes:
         self._draft: Runtime | None = None
         self._revision = environment.revision
         self.memory = Memory(store.database, store.project, store.clock)
-        self.knowledge_index = Index(store.database, store.project, store.clock, self._models)
         self.run_table = RunTable(store.database, store.project)
         self.runs = Runs(self.run_table, self.of, self.current)
         self.messaging = Messaging(
@@ -93,6 +93,13 @@ class Runtimes:
             self.current,
             partial(self.runs.settle, seconds=limits.TOOL_SECONDS),
         )
+
+    def _open_services(self) -> None:
+        store = self._store
+        self._models = Models(self._environment, self._folder)
+        self._tracing = Tracing(self._environment)
+        self._function_runner = FunctionRunner()
+        self.knowledge_index = Index(store.database, store.project, store.clock, self._models)
 
     async def close(self) -> None:
         async with AsyncExitStack() as stack:
@@ -113,16 +120,19 @@ class Runtimes:
 
     async def current(self) -> Runtime:
         """Return the version on which a new turn or run begins."""
-        return await self.of_publication(await self._versions.in_use())
+        return await self.of_publication(await self._in_use())
+
+    async def _in_use(self, draft: bool = False) -> Publication | None:
+        if draft:
+            self._versions.reread_draft()
+        return None if draft else await self._versions.in_use()
 
     async def of_publication(self, publication: Publication | None) -> Runtime:
         return await self.of(publication.snapshot) if publication else self.draft
 
     async def responder(self, agent: str, *, draft: bool = False) -> Responder:
         """Return an agent of the version in use, or with `draft`, of the folder as it is now."""
-        if draft:
-            self._versions.reread_draft()
-        publication = None if draft else await self._versions.in_use()
+        publication = await self._in_use(draft)
         runtime = await self.of_publication(publication)
 
         async def take_turn(request: TurnRequest) -> TurnResult:
@@ -163,10 +173,13 @@ class Runtimes:
 
         self._follow_environment()
         if snapshot not in self._by_snapshot:
-            definition = await self._versions.definition(snapshot)
-            files = files_in_snapshot(self._versions.snapshots, snapshot)
+            definition, files = await self._load(snapshot)
             self._by_snapshot.setdefault(snapshot, self._runtime(definition, named, files))
         return self._by_snapshot[snapshot]
+
+    async def _load(self, snapshot: str) -> tuple[Definition, Files]:
+        definition = await self._versions.definition(snapshot)
+        return definition, files_in_snapshot(self._versions.snapshots, snapshot)
 
     async def close_browsers_of(self, customer: str) -> None:
         for _, browsers in self._browsers:
@@ -197,6 +210,32 @@ class Runtimes:
     def _runtime(
         self, definition: Definition, snapshot: Callable[[], Awaitable[str]], files: Files
     ) -> Runtime:
+        settings, web = definition.settings, self._web(definition.settings)
+        return self._wire(
+            definition,
+            snapshot,
+            files,
+            Records(self._store),
+            Knowledge(settings.knowledge, files, web, self._environment, self.knowledge_index),
+            self._browser(settings.browser, web),
+            self._mcp(settings.mcp_servers),
+            partial(self.messaging.send, settings),
+        )
+
+    def _wire(
+        self,
+        definition: Definition,
+        snapshot: Callable[[], Awaitable[str]],
+        files: Files,
+        records: Records,
+        knowledge: Knowledge,
+        browsers: BrowserDriver,
+        mcp: ToolSource,
+        send: Callable[[Notification], Awaitable[int]],
+        **of_sandbox: Any,
+    ) -> Runtime:
+        """Build a runtime. All that reaches beyond this store's own rows is an argument."""
+
         async def run_process(
             name: str, caller: Caller, input: dict[str, Any], call_id: str | None
         ) -> Any:
@@ -215,23 +254,20 @@ class Runtimes:
             )
 
         hand_off = partial(self.messaging.handoffs.hand_off, definition)
-        records, settings = Records(self._store), definition.settings
-        web = self._web(settings)
         tools = ToolFactory(
             definition,
             records if self._store.on else None,
-            web,
+            self._web(definition.settings),
             files,
-            Knowledge(settings.knowledge, files, web, self._environment, self.knowledge_index),
-            self._browser(settings.browser, web),
+            knowledge,
+            browsers,
             self.memory,
             self._function_runner,
-            self._mcp(settings.mcp_servers),
+            mcp,
             run_process,
             hand_off_for_agent,
             self._store.clock,
         )
-        send = partial(self.messaging.send, settings)
         load = partial(history.load, self.messaging.log)
         runtime = Runtime(
             definition,
@@ -248,5 +284,6 @@ class Runtimes:
             snapshot,
             self.messaging.confirm,
             self.messaging.identify,
+            **of_sandbox,
         )
         return runtime

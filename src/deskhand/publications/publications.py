@@ -145,7 +145,7 @@ class Publications:
         """Watch for the draft's record triggers, if nothing is published."""
         async with self._store.locked() as ledger:
             if not await _last_number(ledger):
-                await _watch(ledger, snapshot, draft)
+                await watch(ledger, snapshot, draft)
 
 
 def _pruned(number: int) -> NotFound:
@@ -155,8 +155,8 @@ def _pruned(number: int) -> NotFound:
 async def watched_snapshot(ledger: Ledger) -> str | None:
     """Return the snapshot whose record triggers are in force. The live one's always are."""
     sql = "SELECT watch FROM record_ledgers WHERE project = ?"
-    [(watch,)] = await ledger.transaction.execute(sql, ledger.project)
-    return events.parse_watch(watch)[0] or None
+    [(text,)] = await ledger.transaction.execute(sql, ledger.project)
+    return events.parse_watch(text)[0] or None
 
 
 async def _last_number(ledger: Ledger) -> int:
@@ -176,10 +176,10 @@ async def _make_live(ledger: Ledger, number: int, snapshot: str, definition: Def
         "UPDATE publications SET live = (number = ?) WHERE project = ? AND (live OR number = ?)",
         *(number, ledger.project, number),
     )
-    await _watch(ledger, snapshot, definition)
+    await watch(ledger, snapshot, definition)
 
 
-async def _watch(ledger: Ledger, snapshot: str, definition: Definition) -> None:
+async def watch(ledger: Ledger, snapshot: str, definition: Definition) -> None:
     # Turns and runs may have just begun on the snapshot that this one replaces.
     await ledger.transaction.execute(
         "UPDATE snapshots SET used_at = ? WHERE project = ? AND id = ?",

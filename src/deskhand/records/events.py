@@ -46,7 +46,7 @@ def parse_watch(text: str | None) -> tuple[str, Watched]:
 class Outbox:
     def __init__(self, project: int, watch: str | None) -> None:
         self._project = project
-        self._watcher, self._watched = parse_watch(watch)
+        self.watcher, self._watched = parse_watch(watch)
         self._added: list[Row] = []
 
     def add(
@@ -66,7 +66,7 @@ class Outbox:
             "author": write.author.to_json(),
         }
         whose = (record.customer or record.written_for, bool(record.by_agent))
-        row = (self._project, version, self._watcher, *whose, write.access.depth)
+        row = (self._project, version, self.watcher, *whose, write.access.depth)
         self._added.append((*row, json.dumps(change)))
 
     def take_added(self) -> BulkWrite:

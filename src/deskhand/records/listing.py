@@ -46,7 +46,7 @@ class Listing:
 
     async def query(self, query: Query, limit: int, cursor: str | None) -> RecordPage:
         # One more than the page holds shows whether another follows.
-        best, unreadable = await self._first(query, limit + 1, query.start(cursor))
+        best, unreadable = await self.first(query, limit + 1, query.start(cursor))
         collection = self._span.collection
         page = [Stored._make(row[1:]).record(collection, row[0]) for _, row in best[:limit]]
         self._view.note_shown(page)
@@ -59,7 +59,7 @@ class Listing:
             return None
         return await IndexSearch.of(self._view, self._span, query)
 
-    async def _first(
+    async def first(
         self, query: Query, most: int, start: Position | None
     ) -> tuple[list[tuple[Position, Row]], dict[str, int]]:
         if not query.conditions and query.order_by is None:

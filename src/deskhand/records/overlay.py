@@ -86,7 +86,7 @@ class Overlay:
         return await self.rows(span, most)
 
     async def rows(self, span: Span, most: int, descending: bool = False) -> Sequence[Row]:
-        own = self._changed_in(span)
+        own = self.changed_in(span)
         # Each change may hide one row.
         below = await self._source.rows(span, most + len(own), descending)
         found = [row for row in below if row[0] not in own]
@@ -94,7 +94,7 @@ class Overlay:
         return sorted(found, key=itemgetter(0), reverse=descending)[:most]
 
     async def count(self, span: Span) -> int:
-        own, total = self._changed_in(span), await self._source.count(span)
+        own, total = self.changed_in(span), await self._source.count(span)
         for key, new in own.items():
             old = await self._source.load((span.collection, key))
             total += span.holds(key, new) - span.holds(key, old)
@@ -134,7 +134,7 @@ class Overlay:
         self.unsaved.now = self._clock()
         return self.judge(write)
 
-    def _changed_in(self, span: Span) -> dict[str, Stored | None]:
+    def changed_in(self, span: Span) -> dict[str, Stored | None]:
         return {
             key: new
             for (collection, key), new in self.unsaved.changed.items()
@@ -143,7 +143,7 @@ class Overlay:
 
     async def _candidates(self, pool: Pool) -> list[str]:
         """Return keys in order, among which is the first that is free under these changes."""
-        own = self._changed_in(pool.span)
+        own = self.changed_in(pool.span)
         claims = {key: new for (c, key), new in self.unsaved.changed.items() if c == pool.into}
         most = 1 + len(own) + len(claims)
         # One claim may stand for several spellings in the pool, so it may hide several keys.

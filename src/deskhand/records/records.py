@@ -280,7 +280,7 @@ class Records:
         store = self._live_store("bulk_set")
         collection = collection_name(collection)
         self._access.check_write(collection)
-        return BulkSet(store, collection, self._access, self._author, _seconds(ttl))
+        return BulkSet(store, collection, self._access, self._author, ttl_seconds(ttl))
 
     async def key_column(self, collection: str) -> str | None:
         """Return the column from which the collection's last import took its keys."""
@@ -354,9 +354,12 @@ class Records:
 
     def _whole_store(self, method: str) -> Store:
         self._live_store(method)
+        self._check_sees_all()
+        return self._store
+
+    def _check_sees_all(self) -> None:
         if self._access.readable is not None or self._access.own_only:
             raise CollectionNotAllowed("This needs access to every record of the project.")
-        return self._store
 
     async def _readable(self, collection: str) -> tuple[str, str | None]:
         self._store.check_on()
@@ -367,6 +370,9 @@ class Records:
     async def _listing(self, collection: str, prefix: str) -> Listing:
         collection, key_case = await self._readable(collection)
         span = Span(collection, *key_range(prefix, key_case), self._access.held_to(collection))
+        return self._listing_of(span)
+
+    def _listing_of(self, span: Span) -> Listing:
         return Listing(self._view, span)
 
     def _owner(self, named: str | None) -> str:
@@ -400,7 +406,7 @@ class Records:
             self._access,
             self._author,
             encode_value(value),
-            ttl=_seconds(ttl),
+            ttl=ttl_seconds(ttl),
             customer=optional_id("customer", customer),
             if_version=if_version,
             operation_id=self._operation_id(operation_id),
@@ -412,7 +418,7 @@ def _record(write: Write, outcome: Outcome) -> Record:
     return outcome.stored.record(write.collection, outcome.key)
 
 
-def _seconds(ttl: Ttl) -> float | None:
+def ttl_seconds(ttl: Ttl) -> float | None:
     if ttl is None:
         return None
     if isinstance(ttl, timedelta):

@@ -82,7 +82,7 @@ async def _try(
     token = transaction_began.set(caller.began)
     try:
         result = await work(attempt)
-        return result, _to_json(result) if caller.operation_id else None, None
+        return result, result_json(result) if caller.operation_id else None, None
     except Exception as error:
         return None, None, error
     finally:
@@ -90,7 +90,7 @@ async def _try(
         transaction_began.reset(token)
 
 
-def _to_json(result: Any) -> str:
+def result_json(result: Any) -> str:
     try:
         text = json.dumps(result, ensure_ascii=False, allow_nan=False, separators=(",", ":"))
         size = len(text.encode())

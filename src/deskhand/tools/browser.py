@@ -1,11 +1,14 @@
 """Defines the tool that drives a browser."""
 
+from typing import Protocol
+
 from pydantic import Field
 
 from deskhand import limits
+from deskhand.config.browser import BrowserSettings
 from deskhand.tools.tool import Arguments, Tool, tool
 from deskhand.web import SeenUrls
-from deskhand.web.browser import BrowserAction, Browsers, BrowserStep
+from deskhand.web.browser import BrowserAction, BrowserStep
 
 # This is longer than a start and a step, so that the browser's own errors come first.
 _SECONDS = limits.BROWSER_START_SECONDS + limits.BROWSER_STEP_SECONDS + 15
@@ -14,6 +17,14 @@ _GUIDANCE = (
     "browser_use is slow: use it only for a page that needs a sign-in, clicks or scripts. "
     "Open the page first, then act on the refs of the latest snapshot."
 )
+
+
+class BrowserDriver(Protocol):
+    settings: BrowserSettings
+
+    async def take(
+        self, step: BrowserStep, session: str, customer: str | None, seen: SeenUrls | None
+    ) -> str: ...
 
 
 class BrowserArguments(Arguments):
@@ -31,7 +42,7 @@ class BrowserArguments(Arguments):
 
 
 def browser_tool(
-    browsers: Browsers, session: str, customer: str | None, seen: SeenUrls | None
+    browsers: BrowserDriver, session: str, customer: str | None, seen: SeenUrls | None
 ) -> Tool:
     """`session` is unique to the conversation, the run's node or the MCP session."""
 
@@ -44,7 +55,7 @@ def browser_tool(
     return browser_use
 
 
-def _guidance(browsers: Browsers) -> str:
+def _guidance(browsers: BrowserDriver) -> str:
     secrets = [
         f"{name} (for {secret.site}{f', user name {secret.username}' if secret.username else ''})"
         for name, secret in browsers.settings.secrets.items()

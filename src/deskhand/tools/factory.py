@@ -14,14 +14,14 @@ from deskhand.knowledge import Knowledge
 from deskhand.knowledge.misses import Asker
 from deskhand.models.briefing import Briefing
 from deskhand.records import Access, Author, Record, Records
-from deskhand.tools.browser import browser_tool
+from deskhand.tools.browser import BrowserDriver, browser_tool
 from deskhand.tools.data import data_tools
 from deskhand.tools.explanation import explain
 from deskhand.tools.files import file_tool
 from deskhand.tools.functions import function_tool
 from deskhand.tools.handoff import handoff_tool
 from deskhand.tools.knowledge import knowledge_tool
-from deskhand.tools.mcp import McpSources
+from deskhand.tools.mcp.sources import ToolSource
 from deskhand.tools.memory import Memory, memory_tools
 from deskhand.tools.names import offered_names
 from deskhand.tools.process import process_tool
@@ -29,7 +29,6 @@ from deskhand.tools.tool import Tool
 from deskhand.tools.toolbox import Toolbox
 from deskhand.tools.web import web_tools
 from deskhand.web import SeenUrls, Web
-from deskhand.web.browser import Browsers
 from deskhand.web.files import Files
 
 
@@ -85,10 +84,10 @@ class ToolFactory:
     web: Web
     files: Files
     knowledge: Knowledge
-    browsers: Browsers
+    browsers: BrowserDriver
     memory: Memory
     function_runner: FunctionRunner
-    mcp: McpSources
+    mcp: ToolSource
     run_process: RunProcess
     hand_off: Callable[[Caller, str, str | None], Awaitable[dict[str, Any]]]
     clock: Callable[[], float]

@@ -1,6 +1,5 @@
 """`approval`: waits for a person's yes or no."""
 
-import time
 from typing import Any
 
 from deskhand.errors import NotApproved
@@ -16,7 +15,7 @@ async def run(at: Position) -> Any:
 
     async def ask(entry: JournalEntry) -> Any:
         question, timeout = entry.render([node.question, node.timeout])
-        return [as_text(question), deadline(timeout)]
+        return [as_text(question), deadline(at, timeout)]
 
     asked = await at.once(ask, shown=False)
     question, until = asked.result
@@ -26,7 +25,7 @@ async def run(at: Position) -> Any:
         answer = entry.at.frame.run.answer
         if answer and answer["step"] == asked.step:
             result = {"approved": answer["approved"], "by": answer["by"], "timed_out": False}
-        elif until and time.time() >= until:
+        elif until and at.timer.now() >= until:
             result = {"approved": False, "by": None, "timed_out": True}
         else:
             return None

@@ -1,7 +1,6 @@
 """`confirm`: waits for the customer's own yes or no."""
 
 import secrets
-import time
 from typing import Any
 
 from deskhand.agents.messages import checked_message
@@ -22,7 +21,7 @@ async def run(at: Position) -> Any:
         question, timeout = entry.render([node.question, node.timeout])
         text = checked_message("" if question is None else as_text(question)).strip()
         # The buttons carry the id, so no model may be able to work it out.
-        return [secrets.token_hex(10), text, deadline(timeout)]
+        return [secrets.token_hex(10), text, deadline(at, timeout)]
 
     asked = await at.once(ask, shown=False)
     id, question, until = asked.result
@@ -32,7 +31,7 @@ async def run(at: Position) -> Any:
         answer = entry.at.frame.run.answer
         if answer and answer.get("confirmation") == id:
             result = {"confirmed": answer["confirmed"], "timed_out": False}
-        elif until and time.time() >= until:
+        elif until and at.timer.now() >= until:
             result = {"confirmed": False, "timed_out": True}
         else:
             await retry_on_outage(lambda: at.frame.runtime.confirm(conversation_of(at), run.id, id))

@@ -44,7 +44,10 @@ async def _act(entry: JournalEntry) -> Any:
     ]
     method = node.method or ("GET" if body is None else "POST")
     guard = None if authors_host else runtime.tools.web.guard
-    answer = await request(guard, method, given["url"], headers, query, body)
+    if runtime.stand_in_http:
+        answer = await runtime.stand_in_http(given["url"], entry.input | {"method": method})
+    else:
+        answer = await request(guard, method, given["url"], headers, query, body)
 
     # A refusal must not pass unnoticed, and a passing fault is what `retry` is for.
     passing = answer.status >= 500 or answer.status in (408, 429)

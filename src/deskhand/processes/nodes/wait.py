@@ -1,6 +1,5 @@
 """`wait`: a pause that holds nothing, and outlives any process."""
 
-import time
 from typing import Any
 
 from deskhand.config.nodes import WaitUntil
@@ -19,19 +18,19 @@ async def run(at: Position) -> Any:
                 return TimeFilters(at.scope["now"]).time(given["until"]).timestamp
             except ValueError as error:
                 raise InvalidArguments(str(error)) from None
-        if (until := deadline(given)) is None:
+        if (until := deadline(at, given)) is None:
             raise InvalidArguments("A wait of 'never' would not end. Use an approval.")
         return until
 
     return await pause(at, (await at.once(begin, shown=False)).result)
 
 
-def deadline(duration: Any) -> float | None:
+def deadline(at: Position, duration: Any) -> float | None:
     try:
         seconds = parse_duration(duration)
     except ValueError as error:
         raise InvalidArguments(str(error)) from None
-    return None if seconds == NEVER else time.time() + seconds
+    return None if seconds == NEVER else at.timer.now() + seconds
 
 
 async def pause(at: Position, until: float, *, shown: bool = True) -> Any:
@@ -39,6 +38,6 @@ async def pause(at: Position, until: float, *, shown: bool = True) -> Any:
 
     async def look(entry: JournalEntry) -> Any:
         entry.input = when
-        return when if time.time() >= until else None
+        return when if at.timer.now() >= until else None
 
     return await at.wait_for(look, {"node": at.label, **when}, until, shown=shown)

@@ -5,7 +5,7 @@ import importlib
 import logging
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Protocol
 
 from deskhand import limits
 from deskhand.config.arguments import encoded_arguments
@@ -23,6 +23,10 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 _ERROR_CHARS = 2000
+
+
+class ToolSource(Protocol):
+    async def tools(self, server: str) -> list[Tool]: ...
 
 
 class McpSources:
