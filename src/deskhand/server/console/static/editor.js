@@ -53,6 +53,7 @@ function complain(error) {
 let checking, timer;
 
 async function check() {
+  clearTimeout(timer);
   const { signal } = (checking = new AbortController());
   try {
     const latest = rendered(await (await post(form.dataset.check, new FormData(form), signal)).text());
@@ -110,6 +111,7 @@ async function insert(kind) {
   if (box.value !== asked) return insert(kind);
   type(`\n${text}`, endOfLine(below), endOfLine(below));
   goTo(below + 1);
+  await check();
 }
 
 form.addEventListener("click", ({ target }) => {

@@ -95,7 +95,7 @@ async def _agent_page(request: ConsoleRequest, shown: DraftCheck, **editing: Any
         collections=await collection_counts(request) if project.environment.datastore_on else {},
         built_in=TOOLS,
         **await _consequences(request, shown.definition if settings else None),
-        **{"meanwhile": {}} | editing,
+        **editing,
     )
 
 
