@@ -64,7 +64,7 @@ def messages_in(file: str, tree: ast.Module) -> Iterator[tuple[Message, bool]]:
     for line, text in _texts(tree):
         required = covered and _SENTENCE.fullmatch(text) and not _FOR_THE_MODEL.search(text)
         yield Message(text, "", [(file, line)], context=MESSAGE_CONTEXT), bool(required)
-    for node in ast.walk(tree) if file == "errors.py" else ():
+    for node in ast.walk(tree) if file.startswith("errors/") else ():
         match node:
             case ast.Assign(targets=[ast.Name("code")], value=ast.Constant(code)):
                 yield Message(code, "", [(file, node.lineno)], context=CODE_CONTEXT), True

@@ -69,7 +69,8 @@ def test_two_parts_may_share_a_text_only_if_they_agree(tmp_path):
 def test_an_error_that_a_manager_can_meet_needs_an_entry_until_it_is_reworded(tmp_path):
     (tmp_path / "records").mkdir()
     (tmp_path / "records/new.py").write_text('raise NotFound(f"There is no {thing.name!r}.")')
-    (tmp_path / "errors.py").write_text('class New(DeskhandError):\n    code = "new"')
+    (tmp_path / "errors").mkdir()
+    (tmp_path / "errors/new.py").write_text('class New(DeskhandError):\n    code = "new"')
     said = report_on(tmp_path, RUSSIAN)
     assert 'msgctxt "error"\nmsgid "There is no {name}."' in said
     assert 'msgctxt "error code"\nmsgid "new"' in said
