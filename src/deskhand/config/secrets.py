@@ -20,6 +20,7 @@ _IN_LINE = re.compile(
     r"""("[^"\n]*"|'[^'\n]*'|[^\s#{\[][^\n,}#]*(?<! ))""",
     re.IGNORECASE,
 )
+_WITH_SECRETS = {"model", "trigger", "webhook", "http"}
 _COMMENT = re.compile(r"(?:^| )#.*", re.MULTILINE)
 
 
@@ -32,12 +33,17 @@ def _is_written_out(text: str) -> bool:
     return bool(text) and not VARIABLE.search(text) and not is_template(text)
 
 
+def may_hold_secrets(file: str) -> bool:
+    """Functions and scenarios reach no service, so a `token` in one is only an example."""
+    return not file.startswith(("functions/", "scenarios/"))
+
+
 def written_secrets(file: str, text: str) -> Iterator[tuple[Place, tuple[int, int]]]:
     """Yield each secret's place and span. A record's field may be named `token`, and is none."""
     document = Document(file, text)
     for place, span in scalar_spans(text).items():
         value = document.at(*place)
-        is_setting = "/" not in file or {"model", "trigger", "http"}.intersection(place[:-1])
+        is_setting = "/" not in file or len(place) == 1 or _WITH_SECRETS.intersection(place)
         if is_setting and type(value) in (str, int) and is_written_secret(place, str(value)):
             yield place, span
 
@@ -48,7 +54,9 @@ class Masks:
     def __init__(self, file: str, text: str) -> None:
         self._secrets: dict[str, str] = {}
         self.text = text
-        for start, end in sorted(_spans(file, text), reverse=True):
+        for start, end in sorted(
+            _spans(file, text) if may_hold_secrets(file) else (), reverse=True
+        ):
             # A mask follows from its secret, so it cannot come to stand for another one.
             mask = f"hidden-secret-{sha256((file + text[start:end]).encode()).hexdigest()[:6]}"
             self._secrets[mask] = text[start:end]

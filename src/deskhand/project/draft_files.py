@@ -13,7 +13,7 @@ from deskhand.config.files import decode, encoded_like
 from deskhand.config.folder import ENDINGS, SCENARIOS_FOLDER, SETTINGS_FILE, read_scenarios
 from deskhand.config.names import parse_name
 from deskhand.config.rewriting import rewritten
-from deskhand.config.secrets import MASK, Masks, written_secrets
+from deskhand.config.secrets import MASK, Masks, may_hold_secrets, written_secrets
 from deskhand.config.settings import ProjectSettings
 from deskhand.errors import (
     Forbidden,
@@ -24,9 +24,10 @@ from deskhand.errors import (
     VersionConflict,
 )
 from deskhand.project import references
-from deskhand.project.draft_check import DraftCheck, check, check_change, is_scenario
+from deskhand.project.draft_check import DraftCheck, check, check_change
 from deskhand.project.editor import replace_file
 from deskhand.project.starters import starter
+from deskhand.project.validation import Draft
 from deskhand.project.versions import Versions
 
 KINDS = (*ENDINGS, SCENARIOS_FOLDER)
@@ -56,7 +57,7 @@ class DraftFiles:
         self, project: str, folder: Path, versions: Versions, environment: Environment
     ) -> None:
         self._project = project
-        self._folder = folder
+        self.folder = folder
         self._versions = versions
         self._environment = environment
 
@@ -65,19 +66,19 @@ class DraftFiles:
         return self._versions.has_draft and self._environment.is_on("DESKHAND_FILE_EDITOR")
 
     def contents(self) -> dict[str, bytes]:
-        return self._versions.read_folder() | read_scenarios(self._folder)
+        return self._versions.read_folder() | read_scenarios(self.folder)
 
     def has(self, file: str) -> bool:
-        return self._versions.has_draft and (self._folder / file).is_file()
+        return self._versions.has_draft and (self.folder / file).is_file()
 
     def check(self) -> DraftCheck:
-        return check(self.contents())
+        files = self.contents()
+        draft = check(files)
+        return replace(draft, mistakes=_without_secrets(draft.mistakes, files))
 
     def read(self, file: str) -> FileText:
         content = self._existing(file)
-        if file.endswith(".py") or is_scenario(file):
-            return FileText(decode(file, content), version_of(content))
-        return FileText(Masks(file, decode(file, content)).text, version_of(content))
+        return FileText(_masks(file, content).text, version_of(content))
 
     def check_text(self, file: str, text: str) -> CheckedText:
         """Check the draft as it would be with this text in a file. Nothing is written."""
@@ -85,17 +86,27 @@ class DraftFiles:
         if file not in files and file != _path(file.partition("/")[0], PurePosixPath(file).stem):
             raise NotFound(f"The draft has no file {file!r:.200}.")
         old = files.get(file, b"")
-        if file.endswith(".py") or is_scenario(file):
-            content = encoded_like(old, text)
-            return CheckedText(*check_change(files, file, content), content)
-        masks = Masks(file, decode(file, old))
+        masks = _masks(file, old)
         content = encoded_like(old, masks.restored(text))
         draft, refusals = check_change(files, file, content)
-        refusals = [replace(each, message=masks.hidden_in(each.message)) for each in refusals]
-        refusals += _secret_mistakes(file, text, masks)
+        draft = replace(draft, mistakes=_without_secrets(draft.mistakes, files))
+        refusals = _without_secrets(refusals, files)
+        refusals += _secret_mistakes(file, text, masks) if may_hold_secrets(file) else ()
         if file == SETTINGS_FILE and draft.settings:
             refusals += self._reserved_changes(draft.settings, text, old)
         return CheckedText(draft, sorted(refusals), content)
+
+    def to_try(self, file: str, text: str) -> Draft:
+        """Return the draft with a process's unsaved text, for a sandbox.
+
+        Secrets stay masked, since a sandbox shows its requests and does not make them.
+        """
+        processes = [path for path in self.contents() if path.startswith("processes/")]
+        if file not in processes:
+            raise NotFound(f"The draft has no file {file!r:.200}.")
+        texts = {path: self.read(path).text for path in processes}
+        texts |= {file: text} if self.editable else {}
+        return Draft(self.folder, {path: each.encode() for path, each in texts.items()})
 
     def save(self, file: str, text: str, *, if_version: str) -> bool:
         """Save a text that has no mistakes. Return False if the file had it already."""
@@ -194,11 +205,11 @@ class DraftFiles:
             raise InvalidArguments(f"A project must have its {SETTINGS_FILE}.")
 
     def _write(self, file: str, content: bytes) -> None:
-        replace_file((self._folder / file).resolve(), file, content)
+        replace_file((self.folder / file).resolve(), file, content)
 
     def _delete(self, file: str) -> None:
         try:
-            (self._folder / file).unlink()
+            (self.folder / file).unlink()
         except OSError as error:
             raise InvalidArguments(f"Cannot delete {file}: {error.strerror}.") from None
 
@@ -230,6 +241,24 @@ def _free_path(kind: str, name: str, files: dict[str, bytes]) -> str:
         if other.startswith(f"{kind}/") and references.name_of(other).casefold() == wanted:
             raise InvalidArguments(f"The draft has {other} already. Choose another name.")
     return file
+
+
+def _masks(file: str, content: bytes) -> Masks:
+    return Masks(file, decode(file, content))
+
+
+def _without_secrets(mistakes: list[Problem], files: dict[str, bytes]) -> list[Problem]:
+    """Mask the secrets in mistakes, which may quote a value."""
+    masks = {}
+    for file in {each.file for each in mistakes}.intersection(files):
+        with contextlib.suppress(InvalidProject):
+            masks[file] = _masks(file, files[file])
+    return [
+        replace(each, message=masks[each.file].hidden_in(each.message))
+        if each.file in masks
+        else each
+        for each in mistakes
+    ]
 
 
 def _secret_mistakes(file: str, text: str, masks: Masks) -> Iterator[Problem]:

@@ -44,8 +44,8 @@ def read(files: Mapping[str, bytes]) -> Reading:
 class Draft:
     """A project's folder, as it was when it was read."""
 
-    def __init__(self, folder: Path) -> None:
-        self.files = read_folder(folder)
+    def __init__(self, folder: Path, replacing: Mapping[str, bytes] | None = None) -> None:
+        self.files = read_folder(folder) | dict(replacing or {})
 
     @cached_property
     def definition(self) -> Definition:

@@ -70,6 +70,25 @@ def test_a_text_is_saved_only_without_mistakes_and_over_the_version_that_was_see
     assert file.read_bytes() == b"nodes:\r\n  - stop: mine\r\n"
 
 
+def test_an_unsaved_process_runs_in_a_sandbox(owner, api, folder):
+    (folder / "processes/p.yaml").write_text("nodes: [stop: saved]")
+    text = """
+        input: {properties: {n: {type: integer}}}
+        nodes:
+          - wait: 2d
+          - approval: {question: Sure}
+          - data: {op: set, collection: tried, key: k, value: "{{ input.n + 1 }}"}
+          - http: {url: "http://127.0.0.1:9/hook", json: {}}
+        """
+    address, form = "/console/draft/processes/p.yaml/try", {"text": text, "input.n": "41"}
+    page = owner.post(address, **form, approve="on").text
+    assert page.count('<li class="done">') == 4
+    assert re.search(r"tried/k.*\+ 42.*would send.*127.0.0.1:9/hook", page, re.DOTALL)
+    assert api.get("/collections/tried/records/k").status_code == 404
+    assert "The answer was no" in owner.post(address, **form).text
+    assert owner.post(address, text="nodes: [").status_code == 409
+
+
 def test_a_secret_is_neither_shown_nor_written(owner, folder):
     file, address = folder / "processes/p.yaml", "/console/draft/processes/p.yaml"
     file.write_text(
@@ -78,10 +97,15 @@ def test_a_secret_is_neither_shown_nor_written(owner, folder):
     )
     before, page = file.read_text(), owner.get(address)
     assert "hunter" not in page.text
+    tried = owner.post(f"{address}/try", text=text_on(page), json="{}").text
+    assert "X-Api-Key" in tried and "hunter" not in tried
     saved = owner.post(address, text=f"{text_on(page)}output: 1\n", version=version_on(page))
     assert file.read_text() == f"{before}output: 1\n"
     typed = re.sub(r"hidden-secret-\w+", "fresh", text_on(saved), count=1)
     assert marked_lines(owner.post(address, text=typed, version=version_on(saved))) == [1]
+    file.write_text("trigger: {webhook: {token: 7654321}}\nnodes: [stop: 1]")
+    listed = owner.get("/console/draft").text
+    assert "Expected text" in listed and "7654321" not in listed
     file.write_text(f"{before}  oops: [")
     assert "hunter" not in owner.get(address).text
 

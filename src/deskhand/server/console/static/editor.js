@@ -10,6 +10,8 @@ const box = form.elements.text;
 const lines = form.querySelector(".source > ol");
 const findings = form.querySelector("#findings");
 const diagram = document.querySelector("#diagram");
+const trial = document.querySelector("#trial");
+const outcome = document.querySelector("#outcome");
 const step = " ".repeat(box.dataset.indent);
 
 const lineStart = (at) => box.value.slice(0, at).lastIndexOf("\n") + 1;
@@ -34,6 +36,7 @@ function markLines() {
 function goTo(number) {
   box.focus({ preventScroll: true });
   box.setSelectionRange(endOfLine(number), endOfLine(number));
+  form.querySelector(".source-frame").scrollLeft = 0;
   lines.children[number - 1]?.scrollIntoView({ block: "nearest" });
 }
 
@@ -54,12 +57,17 @@ let checking, timer;
 
 async function check() {
   clearTimeout(timer);
+  checking?.abort();
   const { signal } = (checking = new AbortController());
   try {
     const latest = rendered(await (await post(form.dataset.check, new FormData(form), signal)).text());
     const drawn = latest.querySelector("#diagram");
     patchChildren(findings, latest.querySelector("#findings"));
-    if (drawn) patchChildren(diagram, drawn);
+    if (drawn) {
+      patchChildren(diagram, drawn);
+      const [shown, wanted] = [trial, latest].map((each) => each.querySelector("#inputs"));
+      if (shown.dataset.schema !== wanted.dataset.schema) shown.replaceWith(wanted);
+    }
     diagram?.classList.toggle("stale", !drawn);
   } catch (error) {
     if (!signal.aborted) complain(error);
@@ -69,6 +77,7 @@ async function check() {
 
 box.addEventListener("input", () => {
   drawLines();
+  outcome?.classList.add("stale");
   checking?.abort();
   clearTimeout(timer);
   timer = setTimeout(check, PAUSE_MS);
@@ -117,6 +126,27 @@ async function insert(kind) {
 form.addEventListener("click", ({ target }) => {
   if (target.dataset.kind) insert(target.dataset.kind).catch(complain);
   else if (target.matches("[data-line] button")) goTo(Number(target.parentElement.dataset.line));
+});
+
+trial?.addEventListener("submit", async (event) => {
+  event.preventDefault();
+  if (trial.ariaBusy) return;
+  trial.ariaBusy = "true";
+  // A check that ended later would draw over the run.
+  await check();
+  const sent = new FormData(trial);
+  sent.set("text", box.value);
+  try {
+    outcome.replaceChildren(rendered(await (await post(trial.action, sent)).text()));
+    const drawn = outcome.querySelector("#diagram");
+    diagram.replaceChildren(...drawn.childNodes);
+    drawn.remove();
+  } catch (error) {
+    outcome.replaceChildren(complaint(error));
+  }
+  outcome.classList.toggle("stale", box.value !== sent.get("text"));
+  trial.ariaBusy = null;
+  outcome.scrollIntoView({ block: "nearest" });
 });
 
 drawLines();

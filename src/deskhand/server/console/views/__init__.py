@@ -20,13 +20,14 @@ from deskhand.server.console.views import (
     rules,
     signing_in,
     transfer,
+    trial,
 )
 
 ALL_PAGES = [
     part.pages
     for part in (
         *(signing_in, data, collection, rules, record, transfer),
-        *(conversations, customers, processes, draft),
+        *(conversations, customers, processes, draft, trial),
         *(inbox, answering, overview, agents, knowledge, chat, publications, cache, access),
     )
 ]

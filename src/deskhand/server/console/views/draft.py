@@ -26,6 +26,7 @@ from deskhand.server.console.addresses import address, file_address
 from deskhand.server.console.diagram import Diagram, node_title, triggers
 from deskhand.server.console.language import _
 from deskhand.server.console.request import ConsoleRequest, Pages, whole_number
+from deskhand.server.console.run_form import RunForm
 
 pages = Pages("admin")
 
@@ -94,7 +95,7 @@ def _findings(request: ConsoleRequest, file: str, text: str) -> dict[str, Any]:
     checked = project.draft_files.check_text(file, text)
     draft, warnings, drawing = checked.draft, [], None
     if draft.definition:
-        warnings = warnings_about(draft.definition, project.environment)
+        warnings = warnings_about(draft.definition, project.environment, project.draft_files.folder)
     if file.startswith("processes/"):
         # It is drawn from the text that the editor has, in which secrets are masked.
         with contextlib.suppress(InvalidProject):
@@ -102,6 +103,7 @@ def _findings(request: ConsoleRequest, file: str, text: str) -> dict[str, Any]:
             timezone = draft.settings.timezone if draft.settings else "UTC"
             boxes = Diagram({file: process}, None, []).of(file)
             drawing = {"boxes": boxes, "starts": triggers(process, timezone)}
+            drawing |= {"schema": process.input, "form": RunForm.of(process.input)}
     return {
         "file": file,
         "refusals": checked.refusals,
