@@ -108,7 +108,7 @@ PAGES_OF_MODULE = {
     "handoff": ["handoff.md"],
     "mcp": ["tools.md"],
     "channels": ["channels.md", "widget.md"],
-    "process": ["processes.md", "api.md"],
+    "process": ["processes.md", "webhooks.md"],
     "nodes": ["processes.md"],
 }
 
