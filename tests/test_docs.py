@@ -24,7 +24,9 @@ from tests.support.manual import PAGES, ROOT, code_in
 from tests.support.projects import deskhand, write_file, write_project
 
 
-@pytest.mark.parametrize("page", ["processes.md", "publications.md", "transactions.md"])
+@pytest.mark.parametrize(
+    "page", ["processes.md", "publications.md", "records.md", "transactions.md"]
+)
 def test_the_examples_print_what_the_page_shows(page, tmp_path):
     write_project(tmp_path, {})
     run_id, commands = "", 0
@@ -109,7 +111,7 @@ PAGES_OF_MODULE = {
     "mcp": ["tools.md"],
     "channels": ["channels.md", "widget.md"],
     "process": ["processes.md", "webhooks.md"],
-    "nodes": ["processes.md"],
+    "nodes": ["nodes.md"],
 }
 
 
