@@ -10,7 +10,8 @@ from abc import abstractmethod
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, ClassVar, Literal, Protocol, TypeVar, cast
+from typing import TYPE_CHECKING, ClassVar, Literal, Protocol, TypeVar
+from urllib.parse import quote
 
 from deskhand import limits
 from deskhand.channels import markdown
@@ -35,7 +36,7 @@ if TYPE_CHECKING:
     from deskhand.processes.heartbeat import Heartbeat
 
 Settings = TypeVar("Settings", bound=ChannelSection)
-Feature = Literal["typing", "buttons", "links"]
+Feature = Literal["typing", "buttons", "links", "account"]
 
 
 @dataclass(frozen=True)
@@ -64,8 +65,13 @@ class Channel(Protocol[Settings]):
     part_units: ClassVar[int | None] = None
     """One message holds at most this many UTF-16 units. A longer text goes in parts."""
     features: ClassVar[frozenset[Feature]] = frozenset()
-    """With `links`, its users can be linked to the shop's customers, and it has `link_url`."""
+    """With `links`, its users can be linked to the shop's customers, and it has `link_url`.
+
+    With `account`, it has `account_name`.
+    """
     markup: ClassVar[markdown.Style] = markdown.PLAIN
+    how_to_connect: ClassVar[str] = ""
+    """The console shows this beside the `entry_point`, to say what to do with it."""
 
     context: ChannelContext
 
@@ -82,9 +88,10 @@ class Channel(Protocol[Settings]):
 
     async def settings(self) -> Settings | None:
         """Return the channel's settings, or None while it is off."""
-        return cast(
-            "Settings | None", getattr((await self.context.settings()).channels, self.name, None)
+        section: Settings | None = getattr(
+            (await self.context.settings()).channels, self.name, None
         )
+        return section if section and section.enabled else None
 
     async def required_settings(self) -> Settings:
         if (settings := await self.settings()) is None:
@@ -129,6 +136,14 @@ class Channel(Protocol[Settings]):
         """Return an address that opens the chat, with the code ready to be sent."""
         raise NotFound(f"The channel {self.name} has no links.")
 
+    async def account_name(self, settings: Settings) -> str:
+        """Ask the messenger whose account the settings open, or raise its refusal."""
+        raise NotFound(f"The channel {self.name} has no account.")
+
+    def entry_point(self, origin: str) -> str:
+        """Return what the other side must be given, for a server at that address."""
+        return origin + quote(self.webhook_path)
+
     async def redeem(self, code: str, user: str, locale: str | None = None) -> str:
         """Link a user by a code, and return the notice that tells them how it went."""
         linked = await self.links.redeem(code, user)
@@ -162,7 +177,16 @@ class Channel(Protocol[Settings]):
         async def link_url(code: str) -> str:
             return await self.link_url(code, await self._settings_for_route())
 
-        add_webhook(public, self.webhook_path, self.name, self._take_webhook)
+        async def take(request: Request) -> None:
+            events = self.context.log.channel_events
+            async with events.noting_failure(self.name):
+                settings = await self.settings()
+            settings = settings or await self._settings_for_route()
+            async with events.noting_failure(self.name):
+                await self._take_webhook(request, settings)
+            await events.note(self.name, "connected")
+
+        add_webhook(public, self.webhook_path, self.name, take)
         if "links" in self.features:
             reserved = self.context.reserved_prefixes
             foreign = tuple(prefix for prefix in reserved if prefix != self.customer_prefix)
@@ -177,8 +201,7 @@ class Channel(Protocol[Settings]):
             raise NotFound(f"This project has no {self.name} channel. See channels.{self.name}.")
         return settings
 
-    async def _take_webhook(self, request: Request) -> None:
-        settings = await self._settings_for_route()
+    async def _take_webhook(self, request: Request, settings: Settings) -> None:
         for incoming in await self.receive(request, settings):
             await self.accept(incoming, settings)
 
@@ -201,4 +224,6 @@ class Channel(Protocol[Settings]):
             # A messenger would deliver it again and again if it were refused.
             notice = shared.notices.get("too_long", incoming.thread.locale)
             incoming = replace(incoming, text=incoming.text[: limits.MESSAGE_CHARS], reply=notice)
-        return await inbox.accept(incoming, settings.agent, shared, can_refuse=can_refuse)
+        is_new = await inbox.accept(incoming, settings.agent, shared, can_refuse=can_refuse)
+        await self.context.log.channel_events.note(self.name, "received")
+        return is_new

@@ -41,7 +41,7 @@ Settings = TypeVar("Settings", bound=SignedSettings)
 
 
 class SignedChannel(Channel[Settings]):
-    features: ClassVar[frozenset[Feature]] = frozenset({"typing", "buttons", "links"})
+    features: ClassVar[frozenset[Feature]] = frozenset({"typing", "buttons", "links", "account"})
     signature_header: ClassVar[str]
     user_id: ClassVar[re.Pattern[str]]
     """It matches the ids that the messenger gives its users."""
@@ -63,10 +63,9 @@ class SignedChannel(Channel[Settings]):
         settings = await super().settings()
         return settings if settings and self.filled(settings.token) else None
 
-    async def _take_webhook(self, request: Request) -> None:
+    async def _take_webhook(self, request: Request, settings: Settings) -> None:
         from deskhand.channels.webhooks import json_body
 
-        settings = await self._settings_for_route()
         if not (secret := self.filled(settings.secret)):
             log.warning("channels.%s.secret is empty, so its webhook refuses all.", self.name)
             raise Unauthorized(f"No request can be verified. Set channels.{self.name}.secret.")

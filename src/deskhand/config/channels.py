@@ -6,10 +6,18 @@ from pydantic import Field
 
 from deskhand.config.base import Section
 from deskhand.config.names import Name
+from deskhand.i18n import N_
 
 
 class ChannelSection(Section):
-    agent: Name
+    """A field's `title` and `description` are its label and its hint in the console."""
+
+    enabled: bool = Field(
+        default=True,
+        title=N_("Turned on"),
+        description=N_("A channel that is off keeps its settings, and takes and sends nothing."),
+    )
+    agent: Name = Field(title=N_("Agent"), description=N_("It answers the customers here."))
 
 
 class ChannelSettings(Section):

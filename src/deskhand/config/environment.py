@@ -93,6 +93,10 @@ class Environment:
         """A variable that is set to nothing counts as unset."""
         return self.variables.get(name, "").strip() or default
 
+    def is_from_process(self, name: str) -> bool:
+        """Say whether a variable was given at the start, so that `.env` cannot change it."""
+        return name in self._given
+
     def fill(self, setting: str) -> str:
         """Replace each `${VAR}`. Call this at the moment of use, and never store the result."""
         for name in VARIABLE.findall(setting):

@@ -7,6 +7,7 @@ from contextlib import asynccontextmanager
 
 from deskhand.conversations import conversation as rows
 from deskhand.conversations import messages
+from deskhand.conversations.channel_events import ChannelEvents
 from deskhand.conversations.conversation import Conversation, Job, Thread
 from deskhand.conversations.messages import Message
 from deskhand.conversations.writer import Writer
@@ -32,6 +33,7 @@ class Log:
         self.database = database
         self.project = project
         self.clock = clock
+        self.channel_events = ChannelEvents(database, project, clock)
         self.wakeup: dict[Job, asyncio.Event] = {
             "turn": asyncio.Event(),
             "delivery": asyncio.Event(),

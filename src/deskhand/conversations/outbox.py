@@ -147,6 +147,7 @@ class Outbox:
     ) -> None:
         sent, ids = message.parts_sent, message.channel_ids
         parts: list[Part] = []
+        note_event = partial(self._log.channel_events.note, conversation.channel or "")
 
         async def send_next_part() -> bool:
             """Say whether there is nothing more to send."""
@@ -162,13 +163,17 @@ class Outbox:
                     if id := await transport.deliver(delivery):
                         ids = f"{ids} {id}" if ids else id
                     sent += 1
-            except InvalidProject as error:
+            except (DeliveryFailed, InvalidProject) as error:
+                await note_event("send_failed", error.message, conversation.id)
+                if isinstance(error, DeliveryFailed):
+                    raise
                 # A new setting or publication may yet let the message through.
                 raise DeliveryFailed(error.message) from None
             status = "sent" if sent >= len(parts) else "pending"
             await retry_on_outage(
                 partial(self._note, message, parts_sent=sent, status=status, channel_ids=ids)
             )
+            await note_event("sent")
             return status == "sent"
 
         try:

@@ -60,7 +60,7 @@ async def _delete(writer: Writer) -> None:
     its = "WHERE project = ? AND conversation = ?"
     deleted = await execute(f"DELETE FROM messages {its} RETURNING source", project, id)
     own = ("turns", "turn_steps", "confirmations", "attachments", "attachment_readings")
-    for table in (*search.TABLES, *activity.TABLES, *own):
+    for table in (*search.TABLES, *activity.TABLES, *own, "channel_events"):
         await execute(f"DELETE FROM {table} {its}", project, id)
     await misses.forget_conversation(writer.transaction, project, id)
     await execute("DELETE FROM conversations WHERE project = ? AND id = ?", project, id)

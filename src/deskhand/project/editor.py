@@ -1,8 +1,8 @@
 """Changes to the draft's files, as the console makes them. An invalid one is never written."""
 
+import contextlib
 import json
 import os
-import shutil
 from collections.abc import Callable, Mapping
 from hashlib import sha256
 from pathlib import Path
@@ -158,19 +158,26 @@ class Editor:
         replace_file((self._folder / file).resolve(), file, content)
 
 
-def replace_file(path: Path, file: str, content: bytes) -> None:
-    """Write through a second file, so that a crash or a full disk leaves the first whole."""
+def replace_file(path: Path, file: str, content: bytes, *, private: bool = False) -> None:
+    """Write through a second file, so that a crash or a full disk leaves the first whole.
+
+    A `private` file is at no moment open to other users. Its group keeps what it was given.
+    """
     spare = path.with_name(f".{path.name}.new")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
+        spare.unlink(missing_ok=True)
+        spare.touch(0o600 if private else 0o666)
         with spare.open("wb") as out:
             out.write(content)
             out.flush()
             os.fsync(out.fileno())
         if path.exists():
-            shutil.copymode(path, spare)
+            spare.chmod(path.stat().st_mode & (0o770 if private else 0o7777))
         spare.replace(path)
     except OSError as error:
+        with contextlib.suppress(OSError):
+            spare.unlink()
         raise InvalidArguments(f"Cannot write {file}: {error.strerror}.") from None
 
 

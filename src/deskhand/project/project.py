@@ -38,6 +38,7 @@ if TYPE_CHECKING:
     from deskhand.conversations.handoffs import Handoffs
     from deskhand.processes import Run
     from deskhand.processes.runs import Runs
+    from deskhand.project.channel_editor import ChannelEditor
     from deskhand.project.customers import Customers
     from deskhand.project.draft_files import DraftFiles
     from deskhand.project.editor import Editor
@@ -216,6 +217,12 @@ class Project:
         from deskhand.project.knowledge_editor import KnowledgeEditor
 
         return KnowledgeEditor(self._folder, self.editor)
+
+    @cached_property
+    def channel_editor(self) -> "ChannelEditor":
+        from deskhand.project.channel_editor import ChannelEditor
+
+        return ChannelEditor(self._folder, self.editor, self.environment)
 
     @cached_property
     def customers(self) -> "Customers":

@@ -72,14 +72,19 @@ def create(folder: Path) -> list[str]:
         (folder / "agents").mkdir(parents=True, exist_ok=True)
         for path in written:
             (folder / path).write_text(files[path], "utf-8")
-        _ignore_in_git(folder / ".gitignore")
     except OSError as error:
         raise InvalidArguments(f"Cannot write to {folder}: {error.strerror}.") from None
+    ignore_in_git(folder)
     return sorted(written)
 
 
-def _ignore_in_git(path: Path) -> None:
-    present = path.read_text("utf-8", errors="replace") if path.exists() else ""
-    if missing := [line for line in _IGNORED if line not in present.splitlines()]:
-        with path.open("a", encoding="utf-8") as file:
-            file.write("\n" * (present[-1:] not in ("", "\n")) + "\n".join(missing) + "\n")
+def ignore_in_git(folder: Path) -> None:
+    """Keep the secrets and the database out of commits."""
+    path = folder / ".gitignore"
+    try:
+        present = path.read_text("utf-8", errors="replace") if path.exists() else ""
+        if missing := [line for line in _IGNORED if line not in present.splitlines()]:
+            with path.open("a", encoding="utf-8") as file:
+                file.write("\n" * (present[-1:] not in ("", "\n")) + "\n".join(missing) + "\n")
+    except OSError as error:
+        raise InvalidArguments(f"Cannot write to {folder}: {error.strerror}.") from None

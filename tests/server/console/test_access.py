@@ -14,6 +14,7 @@ ROUTES = [
 ENTRANCE = ("/console/sign-in", "/console/welcome")
 FOR_ADMINS = re.compile(
     "(GET|POST) /console/(overview|draft|agents|knowledge|publications|cache|tokens|accounts).*"
+    "|(GET|POST) /console/(channels|try-widget).*"
     "|POST /console/data|(GET|POST) /console/data/1/rules"
 )
 

@@ -51,6 +51,8 @@ def seed(shop, owner):
     write_file(shop.server.folder / "files/menu/cakes.md", "The medovik has honey.")
     look = "nodes: [knowledge: {name: menu, query: zeppelins}]"
     write_file(shop.server.folder / "processes/look.yaml", look)
+    # Whatever the crawl types as a token, the bot must call nothing outside.
+    owner.post("/console/channels/telegram", enabled="on", agent="support", api_url=shop.site)
     post("/publications", note="Knowledge")
     for process, status in [("ask", "waiting")] * 8 + [("broken", "failed"), ("look", "succeeded")]:
         run = f"{project}/runs/{post(f'/processes/{process}/runs')['id']}"

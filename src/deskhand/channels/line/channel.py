@@ -48,6 +48,10 @@ class Line(SignedChannel[LineSettings]):
     part_units = limits.LINE_PART_UNITS
     signature_header = "X-Line-Signature"
     user_id = USER_ID
+    how_to_connect = N_(
+        "After you publish, enter it as the Webhook URL in the LINE Developers Console. "
+        "Press Verify, and turn on Use webhook and Webhook redelivery."
+    )
 
     def signature(self, digest: bytes) -> str:
         return base64.b64encode(digest).decode()
@@ -135,6 +139,9 @@ class Line(SignedChannel[LineSettings]):
 
     async def show_typing(self, conversation: Conversation) -> None:
         await self.api(await self.required_settings()).show_loading(conversation.address)
+
+    async def account_name(self, settings: LineSettings) -> str:
+        return await self.api(settings).basic_id()
 
     async def link_url(self, code: str, settings: LineSettings) -> str:
         return f"https://line.me/R/oaMessage/{quote(await self.api(settings).basic_id())}/?{code}"

@@ -16,6 +16,7 @@ from deskhand.channels.telegram.settings import TelegramSettings
 from deskhand.conversations.conversation import Conversation, Thread
 from deskhand.conversations.delivery import Delivery
 from deskhand.errors import NotFound, SendFailed, Unauthorized
+from deskhand.i18n import N_
 
 if TYPE_CHECKING:
     from starlette.requests import Request
@@ -32,8 +33,12 @@ class Telegram(Channel[TelegramSettings]):
     customer_prefix = "telegram:"
     settings_type = TelegramSettings
     part_units = limits.TELEGRAM_PART_UNITS
-    features = frozenset({"typing", "buttons", "links"})
+    features = frozenset({"typing", "buttons", "links", "account"})
     markup = markdown.TELEGRAM
+    how_to_connect = N_(
+        "A bot needs none: the server asks Telegram for messages. For a busy bot, "
+        "enter this address under More settings, and the server gives it to Telegram."
+    )
 
     @cached_property
     def _usernames(self) -> dict[str, str]:
@@ -95,6 +100,9 @@ class Telegram(Channel[TelegramSettings]):
 
     async def show_typing(self, conversation: Conversation) -> None:
         await Sender.to(self.bot(await self.required_settings()), conversation).show_typing()
+
+    async def account_name(self, settings: TelegramSettings) -> str:
+        return f"@{(await self.bot(settings).call('getMe'))['username']}"
 
     async def link_url(self, code: str, settings: TelegramSettings) -> str:
         if (bot := self.bot(settings)).id not in self._usernames:

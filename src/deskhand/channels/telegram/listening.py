@@ -19,6 +19,7 @@ from deskhand.processes.heartbeat import Heartbeat
 
 log = logging.getLogger(__name__)
 
+_NAME = "telegram"
 _POLL_SECONDS = 25
 _WANTED = ["message", "callback_query"]
 
@@ -53,7 +54,7 @@ class Listener:
                 listening[settings] = asyncio.create_task(self._listen(settings))
 
         try:
-            await repeat(follow, 1)
+            await self._repeat(follow, 1)
         finally:
             await stop(*listening.values())
             with contextlib.suppress(DeskhandError):
@@ -61,6 +62,16 @@ class Listener:
                     "DELETE FROM telegram_pollers WHERE project = ? AND worker = ?",
                     *(self.context.log.project, heartbeat.id),
                 )
+
+    async def _repeat(self, job: Callable[[], Awaitable[None]], pause_seconds: float = 0) -> None:
+        async def noted() -> None:
+            async with self.context.log.channel_events.noting_failure(_NAME):
+                await job()
+
+        await repeat(noted, pause_seconds)
+
+    async def _note_contact(self) -> None:
+        await self.context.log.channel_events.note(_NAME, "connected")
 
     async def _take_lead(self, heartbeat: Heartbeat) -> bool:
         """Say whether this process is the one to listen. It becomes so if no living one is."""
@@ -81,7 +92,7 @@ class Listener:
 
     async def _listen(self, settings: TelegramSettings) -> None:
         if webhook := settings.webhook:
-            await repeat(lambda: self._set_webhook(settings, webhook))
+            await self._repeat(lambda: self._set_webhook(settings, webhook))
         else:
             await self._poll(settings)
 
@@ -93,6 +104,7 @@ class Listener:
         bot = self.bot(settings)
         await bot.call("setWebhook", url=url, secret_token=secret, allowed_updates=_WANTED)
         log.info("Telegram will deliver to the webhook.")
+        await self._note_contact()
         await asyncio.Event().wait()
 
     async def _poll(self, settings: TelegramSettings) -> None:
@@ -106,6 +118,7 @@ class Listener:
                 await bot.call("deleteWebhook")
                 may_have_webhook = False
                 log.info("Polling Telegram.")
+                await self._note_contact()
             try:
                 updates = await bot.call(
                     "getUpdates", timeout=_POLL_SECONDS, allowed_updates=_WANTED, **confirming
@@ -113,6 +126,7 @@ class Listener:
             except BotFault as fault:
                 may_have_webhook = fault.status == 409 and "webhook" in fault.message
                 raise
+            await self._note_contact()
             # An offset is used once, since ids may start anew after a quiet week.
             confirming = {}
             if updates:
@@ -121,6 +135,6 @@ class Listener:
             await asyncio.sleep(0 if updates else 0.1)
 
         try:
-            await repeat(poll_once)
+            await self._repeat(poll_once)
         finally:
             await backlog.close()

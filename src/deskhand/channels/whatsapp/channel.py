@@ -22,6 +22,7 @@ from deskhand.conversations.delivery import Delivery
 from deskhand.conversations.inbox import Incoming
 from deskhand.conversations.messages import Message
 from deskhand.errors import DeliveryFailed, InvalidArguments
+from deskhand.i18n import N_
 from deskhand.ids import stable_id
 
 if TYPE_CHECKING:
@@ -40,6 +41,10 @@ class WhatsApp(SignedChannel[WhatsAppSettings]):
     markup = markdown.WHATSAPP
     signature_header = "X-Hub-Signature-256"
     user_id = events.USER_ID
+    how_to_connect = N_(
+        "After you publish, enter it as the Callback URL of your Meta app, with the verify token. "
+        "Then subscribe to the field messages."
+    )
 
     def signature(self, digest: bytes) -> str:
         return f"sha256={digest.hex()}"
@@ -97,6 +102,9 @@ class WhatsApp(SignedChannel[WhatsAppSettings]):
         log.warning("A message on whatsapp was not delivered. %s", error)
         if message := await self._message_of(status):
             await self.context.log.mark_failed(message, error)
+            await self.context.log.channel_events.note(
+                self.name, "send_failed", error, message.conversation
+            )
 
     async def _message_of(self, status: events.Status) -> Message | None:
         log = self.context.log
@@ -134,6 +142,9 @@ class WhatsApp(SignedChannel[WhatsAppSettings]):
     async def show_typing(self, conversation: Conversation) -> None:
         if answered_id := conversation.reply_context:
             await self.api(await self.required_settings()).show_typing(answered_id)
+
+    async def account_name(self, settings: WhatsAppSettings) -> str:
+        return f"+{await self.api(settings).phone_number()}"
 
     async def link_url(self, code: str, settings: WhatsAppSettings) -> str:
         return f"https://wa.me/{await self.api(settings).phone_number()}?text={code}"

@@ -10,6 +10,7 @@ from deskhand.channels.widget.visitors import CUSTOMER_PREFIX, Visitor
 from deskhand.conversations.conversation import Thread
 from deskhand.conversations.delivery import Delivery
 from deskhand.errors import DeliveryFailed
+from deskhand.i18n import N_
 
 if TYPE_CHECKING:
     from fastapi import APIRouter
@@ -20,6 +21,10 @@ class Widget(Channel[WidgetSettings]):
     customer_prefix = CUSTOMER_PREFIX
     settings_type = WidgetSettings
     features = frozenset({"buttons"})
+    how_to_connect = N_("Put this tag on each page of your site.")
+
+    def entry_point(self, origin: str) -> str:
+        return f'<script src="{origin}/widget.js" async></script>'
 
     async def thread_of(self, to: str, *, is_customer: bool) -> Thread:
         return Visitor(to).thread

@@ -4,7 +4,6 @@ import logging
 import re
 import time
 from collections.abc import Awaitable, Callable
-from contextlib import suppress
 from dataclasses import replace
 from urllib.parse import unquote
 
@@ -15,7 +14,7 @@ from deskhand.channels.channel import Channel
 from deskhand.channels.widget import entries, visitors
 from deskhand.channels.widget.bodies import MESSAGE_ID, BodyReader
 from deskhand.channels.widget.script import serve_script
-from deskhand.channels.widget.settings import WidgetSettings, parse_origin
+from deskhand.channels.widget.settings import WidgetSettings, allowed_origins
 from deskhand.channels.widget.streams import reply_events
 from deskhand.channels.widget.texts import page_language, shown_language, widget_texts
 from deskhand.channels.widget.visitors import Visitor
@@ -103,7 +102,9 @@ class _Routes:
                 settings = await self._channel.settings()
                 if settings is None:
                     raise NotFound("There is no widget. Add channels.widget, and publish.")
-                if (origin := _origin_of(request)) not in self._origins(settings):
+                origin = _origin_of(request)
+                if origin not in allowed_origins(settings, self._context.environment):
+                    await self._note_unlisted(origin)
                     raise Forbidden("Add this page's origin to channels.widget.origins.")
                 headers["Access-Control-Allow-Origin"] = origin
                 headers["Access-Control-Expose-Headers"] = "Retry-After"
@@ -115,13 +116,11 @@ class _Routes:
 
         return endpoint
 
-    def _origins(self, settings: WidgetSettings) -> set[str]:
-        """An origin that is unset or misspelt lets nobody in, and keeps nobody else out."""
-        origins = set()
-        for written in settings.origins:
-            with suppress(ValueError):
-                origins.add(parse_origin(self._context.environment.fill_known(written)))
-        return origins
+    async def _note_unlisted(self, origin: str) -> None:
+        """A site that was left out shows no button, so its owner learns why from the console."""
+        if origin:
+            cause = f"The site {origin!r:.100} asked for the chat, and is not among its sites."
+            await self._context.log.channel_events.note(self._channel.name, "receive_failed", cause)
 
     def _visitor(self, request: Request, settings: WidgetSettings) -> Visitor:
         scheme, _, credential = request.headers.get("authorization", "").partition(" ")

@@ -113,7 +113,7 @@ def exposures(definition: Definition, live: Definition | None = None) -> list[Ex
 def _channels_by_agent(definition: Definition) -> dict[str, list[str]]:
     found: dict[str, list[str]] = {}
     for name, section in definition.settings.channels:
-        if isinstance(section, ChannelSection):
+        if isinstance(section, ChannelSection) and section.enabled:
             found.setdefault(section.agent, []).append(name)
     return dict(sorted(found.items()))
 

@@ -5,6 +5,7 @@ from deskhand.server.console.views import (
     agents,
     answering,
     cache,
+    channels,
     chat,
     collection,
     conversations,
@@ -27,7 +28,7 @@ ALL_PAGES = [
     part.pages
     for part in (
         *(signing_in, data, collection, rules, record, transfer),
-        *(conversations, customers, processes, draft, trial),
+        *(channels, conversations, customers, processes, draft, trial),
         *(inbox, answering, overview, agents, knowledge, chat, publications, cache, access),
     )
 ]
