@@ -59,6 +59,7 @@ for command in (
     demo.demo,
     project.init,
     project.check,
+    project.schemas,
     chat.chat,
     tools.call,
     tools.mcp,

@@ -40,6 +40,17 @@ def check() -> None:
         context.notice(f"warning: {warning}")
 
 
+def schemas() -> None:
+    """Write the JSON Schemas of the YAML files into schemas/, for editors."""
+    from deskhand.project.file_schemas import write_schemas
+
+    try:
+        for path in write_schemas(context.folder()):
+            print(context.folder() / path)
+    except DeskhandError as error:
+        context.fail(error)
+
+
 def rename(
     empty: Annotated[
         bool, typer.Option("--empty", help="Leave the data under the old name.")

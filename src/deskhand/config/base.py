@@ -17,7 +17,10 @@ Url = Annotated[str, AfterValidator(_url)]
 
 
 class Section(BaseModel):
-    """A mapping in a project file. Unknown keys are mistakes."""
+    """A mapping in a project file. Unknown keys are mistakes.
+
+    The text under a field is its description in the file's JSON Schema, which editors show.
+    """
 
     model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
 
@@ -30,6 +33,11 @@ class Section(BaseModel):
         # Where any JSON may stand, null is a value like another.
         known = [f.alias or name for name, f in cls.model_fields.items() if f.annotation is not Any]
         return {key: item for key, item in given.items() if item is not None or key not in known}
+
+    @classmethod
+    def with_short_forms(cls, schema: dict[str, Any]) -> dict[str, Any]:
+        """Add to the section's JSON Schema whatever its validators accept beside its fields."""
+        return schema
 
     @classmethod
     def spelled_keys(cls) -> list[str]:

@@ -38,6 +38,7 @@ class BrowserSecret(Section):
     site: Annotated[str, AfterValidator(_origin)]
     """An origin. With no scheme it is https."""
     value: Annotated[str, AfterValidator(_from_environment)] = Field(repr=False)
+    """The ${NAME} that holds the secret."""
     username: str | None = Field(default=None, min_length=1)
     """The account that the secret opens. The model is told it."""
     any_field: bool = False
@@ -46,7 +47,12 @@ class BrowserSecret(Section):
 
 class BrowserSettings(Section):
     executable: str | None = Field(default=None, min_length=1)
+    """The path of Chromium."""
     max_contexts: int = Field(default=8, ge=1)
+    """The most browser sessions at once."""
     idle: Lifetime = parse_lifetime("10m")
+    """A session is closed once it has been unused for this long."""
     require_sandbox: bool = False
+    """Refuses to run Chromium without its own sandbox."""
     secrets: dict[Name, BrowserSecret] = Field(default_factory=dict)
+    """Passwords that the browser types, and that the model never sees."""

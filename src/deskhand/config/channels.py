@@ -22,8 +22,11 @@ class ChannelSection(Section):
 
 class ChannelSettings(Section):
     messages_per_minute: int = Field(default=20, ge=1, strict=True)
+    """The most messages from one customer in any 60 seconds."""
     daily_tokens: int = Field(default=5_000_000, ge=0, strict=True)
+    """The most tokens that all channels' turns may use in a UTC day."""
     customer_daily_tokens: int | None = Field(default=None, ge=0, strict=True)
+    """One customer's share of those. By default it is a tenth."""
 
     @property
     def customer_tokens(self) -> int:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from datetime import datetime, time, timedelta
 from typing import Annotated, Any, NamedTuple
 
-from pydantic import AfterValidator, BeforeValidator
+from pydantic import AfterValidator, BeforeValidator, StrictBool
 
 from deskhand.config.base import Section
 from deskhand.config.units import NEVER, Lifetime
@@ -77,7 +77,9 @@ def _checked(written: Any) -> Any:
 
 class HandoffSettings(Section):
     hours: Annotated[Any, AfterValidator(_checked)] = None
+    """When people are at the desk, such as mon-fri 09:00-18:00."""
     return_after: Lifetime = NEVER
+    """A conversation that is left this long goes back to the agent."""
 
     def next_opening(self, now: datetime) -> datetime | None:
         """Return when people are next at the desk, in the zone of `now`, or None if they are."""
@@ -98,4 +100,7 @@ def _switch(given: Any) -> Any:
     return ({} if given else None) if isinstance(given, bool) else given
 
 
-Handoff = Annotated[HandoffSettings | None, BeforeValidator(_switch)]
+Handoff = Annotated[
+    HandoffSettings | None,
+    BeforeValidator(_switch, json_schema_input_type=HandoffSettings | StrictBool | None),
+]

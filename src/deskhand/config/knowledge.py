@@ -47,14 +47,22 @@ def _as_list(given: object) -> object:
     return [given] if isinstance(given, str) else given
 
 
+_ONE_OR_MORE = BeforeValidator(_as_list, json_schema_input_type=list[str] | str)
+
+
 class KnowledgeSettings(Section):
-    files: Annotated[list[Annotated[str, AfterValidator(_pattern)]], BeforeValidator(_as_list)] = (
-        Field(default_factory=list)
+    files: Annotated[list[Annotated[str, AfterValidator(_pattern)]], _ONE_OR_MORE] = Field(
+        default_factory=list
     )
-    sites: Annotated[list[Url], BeforeValidator(_as_list)] = Field(default_factory=list)
+    """Paths or patterns under `files/`, such as faq/**."""
+    sites: Annotated[list[Url], _ONE_OR_MORE] = Field(default_factory=list)
+    """The addresses of sites to read."""
     refresh: Lifetime = parse_duration("1d")
+    """How often the sites are read again."""
     embeddings: OneModel | None = None
+    """The model with which to search by meaning too."""
     reranker: OneModel | None = None
+    """The model that puts what is found in order."""
 
     @model_validator(mode="after")
     def _has_a_source(self) -> Self:

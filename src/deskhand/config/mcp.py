@@ -4,7 +4,7 @@ import json
 import re
 from typing import Annotated, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, StrictBool, model_validator
 
 from deskhand.config.base import Section, Url
 
@@ -22,16 +22,23 @@ def _header_name(name: str) -> str:
     return name
 
 
-_Text = Annotated[str, BeforeValidator(_as_written)]
+_Text = Annotated[
+    str, BeforeValidator(_as_written, json_schema_input_type=str | float | StrictBool)
+]
 _HeaderName = Annotated[str, AfterValidator(_header_name)]
 
 
 class McpServer(Section):
     url: Url | None = Field(default=None, repr=False)
+    """The address of a server that is running."""
     headers: dict[_HeaderName, _Text] = Field(default_factory=dict, repr=False)
+    """These are sent to `url`. Write a secret as ${NAME}."""
     command: str | None = Field(default=None, min_length=1)
+    """The program that starts a server."""
     args: list[_Text] = Field(default_factory=list, repr=False)
+    """The command's arguments."""
     env: dict[str, _Text] = Field(default_factory=dict, repr=False)
+    """The command's variables. Write a secret as ${NAME}."""
 
     @model_validator(mode="after")
     def _one_way_to_reach_it(self) -> Self:

@@ -40,8 +40,11 @@ class ModelServer(Section):
     """Any server that speaks OpenAI Chat Completions."""
 
     name: str
+    """The model's name on that server."""
     base_url: str
+    """The address of a server that speaks OpenAI Chat Completions."""
     api_key: str | None = Field(default=None, repr=False)
+    """Its key. Write ${NAME}."""
 
 
 def _form(given: Any) -> str:
@@ -73,16 +76,36 @@ class RequestSettings(Section):
     __pydantic_extra__: dict[Annotated[str, AfterValidator(_provider_setting)], JsonValue]
 
     temperature: float | None = Field(default=None, ge=0, le=2, strict=True)
+    """Higher values make replies more varied."""
     max_tokens: int | None = Field(default=None, ge=1, strict=True)
+    """The most tokens in one response."""
     thinking: Literal[True, False, "minimal", "low", "medium", "high", "xhigh", "max"] | None = None
+    """Whether the model reasons first, or how hard."""
     cache: Literal[True, False, "5m", "30m", "1h", "12h"] | None = None
+    """Whether the provider caches prompts, or for how long."""
     top_p: float | None = Field(default=None, ge=0, le=1, strict=True)
+    """Only the likeliest tokens, up to this share, are chosen from."""
     top_k: int | None = Field(default=None, strict=True)
+    """Only this many of the likeliest tokens are chosen from."""
     seed: int | None = Field(default=None, strict=True)
+    """Makes sampling repeatable, where the provider can."""
     presence_penalty: float | None = Field(default=None, strict=True)
+    """Discourages tokens that have appeared."""
     frequency_penalty: float | None = Field(default=None, strict=True)
+    """Discourages tokens by how often they have appeared."""
     stop_sequences: list[str] | None = None
+    """A response ends at any of these."""
     parallel_tool_calls: bool | None = None
+    """Whether one response may call several tools."""
     service_tier: Literal["auto", "default", "flex", "priority"] | None = None
+    """The provider's tier of price and speed."""
     extra_headers: dict[str, str] | None = Field(default=None, repr=False)
+    """These are added to each request."""
     extra_body: dict[str, JsonValue] | None = Field(default=None, repr=False)
+    """These fields are added to each request's body."""
+
+    @classmethod
+    def with_short_forms(cls, schema: dict[str, Any]) -> dict[str, Any]:
+        own = {"description": "Only the provider that this begins with is sent it."}
+        properties = schema["properties"] | dict.fromkeys(sorted(PROVIDER_SETTINGS), own)
+        return {"type": "object", "properties": properties, "additionalProperties": False}

@@ -3,7 +3,7 @@
 import unicodedata
 from typing import Annotated
 
-from pydantic import BeforeValidator
+from pydantic import BeforeValidator, WithJsonSchema
 
 from deskhand import limits
 
@@ -43,5 +43,7 @@ def _as_text(given: object) -> object:
     return str(given) if type(given) is int else given
 
 
-Name = Annotated[str, BeforeValidator(parse_name), BeforeValidator(_as_text)]
-ProjectName = Annotated[str, BeforeValidator(_project_name), BeforeValidator(_as_text)]
+_AS_NAME = WithJsonSchema({"type": ["string", "integer"]})
+
+Name = Annotated[str, BeforeValidator(parse_name), BeforeValidator(_as_text), _AS_NAME]
+ProjectName = Annotated[str, BeforeValidator(_project_name), BeforeValidator(_as_text), _AS_NAME]

@@ -55,23 +55,41 @@ class DataNode(Section):
     op: Literal[
         "get", "set", "claim", "take", "delete", "merge", "increment", "list", "query", "count"
     ]
+    """The operation on records."""
     collection: Annotated[str, _unless_template(parse_name)]
+    """The collection to work on. For `take`, it is the pool."""
     into: Annotated[str, _unless_template(parse_name)] | None = None
+    """`take` claims a free key of the pool in this collection."""
     own_only: bool = False
+    """Only the customer's own records can be reached."""
     key: Any = None
+    """The record's key."""
     value: Any = None
+    """What to save."""
     ttl: Annotated[str, _unless_template(parse_lifetime)] | None = None
+    """The record's lifetime."""
     customer: Any = None
+    """Whose record it is."""
     if_version: Any = None
+    """The write is refused unless the record has this version."""
     by: Any = None
+    """What `increment` adds."""
     maximum: Any = None
+    """`increment` does not go past this."""
     prefix: Any = None
+    """Only keys that begin with this count."""
     where: Any = None
+    """The conditions on fields."""
     match: Literal["all", "any"] | None = None
+    """Whether all of the conditions must hold, or any."""
     order_by: str | None = None
+    """The field to sort by."""
     descending: bool = False
+    """Sorts from the largest."""
     limit: Any = None
+    """The most results on one page."""
     cursor: Any = None
+    """Goes on from an earlier page."""
 
     @property
     def writes(self) -> bool:
@@ -98,67 +116,105 @@ class DataNode(Section):
 
 class AgentNode(Section):
     name: Name
+    """The agent to ask."""
     message: str
+    """What it is asked."""
     customer: Any = None
+    """The customer for whom it acts."""
     conversation: str | None = None
+    """The conversation to continue."""
     output_schema: JsonSchema | None = None
+    """The JSON Schema that its answer must fit."""
 
 
 class FunctionNode(Section):
     name: str
+    """A file in `functions/`."""
     args: Any = None
+    """Its arguments, by name."""
 
 
 class WebNode(Section):
     tool: Literal["browse_url", "recall_web", "web_search"]
+    """The web tool to call."""
     args: Any = None
+    """The tool's arguments."""
 
 
 class KnowledgeNode(Section):
     name: Name
+    """The knowledge to search."""
     query: str
+    """What to search for."""
 
 
 class HttpNode(Section):
     method: Annotated[
         Literal["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE"] | None,
-        BeforeValidator(lambda given: given.upper() if isinstance(given, str) else given),
+        BeforeValidator(
+            lambda given: given.upper() if isinstance(given, str) else given,
+            json_schema_input_type=str | None,
+        ),
     ] = None
+    """The request's method."""
     url: str
+    """The address to call."""
     headers: dict[str, Any] = Field(default_factory=dict)
+    """The request's headers. Write a secret as ${NAME}."""
     query: Any = None
+    """The parameters to add to the address."""
     body: Any = Field(default=None, alias="json")
+    """The request's body."""
 
 
 class SendNode(Section):
     channel: str
-    to: Annotated[str, BeforeValidator(lambda given: str(given) if type(given) is int else given)]
+    """The channel to write through."""
+    to: Annotated[
+        str,
+        BeforeValidator(
+            lambda given: str(given) if type(given) is int else given,
+            json_schema_input_type=str | int,
+        ),
+    ]
+    """A customer's id, or a chat's."""
     text: str
+    """The message, in Markdown."""
     buttons: Annotated[list[Any], Field(max_length=limits.BUTTONS_PER_MESSAGE)] | str | None = None
+    """The labels of buttons. A pressed one is the customer's next message."""
 
 
 class HandoffNode(Section):
     reason: str
+    """The staff are shown this."""
     conversation: str | None = None
+    """By default it is the run's own."""
 
 
 class ApprovalNode(Section):
     question: str
+    """The staff are asked this."""
     timeout: Annotated[str, _unless_template(parse_lifetime)] = "never"
+    """How long to wait for their answer."""
 
 
 class ConfirmNode(Section):
     question: str
+    """The customer is asked this, word for word."""
     timeout: Annotated[str, _unless_template(parse_lifetime)] = "24h"
+    """How long to wait for their answer."""
 
 
 class IdentifyNode(Section):
     customer: Any
+    """Who the conversation's customer has proved to be."""
     lasts: Annotated[str, _unless_template(parse_lifetime)] = Field(default="24h", alias="for")
+    """How long that holds."""
 
 
 class WaitUntil(Section):
     until: Annotated[str, _unless_template(parse_time)]
+    """The time to wait for, such as 2027-03-01 09:30."""
 
 
 _Wait = Annotated[
@@ -170,12 +226,16 @@ _Wait = Annotated[
 
 class ProcessNode(Section):
     name: Name
+    """The process to run."""
     input: Any = None
+    """Its input."""
 
 
 class Retry(Section):
     attempts: int = Field(default=3, ge=1, le=100, strict=True)
+    """The most tries in all."""
     backoff: Duration = parse_duration("1s")
+    """The pause before the second try."""
 
 
 _KINDS = (
@@ -200,30 +260,54 @@ BRANCHES = (*_PARTS_OF, "transaction")
 
 class Node(Section):
     id: Annotated[str, AfterValidator(_node_id)] | None = None
+    """Templates read the node's result by this name."""
     retry: Retry | None = None
+    """Tries the node again if it fails."""
     on_error: Literal["fail", "continue"] = "fail"
+    """Whether the run fails with the node, or goes on."""
 
     data: DataNode | None = None
+    """Reads or writes records."""
     agent: AgentNode | None = None
+    """Asks an agent."""
     function: FunctionNode | None = None
+    """Calls a function."""
     web: WebNode | None = None
+    """Reads or searches the web."""
     knowledge: KnowledgeNode | None = None
+    """Searches a knowledge."""
     http: HttpNode | None = None
+    """Makes an HTTP request."""
     send: SendNode | None = None
+    """Sends a message through a channel."""
     hand_off: HandoffNode | None = None
+    """Hands a conversation to a person."""
     condition: Any = Field(default=None, alias="if")
+    """Runs `then` if this is true, and otherwise `else`."""
     then: list["Node"] = Field(default_factory=list)
+    """These run if the condition is true."""
     otherwise: list["Node"] = Field(default_factory=list, alias="else")
+    """These run if the condition is false."""
     for_each: Any = None
+    """Runs `do` for each item of this list."""
     do: list["Node"] = Field(default_factory=list)
+    """These run for each item."""
     wait: _Wait | None = None
+    """Waits for a duration, or until a time."""
     approval: ApprovalNode | None = None
+    """Waits for the staff to approve or reject."""
     confirm: ConfirmNode | None = None
+    """Waits for the customer to say yes or no."""
     identify: IdentifyNode | None = None
+    """Says who the conversation's customer is."""
     transaction: list["Node"] = Field(default_factory=list, min_length=1)
+    """The writes of these nodes are saved together, or not at all."""
     process: ProcessNode | None = None
+    """Runs another process."""
     stop: Any = None
+    """Ends the run with this output."""
     fail: str | None = None
+    """Fails the run with this message."""
 
     @model_validator(mode="after")
     def _is_of_one_kind(self) -> Self:

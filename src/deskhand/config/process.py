@@ -26,33 +26,54 @@ def _cron(expression: str) -> str:
 
 class Schedule(Section):
     cron: Annotated[str, AfterValidator(_cron)]
+    """Minute, hour, day, month and weekday, such as 0 9 * * mon-fri."""
     timezone: TimeZone | None = None
+    """By default it is the project's."""
+
+
+def _one_or_more(item: Any) -> BeforeValidator:
+    return BeforeValidator(
+        lambda given: [given] if isinstance(given, str) else given,
+        json_schema_input_type=list[item] | item,
+    )
+
+
+_Change = Literal["created", "updated", "deleted"]
 
 
 class RecordTrigger(Section):
     collection: Name
+    """The collection to watch."""
     on: Annotated[
-        list[Literal["created", "updated", "deleted"]],
+        list[_Change],
         Field(min_length=1),
-        BeforeValidator(lambda given: [given] if isinstance(given, str) else given),
+        _one_or_more(_Change),
     ] = Field(default=["created", "updated", "deleted"])
+    """The changes that start a run."""
 
 
 class ConversationTrigger(Section):
     on: Annotated[
         list[Literal["waiting"]],
         Field(min_length=1),
-        BeforeValidator(lambda given: [given] if isinstance(given, str) else given),
+        _one_or_more(Literal["waiting"]),
     ] = Field(default=["waiting"])
+    """A run starts when a conversation begins to wait for a person."""
 
 
 class Webhook(Section):
     secret: str | None = Field(default=None, repr=False)
+    """Requests must be signed with this. Write ${NAME}."""
     token: str | None = Field(default=None, repr=False)
+    """Requests must carry this. Write ${NAME}."""
     public: bool = False
+    """Lets anyone start the process."""
     header: str | None = None
+    """The header that holds the signature or the token."""
     dedupe: str | None = None
+    """What tells a repeated delivery from a new one."""
     answer_pings: bool = False
+    """Answers a sender's test request without starting a run."""
 
     @model_validator(mode="after")
     def _is_guarded_or_says_so(self) -> Self:
@@ -68,9 +89,13 @@ class Webhook(Section):
 
 class Trigger(Section):
     webhook: Webhook | None = None
+    """An HTTP request starts a run."""
     schedule: Schedule | None = None
+    """A run starts at set times."""
     record: RecordTrigger | None = None
+    """A change to a record starts a run."""
     conversation: ConversationTrigger | None = None
+    """A conversation that waits for a person starts a run."""
 
     @model_validator(mode="before")
     @classmethod
@@ -82,11 +107,22 @@ class Trigger(Section):
             return {key: item for key, item in given.items() if key != "manual"}
         return given
 
+    @classmethod
+    def with_short_forms(cls, schema: dict[str, Any]) -> dict[str, Any]:
+        schema["properties"]["manual"] = {"description": "Every process can be started by hand."}
+        return {"anyOf": [schema, {"const": "manual"}]}
+
 
 class ProcessSettings(Section):
     description: str = ""
+    """What the process does. An agent that has it as a tool is told this."""
     trigger: Trigger = Field(default_factory=Trigger)
+    """What starts it, beside people, agents and the API."""
     input: JsonSchema | None = None
+    """The JSON Schema that a run's input must fit."""
     nodes: list[Node] = Field(min_length=1)
+    """The steps, in order."""
     output: Any = None
+    """What a run returns. It may hold templates."""
     concurrency: int | None = Field(default=None, ge=1, strict=True)
+    """The most runs of it that execute at once."""

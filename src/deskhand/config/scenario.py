@@ -69,24 +69,35 @@ Expected = Annotated[Any, AfterValidator(_expected)]
 
 class GivenRecord(Section):
     value: Any
+    """The record's value."""
     customer: Words | None = None
+    """Whose record it is."""
     ttl: Lifetime | None = None
+    """Its lifetime."""
 
 
 class HttpAnswer(Section):
     url: Text
     """A request gets this answer if its address starts with this."""
     method: Text | None = None
+    """Only requests with this method get the answer."""
     status: int = Field(default=200, ge=200, le=599, strict=True)
+    """The answer's status."""
     body: Any = None
+    """The answer's body."""
 
 
 class ExpectedText(Section):
     has: Phrases = Field(default_factory=list)
+    """The text must hold each of these, in any case."""
     lacks: Phrases = Field(default_factory=list)
+    """The text must hold none of these, in any case."""
     matches: Pattern | None = None
+    """The text must match this regular expression."""
     never_matches: Pattern | None = None
+    """The text must not match this regular expression."""
     judge: Text | None = None
+    """A model must find this sentence true of the text."""
 
     @property
     def asserts(self) -> bool:
@@ -95,29 +106,42 @@ class ExpectedText(Section):
 
 class ExpectedMessage(ExpectedText):
     to: Words | None = None
+    """Whom it must be sent to."""
     channel: Text | None = None
+    """The channel that it must be sent through."""
 
 
 class ExpectedCall(Section):
     tool: Annotated[Tools, Field(min_length=1)]
     """Of several, any one will do."""
     args: Annotated[dict[str, Any], AfterValidator(_expected)] = Field(default_factory=dict)
+    """The call's arguments must hold these."""
     result: Expected = Field(default_factory=dict)
+    """The call's result must hold this."""
 
 
 class RunStep(Section):
     process: Name
+    """The process to run."""
     input: Any = Field(default_factory=dict)
+    """Its input."""
 
 
 class Step(Section):
     say: Words | None = None
+    """The customer writes this."""
     approve: StrictBool | None = None
+    """The staff approve or reject the run that waits."""
     run: RunStep | None = None
+    """Runs a process."""
     calls: list[ExpectedCall] = Field(default_factory=list)
+    """The agent must make these calls, in order, among any others."""
     never_calls: Tools = Field(default_factory=list)
+    """The agent must call none of these tools."""
     reply: ExpectedText = Field(default_factory=ExpectedText)
+    """What the reply must be like."""
     output: Expected = None
+    """The run's output must hold this."""
     error: Text | None = None
     """The run must fail with this code."""
 
@@ -145,7 +169,9 @@ class Step(Section):
 
 class Outcome(Section):
     records: dict[Name, dict[Words, Expected]] = Field(default_factory=dict)
+    """What records must hold, by collection and key. Null means no record."""
     only: StrictBool = False
+    """Nothing else may have been written."""
     sent: list[ExpectedMessage] | None = None
     """An empty list means that nothing was sent."""
 
@@ -156,17 +182,27 @@ class Outcome(Section):
 
 class Scenario(Section):
     description: str = ""
+    """What the scenario checks."""
     agent: Name | None = None
+    """The agent that the customer talks to."""
     customer: Words | None = None
+    """The customer's id."""
     now: Annotated[str, AfterValidator(_time)] | None = None
+    """The time at which it takes place."""
     gate: StrictBool = True
+    """Whether it must pass before each publication."""
     records: dict[Name, dict[Words, GivenRecord]] = Field(default_factory=dict)
+    """The records that it starts with, by collection and key."""
     memory: Phrases = Field(default_factory=list)
+    """The facts that are remembered about the customer at the start."""
     http: list[HttpAnswer] = Field(default_factory=list)
+    """The answers to `http` nodes."""
     mcp: dict[Text, Any] = Field(default_factory=dict)
     """Each tool's result, by the tool's name."""
     steps: list[Step] = Field(min_length=1)
+    """What happens, in order."""
     then: Outcome = Field(default_factory=Outcome)
+    """What must be true at the end."""
 
     @model_validator(mode="after")
     def _can_fail(self) -> Self:

@@ -4,7 +4,7 @@ import math
 import re
 from typing import Annotated
 
-from pydantic import BeforeValidator, PlainSerializer
+from pydantic import BeforeValidator, PlainSerializer, WithJsonSchema
 
 NEVER = math.inf
 
@@ -60,6 +60,19 @@ def format_size(size: int) -> str:
     return f"{round(size / _BYTES[unit], 1):g}{unit}"
 
 
-Duration = Annotated[float, BeforeValidator(parse_duration), PlainSerializer(format_duration)]
-Lifetime = Annotated[float, BeforeValidator(parse_lifetime), PlainSerializer(format_duration)]
-Size = Annotated[int, BeforeValidator(parse_size)]
+_DIGITS = r"[0-9]+(\.[0-9]+)?\s*"
+_AS_TIME = WithJsonSchema(
+    {"type": "string", "pattern": rf"^\s*({_DIGITS}[dhms]|[Nn][Ee][Vv][Ee][Rr])\s*$"}, "validation"
+)
+_AS_SIZE = WithJsonSchema(
+    {"type": ["string", "integer"], "pattern": rf"^\s*{_DIGITS}[KMGTkmgt]?[Ii]?[Bb]\s*$"},
+    "validation",
+)
+
+Duration = Annotated[
+    float, BeforeValidator(parse_duration), PlainSerializer(format_duration), _AS_TIME
+]
+Lifetime = Annotated[
+    float, BeforeValidator(parse_lifetime), PlainSerializer(format_duration), _AS_TIME
+]
+Size = Annotated[int, BeforeValidator(parse_size), _AS_SIZE]

@@ -1,7 +1,7 @@
 """The project's `web:` section."""
 
 import re
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import AfterValidator, Field, model_validator
 
@@ -47,8 +47,11 @@ Domain = Annotated[str, AfterValidator(lambda d: d if VARIABLE.search(d) else pa
 
 class SearchSettings(Section):
     name: Literal["ddgs", "searxng", "brave", "tavily", "jina"] = "ddgs"
+    """The search service."""
     url: str | None = None
+    """Its address, which SearXNG needs."""
     api_key: str | None = Field(default=None, repr=False)
+    """Its key. Write ${NAME}."""
 
     @model_validator(mode="before")
     @classmethod
@@ -59,6 +62,13 @@ class SearchSettings(Section):
             if details is None or isinstance(details, dict):
                 return {**(details or {}), "name": name}
         return {"name": given} if isinstance(given, str) else given
+
+    @classmethod
+    def with_short_forms(cls, schema: dict[str, Any]) -> dict[str, Any]:
+        names = {"enum": list(get_args(cls.model_fields["name"].annotation))}
+        details = {"anyOf": [schema, {"type": "null"}]}
+        under_name = {"type": "object", "maxProperties": 1, "propertyNames": names}
+        return {"anyOf": [schema, names, under_name | {"additionalProperties": details}]}
 
     @model_validator(mode="after")
     def _can_be_reached(self) -> Self:
@@ -71,14 +81,23 @@ class SearchSettings(Section):
 
 class WebSettings(Section):
     readers: list[Literal["jina", "direct"]] = Field(default=["jina", "direct"], min_length=1)
+    """The ways to read a page, in the order in which they are tried."""
     max_age: Duration = parse_duration("1h")
+    """A cached page is used for this long."""
     cache_size: Size = parse_size("256MB")
+    """The room for cached pages."""
     summarizer: ModelSetting = EXTRACT
+    """`extract` picks a page's own passages. A model writes a summary instead."""
     search: SearchSettings = Field(default_factory=SearchSettings)
+    """The service behind `web_search`."""
     urls: Literal["seen", "any"] = "seen"
+    """With `seen`, an agent opens only addresses that it has been shown."""
     robots: bool = False
+    """Whether robots.txt is obeyed."""
     allow_domains: list[Domain] = Field(default_factory=list)
+    """Only these domains and their subdomains are read."""
     deny_domains: list[Domain] = Field(default_factory=list)
+    """These domains and their subdomains are never read."""
 
     def domains(self, environment: Environment) -> tuple[list[str], list[str]]:
         """Those allowed and those denied."""

@@ -7,6 +7,7 @@ from pathlib import Path
 from deskhand import limits
 from deskhand.config.folder import SETTINGS_FILE
 from deskhand.errors import InvalidArguments
+from deskhand.project.file_schemas import schema_comment, schema_files, vscode_settings
 
 _SETTINGS = """\
 # The name identifies this project's stored data.
@@ -67,10 +68,12 @@ def create(folder: Path) -> list[str]:
         "agents/support.yaml": _AGENT,
         SETTINGS_FILE: _SETTINGS.format(name=name if plain else json.dumps(name or "project")),
     }
+    files = {path: schema_comment(path) + text for path, text in files.items()}
+    files |= schema_files() | {".vscode/settings.json": vscode_settings()}
     written = [path for path in files if not (folder / path).exists()]
     try:
-        (folder / "agents").mkdir(parents=True, exist_ok=True)
         for path in written:
+            (folder / path).parent.mkdir(parents=True, exist_ok=True)
             (folder / path).write_text(files[path], "utf-8")
     except OSError as error:
         raise InvalidArguments(f"Cannot write to {folder}: {error.strerror}.") from None

@@ -16,7 +16,13 @@ def settings_type() -> type[ProjectSettings]:
 
 @cache
 def _with_sections(*channels: type[Channel[Any]]) -> type[ProjectSettings]:
-    sections: dict[str, Any] = {each.name: (each.settings_type | None, None) for each in channels}
+    sections: dict[str, Any] = {
+        each.name: (
+            each.settings_type | None,
+            Field(None, description=f"Customers write through {each.name}."),
+        )
+        for each in channels
+    }
     shared = create_model("ChannelSettings", __base__=ChannelSettings, **sections)
     field = (shared, Field(default_factory=shared))
     return create_model("ProjectSettings", __base__=ProjectSettings, channels=field)

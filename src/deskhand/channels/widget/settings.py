@@ -31,7 +31,12 @@ def parse_origin(written: str) -> str:
 
 
 _Origin = Annotated[str, AfterValidator(lambda o: o if VARIABLE.search(o) else parse_origin(o))]
-_Origins = Annotated[list[_Origin], BeforeValidator(lambda o: [o] if isinstance(o, str) else o)]
+_Origins = Annotated[
+    list[_Origin],
+    BeforeValidator(
+        lambda o: [o] if isinstance(o, str) else o, json_schema_input_type=list[str] | str
+    ),
+]
 
 
 class WidgetSettings(ChannelSection):
