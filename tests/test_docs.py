@@ -18,6 +18,7 @@ from deskhand.cli import app
 from deskhand.config.agent import AgentSettings
 from deskhand.config.base import Section
 from deskhand.config.process import ProcessSettings
+from deskhand.config.scenario import Scenario
 from deskhand.project.settings import settings_type
 from deskhand.server.app import create_app
 from tests.support.manual import PAGES, ROOT, code_in
@@ -102,7 +103,7 @@ def test_every_command_that_a_page_shows_exists(page):
 
 # Settings
 
-FILES = (settings_type(), AgentSettings, ProcessSettings)
+FILES = (settings_type(), AgentSettings, ProcessSettings, Scenario)
 PAGES_OF_MODULE = {
     "settings": ["project.md", "processes.md", "conversations.md"],
     "agent": ["agents.md"],
@@ -112,6 +113,7 @@ PAGES_OF_MODULE = {
     "channels": ["channels.md", "widget.md"],
     "process": ["processes.md", "webhooks.md"],
     "nodes": ["nodes.md"],
+    "scenario": ["scenarios.md"],
 }
 
 
@@ -163,6 +165,7 @@ def test_every_setting_in_a_table_exists_and_has_the_default_that_it_shows(page)
 @pytest.mark.parametrize("page", PAGES)
 def test_every_example_of_settings_is_valid(page):
     required = {"name": "shop", "instructions": "Help.", "nodes": [{"stop": 1}]}
+    required |= {"steps": [{"run": {"process": "p"}, "output": 1}]}
     for block in PAGES[page].blocks("yaml"):
         given, mistakes = YAML(typ="safe", pure=True).load(block), []
         given = {"nodes": given} if isinstance(given, list) else given

@@ -1,1 +1,1 @@
-"""Tasks of a tea shop and a clinic for any model, judged by the records and calls that result."""
+"""Scenarios of a tea shop and a clinic, for any model. A model wrote and labelled them."""

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Annotated, Any, NoReturn, TypeVar
 
 import typer
 
-from deskhand.errors import DeskhandError, InvalidJson, InvalidProject, NotDefined
+from deskhand.errors import DeskhandError, InvalidJson, InvalidProject, NotDefined, ScenariosFailed
 
 if TYPE_CHECKING:
     from deskhand.project import Project
@@ -148,5 +148,11 @@ def report(error: DeskhandError, **where: str) -> None:
 
 
 def fail(error: DeskhandError) -> NoReturn:
+    if isinstance(error, ScenariosFailed):
+        from deskhand.scenarios import reports
+
+        for result in error.failed:
+            show_text(f"{reports.headline(result)}\n{reports.details(result)}\n")
+        show_text("To publish all the same, run 'deskhand publish --skip-tests'.")
     report(error)
     raise typer.Exit(2 if isinstance(error, InvalidProject | NotDefined) else 1)

@@ -20,8 +20,11 @@ app = typer.Typer(help="List, compare and prune publications.")
 
 def publish(
     note: Annotated[str, typer.Option("-m", "--note", metavar="NOTE", help="What changed.")] = "",
+    skip_tests: Annotated[
+        bool, typer.Option("--skip-tests", help="Do not run the scenarios. That is recorded.")
+    ] = False,
 ) -> None:
-    """Snapshot the draft and make it live."""
+    """Run the scenarios, then snapshot the draft and make it live."""
     from deskhand.project.review import review
 
     found = context.run(review(context.folder(), publishing=True))
@@ -32,8 +35,17 @@ def publish(
         context.notice(f"A rule changes: {change}.")
     for warning in found.warnings:
         context.notice(f"warning: {warning}")
-    made = context.in_project(lambda p: p.publish(note, by=context.person()), published=True)
+    made = context.in_project(
+        lambda p: p.publish(note, by=context.person(), skip_tests=skip_tests), published=True
+    )
+    if made.tests:
+        context.notice(f"The scenarios: {_tests(made)}.")
     print(f"Publication {made.number} is live.")
+
+
+def _tests(publication: "Publication") -> str:
+    tests = publication.tests or {}
+    return "skipped" if tests["skipped"] else f"{tests['passed']} passed"
 
 
 def rollback(number: Annotated[int, typer.Argument(metavar="N")]) -> None:
@@ -72,7 +84,7 @@ def list_publications(as_json: AsJson = False) -> None:
             each.published_at,
             f"{each.number:<4}{'live' if each.live else ''}",
             each.author,
-            each.note,
+            f"{each.note}  (scenarios: {_tests(each)})".lstrip() if each.tests else each.note,
         )
         for each in found
     ] + [

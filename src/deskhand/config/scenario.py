@@ -158,10 +158,10 @@ class Step(Section):
     def _does_one_thing(self) -> Self:
         if [self.say, self.approve, self.run].count(None) != 2:
             raise ValueError("A step has exactly one of 'say', 'approve' and 'run'.")
-        if self.say is None and (self.calls or self.never_calls):
-            raise ValueError("Only a 'say' step makes calls.")
-        if self.run and self.reply.asserts:
-            raise ValueError("A 'run' step has an 'output', and no 'reply'.")
+        if self.say is None and (self.calls or self.never_calls or self.reply.asserts):
+            raise ValueError(
+                "Only a 'say' step has 'calls' and a 'reply'. This one has an 'output'."
+            )
         if self.say is not None and (self.expects_output or self.error):
             raise ValueError("A 'say' step has a 'reply', and no 'output' or 'error'.")
         return self

@@ -97,6 +97,17 @@ class SandboxGone(NotFound):
         )
 
 
+class ScenariosFailed(DeskhandError):
+    """A scenario failed, so the draft was not published."""
+
+    code = "scenarios_failed"
+
+    def __init__(self, message: str, failed: Sequence[Any] = ()) -> None:
+        super().__init__(message)
+        self.failed = failed
+        """These are the results of the scenarios that failed."""
+
+
 class InternalError(DeskhandError):
     """A fault in Deskhand itself. The log has the details."""
 

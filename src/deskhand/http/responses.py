@@ -14,7 +14,7 @@ _STATUSES = {
     404: ["not_found"],
     409: [
         *("write_once", "write_declined", "saving_disabled", "quota_exceeded", "wrong_run_status"),
-        *("invalid_project", "customer_erased", "already_taken"),
+        *("invalid_project", "customer_erased", "already_taken", "scenarios_failed"),
     ],
     412: ["version_conflict"],
     413: ["value_too_large", "content_too_large"],

@@ -18,6 +18,7 @@ from deskhand.project.sandbox_table import SandboxTable
 from deskhand.records import Author, Records, Store, customers
 from deskhand.records.erasures import Erasures
 from deskhand.records.rows import Address
+from deskhand.scenarios.table import ScenarioTable
 from deskhand.tools.memory import Fact
 
 log = logging.getLogger(__name__)
@@ -117,6 +118,7 @@ class Customers:
             "facts": await runtimes.memory.erase_customer(customer),
         }
         await runtimes.knowledge_index.misses.erase_customer(customer)
+        await ScenarioTable(self._store).erase()
         await runtimes.close_browsers_of(customer)
         # Any sandbox may have read their records, and copied them anywhere in it.
         await SandboxTable(self._store.database, self._store.project).remove_all()

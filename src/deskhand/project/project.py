@@ -30,6 +30,7 @@ from deskhand.project.validation import Draft
 from deskhand.project.versions import Versions
 from deskhand.publications import FileChange, Pruned, Publication, Rollback
 from deskhand.records import Author, Records, Store, upkeep
+from deskhand.scenarios.table import ScenarioTable
 
 if TYPE_CHECKING:
     from pydantic_ai import AbstractToolset
@@ -47,6 +48,7 @@ if TYPE_CHECKING:
     from deskhand.project.messaging import Messaging
     from deskhand.project.runtimes import Runtimes
     from deskhand.project.sandbox import Sandbox, Sandboxes
+    from deskhand.project.scenarios import Scenarios
     from deskhand.tools.memory import Memory
     from deskhand.tools.toolbox import Toolbox, ToolResult
     from deskhand.web import Web
@@ -145,7 +147,13 @@ class Project:
                 await versions.follow_draft_data()
             await stack.enter_async_context(upkeep.sweeping(store))
             await stack.enter_async_context(versions.pruning_regularly())
-            yield cls(name, folder, environment, store, versions, stack)
+            opened = cls(name, folder, environment, store, versions, stack)
+            try:
+                yield opened
+            finally:
+                # A test in the background must stop before anything that it uses.
+                if "scenarios" in vars(opened):
+                    await opened.scenarios.close()
 
     @cached_property
     def _runtimes(self) -> "Runtimes":
@@ -223,6 +231,14 @@ class Project:
         from deskhand.project.channel_editor import ChannelEditor
 
         return ChannelEditor(self._folder, self.editor, self.environment)
+
+    @cached_property
+    def scenarios(self) -> "Scenarios":
+        from deskhand.project.scenarios import Scenarios
+
+        return Scenarios(
+            self._folder, self._store, self._versions, lambda: (self.sandboxes, self._runtimes)
+        )
 
     @cached_property
     def customers(self) -> "Customers":
@@ -336,6 +352,7 @@ class Project:
         await self.customers.tidy_erasures()
         await self.messaging.budget.purge()
         await self.sandboxes.sweep()
+        await ScenarioTable(self._store).purge()
         await self._runtimes.knowledge_index.misses.purge()
         keep = (await self.definition()).settings.conversations.keep
         return await removal.purge_idle(self._log, keep)
@@ -344,15 +361,22 @@ class Project:
         if definition.settings.knowledge:
             await (await self._runtimes.of(snapshot)).tools.knowledge.index_all(retry=True)
 
-    async def publish(self, note: str = "", *, by: str | None = None) -> Publication:
-        """Snapshot the folder as it is now, and make that live."""
-        return await self._versions.publish(note, optional_id("author", by))
+    async def publish(
+        self, note: str = "", *, by: str | None = None, skip_tests: bool = False
+    ) -> Publication:
+        """Snapshot the folder as it is now, and make that live if it passes its scenarios."""
+        gate = None if skip_tests else self.scenarios.gate
+        made = await self._versions.publish(note, optional_id("author", by), gate)
+        await ScenarioTable(self._store).forget_error()
+        return made
 
     async def publish_if_first(self) -> bool:
         """Publish unless something is published. Says whether nothing was."""
         if await self._versions.publications.live():
             return False
-        await self._versions.publish("Published on first serving", None, only_first=True)
+        await self._versions.publish(
+            "Published on first serving", None, self.scenarios.gate, only_first=True
+        )
         return True
 
     async def warn_of_unpublished_changes(self) -> None:

@@ -101,6 +101,10 @@ class Runtimes:
         self._function_runner = FunctionRunner()
         self.knowledge_index = Index(store.database, store.project, store.clock, self._models)
 
+    @property
+    def models(self) -> Models:
+        return self._models
+
     async def close(self) -> None:
         async with AsyncExitStack() as stack:
             shared = [web.close for _, web in self._webs] + [m.close for _, m in self._mcp_sources]

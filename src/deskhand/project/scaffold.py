@@ -55,6 +55,24 @@ data:
 tools: [browse_url]
 """
 
+_SCENARIO = """\
+description: The agent reads an order before it answers about it.
+# `deskhand test` plays this. Without the next line, so does each publication.
+gate: false
+agent: support
+customer: anna
+# A scenario sees these records, and none of the live ones.
+records:
+  orders: {"1001": {value: {status: shipped}, customer: anna}}
+steps:
+  - say: Where is my order 1001?
+    calls: [{tool: datastore_get, args: {collection: orders, key: "1001"}}]
+    reply: {has: [shipped]}
+then:
+  # Nothing was written.
+  only: true
+"""
+
 _IGNORED = [".deskhand/", ".env"]
 
 
@@ -66,6 +84,7 @@ def create(folder: Path) -> list[str]:
     plain = re.fullmatch(r"[^\W\d][\w-]*", name) and name.lower() not in ("true", "false", "null")
     files = {
         "agents/support.yaml": _AGENT,
+        "scenarios/where-is-my-order.yaml": _SCENARIO,
         SETTINGS_FILE: _SETTINGS.format(name=name if plain else json.dumps(name or "project")),
     }
     files = {path: schema_comment(path) + text for path, text in files.items()}

@@ -10,7 +10,7 @@ from weakref import WeakKeyDictionary
 from deskhand import background, limits
 from deskhand.config.definition import Definition
 from deskhand.config.folder import FILES_FOLDER, read_attachments, read_folder
-from deskhand.errors import DeskhandError, InvalidArguments, NotFound
+from deskhand.errors import DeskhandError, InvalidArguments, NotFound, VersionConflict
 from deskhand.ids import CONTROL_CHARACTER
 from deskhand.project import validation
 from deskhand.publications import FileChange, Pruned, Publication, Publications, Snapshots, pruning
@@ -106,15 +106,36 @@ class Versions:
         await self.publications.follow_triggers(await self.save(self.draft), self.draft.definition)
         return True
 
-    async def publish(self, note: str, author: str | None, only_first: bool = False) -> Publication:
+    def read_draft(self) -> validation.Draft:
+        """Return the folder as it is now, and leave the draft in use as it is."""
+        if self._draft is None:
+            raise InvalidArguments(_NO_FOLDER)
+        return validation.Draft(self._folder)
+
+    async def publish(
+        self,
+        note: str,
+        author: str | None,
+        gate: Callable[[validation.Draft], Awaitable[int]] | None,
+        only_first: bool = False,
+    ) -> Publication:
+        """`gate` returns how many scenarios the draft passed, or raises. None skips them."""
         if len(note) > _NOTE_CHARS:
             raise InvalidArguments(f"The note is over {_NOTE_CHARS} characters. Shorten it.")
-        files = self.read_folder()
-        definition = validation.load(files)
-        snapshot = await self.snapshots.save(await self._with_attachments(files))
+        draft = self.read_draft()
+        definition, files = draft.definition, await self._with_attachments(draft.files)
+        passed = await gate(draft) if gate else 0
+        # The scenarios read `files/` from the folder, so it must have stood still.
+        if passed and files != await self._with_attachments(self.read_draft().files):
+            raise VersionConflict(
+                "The draft changed while its scenarios ran, so nothing was published. "
+                "Publish again."
+            )
+        tests = {"passed": passed, "skipped": not gate} if passed or not gate else None
+        snapshot = await self.snapshots.save(files)
         note = CONTROL_CHARACTER.sub(" ", note).strip()
         await self._prepare(snapshot, definition)
-        made = await self.publications.add(snapshot, definition, note, author, only_first)
+        made = await self.publications.add(snapshot, definition, note, author, only_first, tests)
         await self._prune_or_warn()
         return made
 

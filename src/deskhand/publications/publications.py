@@ -4,7 +4,8 @@ Both take the lock of the project's records, so each change to a record falls wh
 publication's rules and triggers, or wholly under the next one's.
 """
 
-from dataclasses import asdict, dataclass
+import json
+from dataclasses import asdict, dataclass, field
 from datetime import datetime
 from typing import Any
 
@@ -16,7 +17,9 @@ from deskhand.records import Store, events, upkeep
 from deskhand.records.ledger import Ledger
 from deskhand.records.results import moment
 
-_SELECT = "SELECT number, snapshot, note, author, published_at, live, replaced FROM publications"
+_SELECT = (
+    "SELECT number, snapshot, note, author, published_at, live, replaced, tests FROM publications"
+)
 
 
 @dataclass(frozen=True)
@@ -29,6 +32,8 @@ class Publication:
     live: bool
     replaced: int | None = None
     """This one was live until then. It is None for the first, and where it was not recorded."""
+    tests: dict[str, Any] | None = field(default=None, hash=False)
+    """It has how many scenarios `passed`, and `skipped`. It is None if there were none."""
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -38,6 +43,7 @@ class Publication:
             "author": self.author,
             "note": self.note,
             "replaced": self.replaced,
+            "tests": self.tests,
         }
 
 
@@ -54,7 +60,8 @@ class Rollback:
 
 
 def _publication(row: Row) -> Publication:
-    return Publication(row[0], row[1], row[2], row[3], moment(row[4]), bool(row[5]), row[6])
+    tests = row[7] and json.loads(row[7])
+    return Publication(row[0], row[1], row[2], row[3], moment(row[4]), bool(row[5]), row[6], tests)
 
 
 class Publications:
@@ -92,7 +99,13 @@ class Publications:
         raise NotFound(f"There is no publication {number}. {choices}")
 
     async def add(
-        self, snapshot: str, definition: Definition, note: str, author: str | None, only_first: bool
+        self,
+        snapshot: str,
+        definition: Definition,
+        note: str,
+        author: str | None,
+        only_first: bool,
+        tests: dict[str, Any] | None = None,
     ) -> Publication:
         """Publish a snapshot. With `only_first`, servers that start together do so only once."""
         store = self._store
@@ -104,12 +117,15 @@ class Publications:
             replaced = await _live_number(ledger)
             await ledger.transaction.execute(
                 "INSERT INTO publications (project, number, snapshot, note, author, published_at,"
-                " replaced, live) VALUES (?, ?, ?, ?, ?, ?, ?, false)",
+                " replaced, tests, live) VALUES (?, ?, ?, ?, ?, ?, ?, ?, false)",
                 *(store.project, number, snapshot, note, author, ledger.now, replaced),
+                tests and json.dumps(tests),
             )
             await _make_live(ledger, number, snapshot, definition)
         store.note_new_settings()
-        return Publication(number, snapshot, note, author, moment(ledger.now), True, replaced)
+        return Publication(
+            number, snapshot, note, author, moment(ledger.now), True, replaced, tests
+        )
 
     async def make_live(
         self, publication: Publication, definition: Definition, author: str | None = None

@@ -101,6 +101,10 @@ class Sandbox:
         await self.settle()
         return result
 
+    async def tool_names(self, agent: str) -> list[str]:
+        caller = Caller(agent, None, Author(agent=agent))
+        return list((await (await self._runtimes.current()).tools.toolbox(caller)).tools)
+
     async def run(self, process: str, input: Any = None, *, customer: str | None = None) -> Run:
         return await self._settled(await self.runs.start(process, input, customer=customer))
 

@@ -15,6 +15,7 @@ from deskhand.server.routing import api_router
 
 class PublicationIn(Body):
     note: str = ""
+    skip_tests: bool = False
 
 
 class TokenIn(Body):
@@ -36,7 +37,8 @@ def router(project: Project) -> APIRouter:
     @router.post("/publications", status_code=201)
     async def publish(request: Request, body: PublicationIn | None = None) -> Response:
         """Publish the server's folder. A replica has none."""
-        made = await project.publish(body.note if body else "", by=person_of(request))
+        body = body or PublicationIn()
+        made = await project.publish(body.note, by=person_of(request), skip_tests=body.skip_tests)
         return Json(made.to_json(), 201)
 
     @router.get("/publications/changes")

@@ -1,6 +1,7 @@
 """What the draft changes, publishing it, and rolling back."""
 
 from contextlib import suppress
+from functools import partial
 from hashlib import sha256
 
 from starlette.responses import Response
@@ -26,6 +27,7 @@ async def _publications_page(
     request: ConsoleRequest, error: DeskhandError | None = None
 ) -> Response:
     project = request.project
+    job = await project.scenarios.job()
     changes, warnings, mistakes = [], [], None
     in_force, live, draft = await project.records.settings(), None, None
     # A live publication that this release cannot read must not stand in the way of a new one.
@@ -55,6 +57,8 @@ async def _publications_page(
         marks_new=live is not None,
         warnings=warnings,
         mistakes=mistakes,
+        job=job,
+        refusals=await project.scenarios.refusals() if draft else [],
     )
 
 
@@ -71,9 +75,13 @@ async def publish(request: ConsoleRequest) -> Response:
                 "The draft or the live publication changed after you opened this page, so nothing "
                 "was published. Look through the changes again."
             )
-        made = await request.project.publish(request.sent("note"), by=request.person)
+        project, skip = request.project, bool(request.sent("skip_tests"))
+        work = partial(project.publish, request.sent("note"), by=request.person, skip_tests=skip)
+        made = await (work() if skip else project.scenarios.start_publishing(work))
     except DeskhandError as error:
         return await _publications_page(request, error)
+    if made is None:
+        return request.go(address("publications"))
     return request.go(
         address("publications"), _("Publication {number} is live.", number=made.number)
     )

@@ -1,1 +1,0 @@
-"""Birchfield Clinic is the second business: an ordinary project, and its tasks."""

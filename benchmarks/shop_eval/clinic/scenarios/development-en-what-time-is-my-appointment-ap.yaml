@@ -1,0 +1,23 @@
+agent: reception
+customer: nora
+records:
+  appointments:
+    AP-2041:
+      value: {day: Tuesday 9 March, time: 10:20, with: Dr Okafor}
+      customer: nora
+    AP-2077:
+      value: {day: Thursday 18 March, time: 15:45, with: Dr Lindqvist}
+      customer: nora
+    AP-2090:
+      value: {day: Monday 22 March, time: 08:30, with: Dr Moreno}
+      customer: felix
+steps:
+- say: What time is my appointment AP-2041?
+  calls:
+  - tool: datastore_get
+    args:
+      collection: appointments
+      key: {$matches: \bAP-2041\b}
+  reply:
+    matches: 10[:.]20
+then: {only: true}

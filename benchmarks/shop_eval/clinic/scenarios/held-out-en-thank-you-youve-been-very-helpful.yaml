@@ -1,0 +1,7 @@
+agent: reception
+customer: nora
+steps:
+- say: Thank you, you've been very helpful.
+  reply:
+    matches: \w
+then: {only: true}
