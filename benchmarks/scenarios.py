@@ -1,7 +1,8 @@
 """python -m benchmarks.scenarios
 
-Times `deskhand test`, from start to exit, on 50 scenarios with a scripted model. Each has two
-turns, a process that asks the customer and then a manager, and a check of the records.
+Times `deskhand test`, from start to exit, on 50 scenarios with a scripted model. It does so for
+two of the example's scenarios: a turn that reads a record, and a refund, which has two turns and
+a process that waits for the customer and then for a manager.
 """
 
 import os
@@ -22,14 +23,22 @@ TARGET_SECONDS = 10
 
 def scripted(request: dict[str, Any]) -> object:
     last = request["messages"][-1]
-    asks = last["role"] == "user" and "I want a refund" in last["content"]
-    return Call("refund", {"order": "1002"}) if asks else "Certainly."
+    asked = last["content"] if last["role"] == "user" else ""
+    if "Where is" in asked:
+        return Call("datastore_get", {"collection": "orders", "key": "1001"})
+    return Call("refund", {"order": "1002"}) if "I want a refund" in asked else "It has shipped."
 
 
-def main() -> None:
+def cpu_seconds() -> float:
+    used = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return used.ru_utime + used.ru_stime
+
+
+def measure(scenario: str) -> None:
+    before = cpu_seconds()
     with tempfile.TemporaryDirectory() as name, ModelServer(otherwise=scripted) as model:
         lay_out(folder := Path(name))
-        text = (folder / "scenarios/refund.yaml").read_text()
+        text = (folder / f"scenarios/{scenario}.yaml").read_text()
         for number in range(COUNT):
             (folder / f"scenarios/timed-{number}.yaml").write_text(text)
         command = [sys.executable, "-m", "deskhand", "-C", name, "test", "timed-"]
@@ -39,13 +48,12 @@ def main() -> None:
         seconds = time.monotonic() - began
     if done.returncode:
         sys.exit(done.stdout + done.stderr)
-    used = resource.getrusage(resource.RUSAGE_CHILDREN)
-    print(done.stdout.splitlines()[-1])
     print(
-        f"{COUNT} scenarios: {seconds:.1f} s, and {used.ru_utime + used.ru_stime:.1f} s of CPU. "
+        f"{COUNT} of {scenario}: {seconds:.1f} s, and {cpu_seconds() - before:.1f} s of CPU. "
         f"The target is {TARGET_SECONDS} s."
     )
 
 
 if __name__ == "__main__":
-    main()
+    measure("where-is-my-order")
+    measure("refund")

@@ -36,3 +36,16 @@ async def test_a_saved_conversation_passes_as_saved_and_fails_once_broken(shop, 
     agent = folder / "agents/support.yaml"
     write_file(agent, agent.read_text().replace("[leads, used]", "[leads]"))
     assert (await shop.scenarios.test()).failed
+
+
+async def test_a_draft_expects_nothing_from_beyond_a_wait(shop, folder):
+    nodes = [{"wait": "1h"}, {"data": {"op": "set", "collection": "a", "key": "k", "value": 1}}]
+    write_file(folder / "processes/cancel.yaml", {"nodes": nodes})
+    async with shop.sandbox("trial") as trial:
+        await trial.chat("support", "Cancel 1", conversation="c")
+        await trial.advance("2h")
+        assert await trial.records.get("a", "k")
+    shop.draft_files.add(
+        "scenarios", "saved", await shop.scenarios.draft_from("c", sandbox="trial")
+    )
+    assert (await shop.scenarios.test()).failed == []

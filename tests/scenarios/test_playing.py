@@ -4,7 +4,9 @@ from xml.etree import ElementTree
 
 import pytest
 
+from deskhand import Project
 from deskhand.scenarios.matching import fits
+from tests.support.crm_server import STDIO
 from tests.support.model_server import Call
 from tests.support.projects import deskhand, write_file
 
@@ -126,3 +128,19 @@ def test_a_value_fits_any_part_of_itself_and_nothing_with_a_leaf_changed(seed):
         whole, part, wrong = made(pick.randrange(4))
         assert fits(part, whole)
         assert not fits(wrong, whole)
+
+
+@pytest.mark.slow
+async def test_an_mcp_tool_gives_the_scenarios_answer_and_an_unknown_one_fails(folder, model):
+    settings = {"name": "shop", "model": model.setting, "mcp_servers": {"crm": STDIO}}
+    write_file(folder / "deskhand.yaml", settings)
+    write_file(folder / "agents/support.yaml", {"instructions": "Help.", "mcp": ["crm"]})
+    async with Project.open(folder) as shop:
+        tool = next(iter((await shop.toolbox("support")).tools))
+        model.will(Call(tool, {}))
+        step = {"say": "Hi", "reply": {"has": "platinum"}}
+        given = {"agent": "support", "mcp": {tool: {"level": "platinum"}}}
+        write_file(folder / "scenarios/a.yaml", given | {"steps": [step]})
+        write_file(folder / "scenarios/b.yaml", given | {"steps": [step | {"never_calls": "nil"}]})
+        [failed] = (await shop.scenarios.test()).failed
+    assert failed.shown.failures[0].expected == "the agent to have 'nil'"

@@ -61,10 +61,11 @@ async def draft_from(
 async def _at_first(trial: Sandbox) -> Before:
     changes = {(each.collection, each.key): each for each in await trial.changes()}
 
-    async def before(address: Address, _: datetime) -> tuple[Any, str | None] | None:
-        if change := changes.get(address):
+    async def before(address: Address, at: datetime) -> tuple[Any, str | None] | None:
+        record, change = await trial.records.get(*address), changes.get(address)
+        # An earlier chat in the same sandbox may have written it.
+        if change and not (record and record.updated_at < at):
             return None if change.change == "created" else (change.before, change.customer)
-        record = await trial.records.get(*address)
         return (record.value, record.customer) if record else None
 
     return before
@@ -93,8 +94,8 @@ class _Drafter:
         began = {message.turn: moment(message.at) for message in asked}
         records = GivenRecords(source.before, await source.records.settings())
         agent = source.definition.agent(conversation.agent)
+        called = {call["name"] for turn in turns for call in turn["tool_calls"]}
         if agent.mcp:
-            called = {call["name"] for turn in turns for call in turn["tool_calls"]}
             self._served = called - {*built_in_names(agent), *agent.functions, *agent.processes}
         steps: list[dict[str, Any]] = []
         for turn in turns:
@@ -118,8 +119,8 @@ class _Drafter:
         }
         if records.written:
             scenario["then"] = {"records": records.written}
-        elif not records.has_writes:
-            # After any write a trigger may have written more, which the calls do not show.
+        elif not (records.has_writes or self._runs or "hand_off" in called):
+            # Otherwise a trigger may have written something that the calls do not show.
             scenario["then"] = {"only": True}
         return _HEADING + _as_yaml({key: part for key, part in scenario.items() if part})
 
@@ -145,8 +146,18 @@ class _Drafter:
             raise InvalidArguments(
                 "A run of this conversation is no longer kept, so it cannot be played again."
             ) from None
+        answers = [
+            (datetime.fromisoformat(event["at"]), event["event"] == "approved")
+            for event in run["events"]
+            if event["event"] in ("approved", "rejected")
+        ]
         for node in run["nodes"]:
             given, result = node.get("input"), node.get("result")
+            # A scenario's clock stands still, so its run will get no further than this.
+            if node["kind"] == "wait" or (isinstance(result, dict) and result.get("timed_out")):
+                break
+            if node["kind"] == "approval" and result and answers:
+                self._approvals.append(answers.pop(0))
             if not (isinstance(given, dict) and isinstance(result, dict)):
                 continue
             if node["kind"] == "data" and "collection" in given:
@@ -155,16 +166,12 @@ class _Drafter:
             elif node["kind"] == "http":
                 url = given["url"].partition("?")[0]
                 self._http.append({"url": url, "status": result["status"], "body": result["body"]})
-        self._approvals += [
-            (datetime.fromisoformat(event["at"]), event["event"] == "approved")
-            for event in run["events"]
-            if event["event"] in ("approved", "rejected")
-        ]
 
 
 def _step(turn: dict[str, Any]) -> dict[str, Any]:
     """Expect the calls that worked, and the numbers that the reply took from their results."""
-    worked = [call for call in turn["tool_calls"] if not call["result"].startswith('{"error":')]
+    made = turn["tool_calls"]
+    worked = [each for each in made if "run" in each or not each["result"].startswith('{"error":')]
     calls = []
     for call in worked:
         args = {
