@@ -16,6 +16,8 @@ WIDE, NARROW = 1280, 400
 _CONTROLS = (
     "a[href]:not(svg *), button, summary, select, [type=checkbox], [type=radio], [type=file]"
 )
+# Other controls may be on the pages of the file that these take away.
+_MOVES_A_FILE = ("{file}/rename", "{file}/remove")
 _DESCRIBE = """all => all.map((each) => {
   const submits = each.type === "submit" && each.form;
   const marks = each.getAttributeNames().filter((name) => name.startsWith("data-"));
@@ -105,7 +107,12 @@ class Crawler:
         left = [each for each in self._places if each not in self.pressed]
         return min(
             reversed(left),
-            key=lambda each: (each.to.endswith("sign-out"), each.danger, each.submits == "post"),
+            key=lambda each: (
+                each.to.endswith("sign-out"),
+                each.submits == "post" and each.to.endswith(_MOVES_A_FILE),
+                each.danger,
+                each.submits == "post",
+            ),
         )
 
     def _visit(self, url):

@@ -69,7 +69,7 @@ def seed(shop, owner):
 @pytest.mark.timeout(1200)
 def test_every_control_works_and_no_page_repeats_an_id(tmp_path):
     folder, upload = tmp_path / "shop", tmp_path / "teas.csv"
-    write_file(folder / "processes/ask.yaml", "nodes: [approval: {question: Sure}]")
+    write_file(folder / "processes/ask.yaml", "nodes:\n  - approval: {question: Sure}")
     write_file(folder / "processes/broken.yaml", "nodes: [fail: Broken]")
     write_file(upload, "id,price\nsencha,9\n")
     answers = {"username": "crawler", "old": PASSWORD, "password": PASSWORD, "confirm": CUSTOMER}
