@@ -130,7 +130,7 @@ def sections_in(kind, found):
 
 def pages_of(section):
     package, _, module = section.__module__.rpartition(".")
-    if package.endswith((".line", ".whatsapp")):
+    if package.endswith((".line", ".telegram", ".whatsapp")):
         module = package.rpartition(".")[2]
     elif package.startswith("deskhand.channels") or section.__name__ == "ChannelSettings":
         module = "channels"
