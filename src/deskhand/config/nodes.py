@@ -148,12 +148,15 @@ class KnowledgeNode(Section):
     """What to search for."""
 
 
+_Method = Literal["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE"]
+
+
 class HttpNode(Section):
     method: Annotated[
-        Literal["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE"] | None,
+        _Method | None,
         BeforeValidator(
             lambda given: given.upper() if isinstance(given, str) else given,
-            json_schema_input_type=str | None,
+            json_schema_input_type=_Method | str | None,
         ),
     ] = None
     """The request's method."""
