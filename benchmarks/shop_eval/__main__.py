@@ -37,7 +37,7 @@ def show(result: Result) -> None:
 
 
 async def evaluate(business: str, options: argparse.Namespace) -> list[Result]:
-    pattern = f"{options.set or '*'}-{options.language or '??'}-*{options.only}*"
+    pattern = f"{options.set or '*'}-{options.language or '??'}-*{options.only}*".replace("**", "*")
     with tempfile.TemporaryDirectory() as name:
         lay_out_business(business, folder := Path(name))
         if not any(folder.glob(f"scenarios/{pattern}")):
