@@ -3,6 +3,9 @@
 import random
 from dataclasses import asdict
 
+import pytest
+import sqlalchemy as sa
+
 from deskhand import DeskhandError
 from deskhand.db import open_database
 from deskhand.db.migrations import engine_for
@@ -13,8 +16,6 @@ KEYS = list("123456")
 
 def every_row(url):
     """Return the rows of every table, of DBOS's too, but for its notes of this process."""
-    import sqlalchemy as sa
-
     engine = engine_for(url)
     with engine.connect() as connection:
         schemas = [None, "dbos"] if engine.dialect.name == "postgresql" else [None]
@@ -103,6 +104,7 @@ async def test_its_records_answer_as_the_store_would(shop, folder):
     assert tried == [await outcome(each(shop.records)) for each in operations]
 
 
+@pytest.mark.slow
 async def test_nothing_real_changes_and_nothing_is_sent(shop, model, site, bot, database_url):
     await fill(shop)
     await shop.chat("support", "Hello", customer="anna", conversation="c0")

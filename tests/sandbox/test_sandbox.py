@@ -10,7 +10,7 @@ from deskhand import Project
 from deskhand.config.models import ModelServer as Setting
 from deskhand.web.request import HttpResponse
 from tests.support.model_server import Call, ModelServer, echo_result
-from tests.support.projects import refused, write_file
+from tests.support.projects import deskhand, refused, write_file
 
 on_sqlite = pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
 
@@ -116,3 +116,19 @@ async def test_a_browsers_click_is_recorded_and_not_made(shop, folder):
         result = await trial.call("support", "browser_use", {"action": "click", "ref": "e5"})
         assert "not taken" in result.text
         assert [each.details for each in await trial.sent()] == [{"action": "click", "ref": "e5"}]
+
+
+@pytest.mark.slow
+def test_the_commands_say_what_would_have_happened(folder, sqlite_url, model):
+    def command(*arguments):
+        return deskhand(folder, *arguments, DESKHAND_DATABASE_URL=sqlite_url)
+
+    write = json.dumps({"collection": "orders", "key": "9", "value_json": "1"})
+    called = command("call", "support", "datastore_set", write, "--sandbox")
+    assert (called.returncode, called.stderr) == (0, "sandbox: would have created orders/9: 1\n")
+    assert command("data", "get", "orders", "9").returncode == 1
+    ran = command("run", "refund", '{"order": "1"}', "--sandbox")
+    assert ran.stderr == "sandbox: refund waits for an answer: Refund 1?\n"
+    for text in ("One", "Two"):
+        command("chat", "support", "-m", text, "--conversation", "c", "--sandbox")
+    assert model.texts("user") == ["One", "Two"]

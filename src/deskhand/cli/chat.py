@@ -6,17 +6,15 @@ import json
 import sys
 import threading
 from concurrent.futures import Future, InvalidStateError
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from deskhand.agents import Event, Reply, TextDelta, ToolStarted
 from deskhand.cli import context
 from deskhand.cli.context import Agent, Customer, Published, printable
+from deskhand.cli.sandbox import InSandbox, Target, run_in
 from deskhand.errors import InvalidArguments
-
-if TYPE_CHECKING:
-    from deskhand.project import Project
 
 _RESULT_CHARS = 300
 
@@ -32,20 +30,21 @@ def chat(
         str | None, typer.Option(metavar="ID", help="The conversation to start or go on with.")
     ] = None,
     published: Published = False,
+    sandbox: InSandbox = False,
 ) -> None:
     """Chat with an agent, and see the tools that it calls."""
+    where, is_kept = (published, sandbox, conversation), bool(conversation or not sandbox)
     if message is None:
-        answered = context.in_project(
-            lambda p: converse(p, agent, customer, conversation), published=published
-        )
+        answered = run_in(lambda p: converse(p, agent, customer, conversation, is_kept), *where)
         raise typer.Exit(0 if answered else 1)
-    reply = context.in_project(
-        lambda p: p.chat(agent, message, customer=customer, conversation=conversation),
-        published=published,
+    reply = run_in(
+        lambda p: p.chat(agent, message, customer=customer, conversation=conversation), *where
     )
     context.show_text(reply.text)
     _say_who_answers(reply)
-    if reply.question:
+    if reply.question and not is_kept:
+        context.notice("To answer in a sandbox, begin the chat with --conversation ID.")
+    elif reply.question:
         context.notice(f"To answer, send yes or no with: --conversation {reply.conversation}")
     if reply.error:
         context.fail(reply.error)
@@ -84,7 +83,7 @@ class _Screen:
 
 
 async def show_turn(
-    project: "Project", agent: str, text: str, customer: str | None, conversation: str | None
+    project: Target, agent: str, text: str, customer: str | None, conversation: str | None
 ) -> Reply:
     screen = _Screen(agent)
     reply = await project.chat(
@@ -102,7 +101,11 @@ async def show_turn(
 
 
 async def converse(
-    project: "Project", agent: str, customer: str | None, conversation: str | None
+    project: Target,
+    agent: str,
+    customer: str | None,
+    conversation: str | None,
+    is_kept: bool = True,
 ) -> bool:
     """Until the input ends. Says whether every turn was answered."""
     (await project.definition()).agent(agent)
@@ -120,7 +123,7 @@ async def converse(
             answered = False
         else:
             conversation, answered = reply.conversation, answered and not reply.failed
-    if conversation and sys.stdin.isatty():
+    if conversation and is_kept and sys.stdin.isatty():
         context.notice(f"\nTo go on later, add: --conversation {conversation}")
     return answered
 

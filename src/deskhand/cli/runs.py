@@ -7,6 +7,7 @@ import typer
 
 from deskhand.cli import context
 from deskhand.cli.context import AsJson, Customer, Published, one_line
+from deskhand.cli.sandbox import InSandbox, run_in
 from deskhand.errors import DeskhandError
 
 if TYPE_CHECKING:
@@ -32,17 +33,17 @@ def run(
     input: Annotated[str, typer.Argument(metavar="[JSON]", help="- for standard input.")] = "{}",
     customer: Customer = None,
     published: Published = False,
+    sandbox: InSandbox = False,
 ) -> None:
     """Run a process until it ends or waits, and print its output."""
-    _show_result(
-        context.in_project(
-            lambda project: project.run(process, context.parsed_json(input), customer=customer),
-            published=published,
-        )
+    ended = run_in(
+        lambda target: target.run(process, context.parsed_json(input), customer=customer),
+        *(published, sandbox),
     )
+    _show_result(ended, can_go_on=not sandbox)
 
 
-def _show_result(run: "Run") -> None:
+def _show_result(run: "Run", *, can_go_on: bool = True) -> None:
     from deskhand.processes.runs import result_of
 
     try:
@@ -51,6 +52,8 @@ def _show_result(run: "Run") -> None:
         node = (run.error or {}).get("node")
         context.report(error, run=run.id, **({"node": node} if node else {}))
         raise typer.Exit(1) from None
+    if not can_go_on:
+        return
     if run.waiting and "question" in run.waiting:
         context.notice(f"{run.waiting['question']} Answer with: deskhand runs approve {run.id}")
     elif run.waiting:

@@ -6,6 +6,7 @@ import typer
 
 from deskhand.cli import context
 from deskhand.cli.context import Agent, Customer, Published
+from deskhand.cli.sandbox import InSandbox, opened
 from deskhand.errors import StorageUnavailable
 
 if TYPE_CHECKING:
@@ -20,14 +21,14 @@ def call(
     ] = "{}",
     customer: Customer = None,
     published: Published = False,
+    sandbox: InSandbox = False,
 ) -> None:
     """Call one tool as an agent, and print what the model would get."""
-    from deskhand.project import Project
     from deskhand.tools.toolbox import ToolResult
 
     async def called() -> ToolResult:
         try:
-            async with Project.open(context.folder(), published=published) as project:
+            async with opened(published, sandbox) as project:
                 return await project.call(
                     agent, tool, context.json_text(arguments), customer=customer
                 )

@@ -105,6 +105,44 @@ def test_a_shops_day(chromium, tmp_path):
         shop.model.will("A manager will decide.")
         say(page, "Yes")
 
+        sandbox = page.get_by_role("region", name="Sandbox")
+        expect(sandbox).to_contain_text("Refund $12 to anna for order 0042?")
+        page.get_by_label("Instructions").fill("You sell good tea.")
+        press(page, "Save")
+        expect(page.get_by_role("status")).to_have_text("Saved to the draft.")
+        expect(page.locator(".said")).to_have_count(4)
+        say(page, "Thanks")
+        assert "good tea" in shop.model.texts("system")[0] and len(shop.model.texts("user")) == 5
+        press(sandbox, "Approve")
+        expect(sandbox).to_contain_text("orders / 0042")
+        page.screenshot(path="/tmp/sb.png")
+        press(sandbox, "Throw away")
+        expect(page.locator(".said")).to_have_count(0)
+
+        def tell(text, **more):
+            messages = "/api/projects/shop/agents/support/messages"
+            shop.server.client("chat").post(
+                messages, json={"text": text, **more}
+            ).raise_for_status()
+
+        def live_tools():
+            tell("Hi")
+            return shop.model.tool_names()
+
+        follow(page, "Publications")
+        expect(page.locator(".diff")).to_contain_text("write: [leads]")
+        press(page, "Publish")
+        expect(page.get_by_role("status")).to_have_text("Publication 2 is live.")
+        assert "datastore_set" in live_tools()
+        shop.model.will(Call("datastore_set", lead), "We will call you.")
+        shop.model.will(Call("refund", {"order": "0042"}), "I have asked.")
+        for text in ("Call me on 555.", "Refund 0042.", "Yes"):
+            tell(text, customer="anna", conversation="real")
+        press(page, "Roll back")
+        press(page.get_by_role("dialog"), "Roll back")
+        expect(page.get_by_role("status")).to_have_text("Publication 1 is live.")
+        assert live_tools() == ["refund"]
+
         follow(page, "Data", "leads", "555")
         page.wait_for_load_state()
         press(page, "Add a field")
@@ -114,22 +152,7 @@ def test_a_shops_day(chromium, tmp_path):
         expect(page.get_by_role("status")).to_have_text("Record saved.")
         expect(page.get_by_label("status", exact=True)).to_have_value("called")
         follow(page, "a conversation")
-        expect(page.get_by_role("main")).to_contain_text("Draft · 20 tokens in, 10 out")
-
-        def live_tools():
-            messages = "/api/projects/shop/agents/support/messages"
-            shop.server.client("chat").post(messages, json={"text": "Hi"}).raise_for_status()
-            return shop.model.tool_names()
-
-        follow(page, "Publications")
-        expect(page.locator(".diff")).to_contain_text("write: [leads]")
-        press(page, "Publish")
-        expect(page.get_by_role("status")).to_have_text("Publication 2 is live.")
-        assert "datastore_set" in live_tools()
-        press(page, "Roll back")
-        press(page.get_by_role("dialog"), "Roll back")
-        expect(page.get_by_role("status")).to_have_text("Publication 1 is live.")
-        assert live_tools() == ["refund"]
+        expect(page.get_by_role("main")).to_contain_text("Publication 2 · 20 tokens in, 10 out")
 
         follow(page, "Processes")
         expect(page.get_by_text("Refund $12 to anna for order 0042?").first).to_be_visible()

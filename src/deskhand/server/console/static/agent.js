@@ -1,6 +1,7 @@
 // An agent's page: the collection pickers, the list of tools, and the test chat.
 
 import { complaint, element, events, post, rendered } from "./server.js";
+import { setUpSandbox } from "./sandbox.js";
 
 export function setUpAgent(form) {
   const tools = form.querySelector("#tools");
@@ -60,11 +61,19 @@ export function setUpChat(form) {
   const { text, customer, conversation } = form.elements;
   const thread = form.querySelector(".thread");
   const invitation = thread.firstElementChild;
+  const updatePanel = setUpSandbox(form, () => conversation.value, showMessages);
+  showMessages([...thread.children].slice(1));
+
+  function showMessages(messages) {
+    if (!messages.length) conversation.value = "";
+    thread.replaceChildren(...(messages.length ? messages : [invitation]));
+    thread.scrollTop = thread.scrollHeight;
+  }
 
   function restart() {
     if (form.ariaBusy) return;
-    conversation.value = "";
-    thread.replaceChildren(invitation);
+    showMessages([]);
+    updatePanel();
   }
 
   form.querySelector("[data-restart]").addEventListener("click", restart);
@@ -95,6 +104,7 @@ export function setUpChat(form) {
       text.value ||= sent.get("text");
     }
     for (const call of thread.querySelectorAll(".pending")) call.classList.remove("pending");
+    await updatePanel();
     form.ariaBusy = null;
     customer.readOnly = false;
     thread.scrollTop = thread.scrollHeight;

@@ -19,6 +19,7 @@ from deskhand.server.console.views import (
     publications,
     record,
     rules,
+    sandbox,
     scenarios,
     signing_in,
     transfer,
@@ -29,7 +30,7 @@ ALL_PAGES = [
     part.pages
     for part in (
         *(signing_in, data, collection, rules, record, transfer),
-        *(channels, conversations, customers, processes, scenarios, draft, trial),
+        *(channels, conversations, customers, processes, scenarios, draft, trial, sandbox),
         *(inbox, answering, overview, agents, knowledge, chat, publications, cache, access),
     )
 ]

@@ -22,6 +22,7 @@ from deskhand.server.console.error_texts import error_text
 from deskhand.server.console.language import _
 from deskhand.server.console.request import ConsoleRequest, Pages
 from deskhand.server.console.views.data import collection_counts
+from deskhand.server.console.views.sandbox import panel_context
 
 pages = Pages("admin")
 
@@ -94,6 +95,7 @@ async def _agent_page(request: ConsoleRequest, shown: DraftCheck, **editing: Any
         model=Models(project.environment).describe(model or of_project.model),
         collections=await collection_counts(request) if project.environment.datastore_on else {},
         built_in=TOOLS,
+        sandbox=await panel_context(request, f"agents/{name}"),
         **await _consequences(request, shown.definition if settings else None),
         **editing,
     )

@@ -1,4 +1,4 @@
-"""The test chat beside an agent's settings."""
+"""The test chat beside an agent's settings. It talks in a sandbox."""
 
 from collections.abc import AsyncIterator
 
@@ -10,6 +10,7 @@ from deskhand.http.events import event, event_stream
 from deskhand.server.console.error_texts import error_text, for_script
 from deskhand.server.console.rendering import render
 from deskhand.server.console.request import ConsoleRequest, Pages
+from deskhand.server.console.views.sandbox import open_sandbox
 from deskhand.server.turns import Happening
 
 pages = Pages("admin")
@@ -18,13 +19,14 @@ pages = Pages("admin")
 @pages.post("/agents/{agent}/chat")
 async def chat(request: ConsoleRequest) -> Response:
     async def take_turn(on_event: OnEvent | None) -> Reply:
-        return await request.project.chat(
-            *(request.asked("agent"), request.sent("text")),
-            customer=request.sent("customer").strip() or None,
-            conversation=request.sent("conversation") or None,
-            on_event=on_event,
-            draft=request.project.editor.has_folder,
-        )
+        agent = request.asked("agent")
+        async with open_sandbox(request, f"agents/{agent}") as trial:
+            return await trial.chat(
+                *(agent, request.sent("text")),
+                customer=request.sent("customer").strip() or None,
+                conversation=request.sent("conversation") or None,
+                on_event=on_event,
+            )
 
     return event_stream(_events(await request.turns.stream(take_turn)))
 
