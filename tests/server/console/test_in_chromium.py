@@ -5,6 +5,7 @@ from playwright.sync_api import expect
 
 from tests.support.console import PASSWORD, Shop, browser, tab
 from tests.support.model_server import Call, echo_result
+from tests.support.projects import write_file
 from tests.support.waiting import until
 
 pytestmark = pytest.mark.slow
@@ -49,6 +50,13 @@ def test_a_shops_day(chromium, tmp_path):
     agent = tmp_path / "shop/agents/support.yaml"
     agent.parent.mkdir(parents=True)
     agent.write_text("# Our voice\ninstructions: You sell tea.\nprocesses: [refund]  # asks us\n")
+    # The example's own scenario needs tools that this agent does not have yet.
+    scenario = {
+        "agent": "support",
+        "gate": False,
+        "steps": [{"say": "Hi", "reply": {"has": ["Hi"]}}],
+    }
+    write_file(tmp_path / "shop/scenarios/where-is-my-order.yaml", scenario)
     orders = tmp_path / "orders.csv"
     orders.write_bytes(
         "Заказы\r\n\r\nnumber;status;total;buyer\r\n0042;отправлен;$12;anna\r\n".encode("cp1251")
@@ -69,6 +77,7 @@ def test_a_shops_day(chromium, tmp_path):
         page.wait_for_load_state()
         page.get_by_label("File", exact=True).set_input_files(orders)
         expect(page.get_by_text("The records expire on")).to_be_visible()
+        page.get_by_label("Key column").select_option("number")
         page.get_by_label("Customer column").select_option("buyer")
         press(page, "Import 1 row")
         follow(page, "Open orders")
@@ -115,7 +124,6 @@ def test_a_shops_day(chromium, tmp_path):
         assert "good tea" in shop.model.texts("system")[0] and len(shop.model.texts("user")) == 5
         press(sandbox, "Approve")
         expect(sandbox).to_contain_text("orders / 0042")
-        page.screenshot(path="/tmp/sb.png")
         press(sandbox, "Throw away")
         expect(page.locator(".said")).to_have_count(0)
 
