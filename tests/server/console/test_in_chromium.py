@@ -110,12 +110,12 @@ def test_a_shops_day(chromium, tmp_path):
         expect(page.locator(".call code")).to_have_text(
             ["datastore_get", "datastore_set", "refund"]
         )
-        expect(page.locator("#chat")).to_contain_text("Shall we refund $12 for order 0042?")
+        expect(page.locator("#chat")).to_contain_text("Shall we refund 12 for order 0042?")
         shop.model.will("A manager will decide.")
         say(page, "Yes")
 
         sandbox = page.get_by_role("region", name="Sandbox")
-        expect(sandbox).to_contain_text("Refund $12 to anna for order 0042?")
+        expect(sandbox).to_contain_text("Refund 12 to anna for order 0042?")
         page.get_by_label("Instructions").fill("You sell good tea.")
         press(page, "Save")
         expect(page.get_by_role("status")).to_have_text("Saved to the draft.")
@@ -163,7 +163,7 @@ def test_a_shops_day(chromium, tmp_path):
         expect(page.get_by_role("main")).to_contain_text("Publication 2 · 20 tokens in, 10 out")
 
         follow(page, "Processes")
-        expect(page.get_by_text("Refund $12 to anna for order 0042?").first).to_be_visible()
+        expect(page.get_by_text("Refund 12 to anna for order 0042?").first).to_be_visible()
         press(page, "Approve")
         expect(page.locator("dd .pill")).to_have_text("Succeeded")
         follow(page, "Data", "orders")
