@@ -13,8 +13,8 @@ export function setUpSandbox(parent, conversation = () => "", afterAction = () =
     panel.inert = true;
     try {
       const latest = rendered(await (await post(panel.dataset.sandbox, body)).text());
-      if (action) afterAction([...latest.querySelector("[data-thread]").children]);
       parent.querySelector("[data-sandbox]").replaceWith(latest.querySelector("[data-sandbox]"));
+      if (action) afterAction([...latest.querySelector("[data-thread]").children]);
     } catch (error) {
       panel.inert = panel.hidden = false;
       panel.prepend(complaint(error));
