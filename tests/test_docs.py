@@ -21,7 +21,7 @@ from deskhand.config.process import ProcessSettings
 from deskhand.config.scenario import Scenario
 from deskhand.project.settings import settings_type
 from deskhand.server.app import create_app
-from tests.support.manual import PAGES, ROOT, code_in
+from tests.support.manual import INDEX, PAGES, ROOT, Page, code_in
 from tests.support.projects import deskhand, write_file, write_project
 
 
@@ -252,4 +252,9 @@ def test_every_link_leads_somewhere(page):
             file, _, anchor = link.partition("#")
             target = PAGES[page].path.parent / file if file else PAGES[page].path
             assert target.exists(), link
-            assert not anchor or anchor in PAGES[target.name].anchors, link
+            assert not anchor or anchor in Page(target).anchors, link
+
+
+def test_the_index_lists_every_page():
+    pages = {path.name for path in ROOT.glob("docs/*.md") if path != INDEX.path}
+    assert pages - set(INDEX.links) == set()

@@ -59,4 +59,9 @@ class Page:
         return links + [image.attrs["src"] for image in self.nodes("image")]
 
 
-PAGES = {path.name: Page(path) for path in sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])}
+INDEX = Page(ROOT / "docs/README.md")
+"""It has the same file name as the project's README, so `PAGES` holds it under its path."""
+PAGES = {
+    "docs/README.md" if path == INDEX.path else path.name: Page(path)
+    for path in sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
+}
