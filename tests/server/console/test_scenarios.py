@@ -12,7 +12,7 @@ def reads_the_order(request):
 
 
 @pytest.mark.slow
-def test_a_saved_conversation_stops_a_broken_agent_from_being_published(tmp_path):
+def test_a_saved_test_chat_stops_a_broken_agent_from_being_published(tmp_path):
     chromium()
     with Shop.running(tmp_path) as shop, browser() as opened, tab(opened, shop.server.url) as page:
         owner = Person(shop.server.url).accept(shop.server.first_link, "owner")
@@ -31,6 +31,12 @@ def test_a_saved_conversation_stops_a_broken_agent_from_being_published(tmp_path
         )
 
         page.goto(f"/console/conversation?id={id}")
+        page.get_by_role("link", name="Save as a scenario").click()
+        assert "Where is 1001?" in page.get_by_label("Scenario", exact=True).input_value()
+
+        page.goto("/console/agents/support")
+        page.get_by_label("Message", exact=True).fill("Any news of 1001?")
+        page.keyboard.press("Enter")
         page.get_by_role("link", name="Save as a scenario").click()
         page.get_by_text("These are a customer's data").wait_for()
         page.get_by_label("Name").fill("refund")
