@@ -1,7 +1,6 @@
 """The draft's files as text: made, edited, renamed and removed, even while some have mistakes."""
 
 import contextlib
-import keyword
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from hashlib import sha256
@@ -10,8 +9,7 @@ from pathlib import Path, PurePosixPath
 from deskhand.config.document import Document
 from deskhand.config.environment import Environment
 from deskhand.config.files import decode, encoded_like
-from deskhand.config.folder import ENDINGS, SCENARIOS_FOLDER, SETTINGS_FILE, read_scenarios
-from deskhand.config.names import parse_name
+from deskhand.config.folder import SETTINGS_FILE, read_scenarios
 from deskhand.config.rewriting import rewritten
 from deskhand.config.secrets import MASK, Masks, may_hold_secrets, written_secrets
 from deskhand.config.settings import ProjectSettings
@@ -26,11 +24,9 @@ from deskhand.errors import (
 from deskhand.project import references
 from deskhand.project.draft_check import DraftCheck, check, check_change
 from deskhand.project.editor import replace_file
-from deskhand.project.starters import starter
+from deskhand.project.starters import free_path, new_path, starter
 from deskhand.project.validation import Draft
 from deskhand.project.versions import Versions
-
-KINDS = (*ENDINGS, SCENARIOS_FOLDER)
 
 
 @dataclass(frozen=True)
@@ -83,7 +79,7 @@ class DraftFiles:
     def check_text(self, file: str, text: str) -> CheckedText:
         """Check the draft as it would be with this text in a file. Nothing is written."""
         files = self.contents()
-        if file not in files and file != _path(file.partition("/")[0], PurePosixPath(file).stem):
+        if file not in files and file != new_path(file.partition("/")[0], PurePosixPath(file).stem):
             raise NotFound(f"The draft has no file {file!r:.200}.")
         old = files.get(file, b"")
         masks = _masks(file, old)
@@ -128,7 +124,7 @@ class DraftFiles:
         if kind != "agents" or text is not None:
             self._check_editable()
         files = self.contents()
-        file = _free_path(kind, name, files)
+        file = free_path(kind, name, files)
         if text is None:
             text = starter(kind, references.name_of(file), self._project, check(files))
             self._write(file, text.encode())
@@ -140,7 +136,7 @@ class DraftFiles:
         """Rename a file and all that refers to it, and return its new path."""
         self._check_movable(file)
         files = self.contents()
-        new = _free_path(file.partition("/")[0], name, files)
+        new = free_path(file.partition("/")[0], name, files)
         # Both names exist until nothing refers to the old one, so a crash breaks no reference.
         for path, content in references.renamed(file, new, files).items():
             self._write(path, content)
@@ -212,35 +208,6 @@ class DraftFiles:
             (self.folder / file).unlink()
         except OSError as error:
             raise InvalidArguments(f"Cannot delete {file}: {error.strerror}.") from None
-
-
-def _path(kind: str, name: str) -> str:
-    if kind not in KINDS:
-        raise NotFound(f"The draft has no folder {kind!r:.80}.")
-    try:
-        name = parse_name(name)
-    except ValueError as error:
-        raise InvalidArguments(str(error)) from None
-    if name.startswith("__"):
-        raise InvalidArguments("A file whose name starts with __ is not read. Choose another.")
-    if kind != "functions":
-        return f"{kind}/{name}.yaml"
-    if not name.isidentifier() or keyword.iskeyword(name):
-        raise InvalidArguments(
-            f"{name!r} cannot name a function. Start with a letter, use letters, digits and '_', "
-            "and avoid Python's own words."
-        )
-    return f"{kind}/{name}.py"
-
-
-def _free_path(kind: str, name: str, files: dict[str, bytes]) -> str:
-    file = _path(kind, name)
-    # Some disks do not tell the cases apart.
-    wanted = references.name_of(file).casefold()
-    for other in files:
-        if other.startswith(f"{kind}/") and references.name_of(other).casefold() == wanted:
-            raise InvalidArguments(f"The draft has {other} already. Choose another name.")
-    return file
 
 
 def _masks(file: str, content: bytes) -> Masks:

@@ -6,7 +6,7 @@ import os
 from collections.abc import Callable, Mapping
 from hashlib import sha256
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from pydantic import ValidationError
 
@@ -22,21 +22,18 @@ from deskhand.errors import (
     VersionConflict,
 )
 from deskhand.project import validation
-from deskhand.project.draft_check import check_change
+from deskhand.project.draft_check import check, check_change
 from deskhand.project.references import name_of
+from deskhand.project.starters import free_path, starter
 from deskhand.project.versions import Versions
 from deskhand.records import Store, upkeep
 from deskhand.records.names import collection_name
-
-if TYPE_CHECKING:
-    from deskhand.project.draft_files import DraftFiles
 
 _DataChange = Callable[[dict[str, Any]], dict[str, Any]]
 
 
 class Editor:
-    def __init__(self, folder: Path, versions: Versions, store: Store, files: "DraftFiles") -> None:
-        self._files = files
+    def __init__(self, folder: Path, versions: Versions, store: Store) -> None:
         self._folder = folder
         self._versions = versions
         self._store = store
@@ -76,7 +73,10 @@ class Editor:
             self._write(file, rewritten(file, content, changes))
 
     def add_agent(self, name: str) -> str:
-        return Path(self._files.add("agents", name)).stem
+        files = self._versions.read_folder()
+        file = free_path("agents", name, files)
+        self._write(file, starter("agents", name, self._versions.draft.name, check(files)).encode())
+        return name_of(file)
 
     def change_settings(self, changes: Changes) -> None:
         content = self._versions.reread_draft().files[SETTINGS_FILE]

@@ -175,7 +175,7 @@ class Project:
     def editor(self) -> "Editor":
         from deskhand.project.editor import Editor
 
-        return Editor(self._folder, self._versions, self._store, self.draft_files)
+        return Editor(self._folder, self._versions, self._store)
 
     @cached_property
     def draft_files(self) -> "DraftFiles":

@@ -1,9 +1,16 @@
-"""What a file holds when the console has just made it."""
+"""A new file of the draft: its path, and the example that it starts with."""
 
 import json
+import keyword
 import unicodedata
 
+from deskhand.config.folder import ENDINGS, SCENARIOS_FOLDER
+from deskhand.config.names import parse_name
+from deskhand.errors import InvalidArguments, NotFound
 from deskhand.project.draft_check import DraftCheck
+from deskhand.project.references import name_of
+
+KINDS = (*ENDINGS, SCENARIOS_FOLDER)
 
 _AGENT = "instructions: |\n  You answer the customers of {project}, briefly and politely.\n"
 
@@ -54,3 +61,32 @@ def starter(kind: str, name: str, project: str, draft: DraftCheck) -> str:
         return _PROCESS
     agent = next(iter(draft.names["agents"]), "support")
     return _SCENARIO.format(agent=json.dumps(agent, ensure_ascii=False))
+
+
+def new_path(kind: str, name: str) -> str:
+    if kind not in KINDS:
+        raise NotFound(f"The draft has no folder {kind!r:.80}.")
+    try:
+        name = parse_name(name)
+    except ValueError as error:
+        raise InvalidArguments(str(error)) from None
+    if name.startswith("__"):
+        raise InvalidArguments("A file whose name starts with __ is not read. Choose another.")
+    if kind != "functions":
+        return f"{kind}/{name}.yaml"
+    if not name.isidentifier() or keyword.iskeyword(name):
+        raise InvalidArguments(
+            f"{name!r} cannot name a function. Start with a letter, use letters, digits and '_', "
+            "and avoid Python's own words."
+        )
+    return f"{kind}/{name}.py"
+
+
+def free_path(kind: str, name: str, files: dict[str, bytes]) -> str:
+    file = new_path(kind, name)
+    # Some disks do not tell the cases apart.
+    wanted = name_of(file).casefold()
+    for other in files:
+        if other.startswith(f"{kind}/") and name_of(other).casefold() == wanted:
+            raise InvalidArguments(f"The draft has {other} already. Choose another name.")
+    return file

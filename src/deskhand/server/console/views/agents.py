@@ -15,6 +15,7 @@ from deskhand.errors import (
 )
 from deskhand.models import Models
 from deskhand.project.draft_check import DraftCheck
+from deskhand.project.references import name_of
 from deskhand.project.review import warnings_about
 from deskhand.server.console.addresses import address, file_address
 from deskhand.server.console.agent_form import TOOLS, AgentForm
@@ -49,7 +50,7 @@ async def _agents_page(request: ConsoleRequest, error: DeskhandError | None = No
 @pages.post("/agents")
 async def add(request: ConsoleRequest) -> Response:
     try:
-        name = request.project.editor.add_agent(request.sent("name").strip())
+        name = name_of(request.project.draft_files.add("agents", request.sent("name").strip()))
     except InvalidArguments as error:
         return await _agents_page(request, error)
     return request.go(address("agents", name), _("Agent added to the draft."))

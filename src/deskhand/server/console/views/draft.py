@@ -18,8 +18,9 @@ from deskhand.errors import (
 )
 from deskhand.http.responses import Json
 from deskhand.project import references
-from deskhand.project.draft_files import KINDS, FileText
+from deskhand.project.draft_files import FileText
 from deskhand.project.review import warnings_about
+from deskhand.project.starters import KINDS
 from deskhand.publications.snapshots import compare
 from deskhand.server.console import palette
 from deskhand.server.console.addresses import address, file_address
