@@ -29,6 +29,7 @@ BY_PASS = """
 """
 FILES = {
     "processes/alert.yaml": "{trigger: {conversation: {on: [waiting]}}, nodes: [{stop: Seen.}]}",
+    "processes/call_staff.yaml": "nodes: [{hand_off: {reason: A late parcel}}]",
     "processes/by_pass.yaml": BY_PASS,
     "processes/sign_in.yaml": SIGN_IN,
     "processes/prove.yaml": 'nodes: [{identify: {customer: "{{ input.name }}", for: 1h}}]',
@@ -150,3 +151,12 @@ async def test_the_manuals_processes_work(migrated_folder, model):
         assert ["error" in each for each in results] == [True, True, False, False]
         await shop.chat("clerk", "yes", conversation="c")
         assert (await shop.records.get("orders", "7")).value["status"] == "cancelled"
+
+
+async def test_a_hand_off_by_customer_finds_where_they_were_only_identified(shop, model, clock):
+    await calling(shop, model, order_of("mali"), conversation="earlier", customer="mali")
+    clock.advance(seconds=60)
+    await calling(shop, model, sign_in("mali"))
+    assert (await shop.run("call_staff", customer="mali")).status == "succeeded"
+    states = [(await shop.transcripts.get(id))["state"] for id in ("earlier", "c")]
+    assert states == ["agent", "waiting"]

@@ -97,9 +97,12 @@ class Handoffs:
             if request.customer not in (None, *conversation.customers):
                 raise NoConversation(request.conversation)
             return conversation.id
-        latest = "customer = ? ORDER BY updated_at + 0 DESC LIMIT 1"
-        for conversation in await self._log.conversations(latest, request.customer):
-            return conversation.id
+        # One query for each column lets each use its index.
+        latest = "= ? ORDER BY updated_at + 0 DESC LIMIT 1"
+        found = await self._log.conversations(f"customer {latest}", request.customer)
+        found += await self._log.conversations(f"identified {latest}", request.customer)
+        if found:
+            return max(found, key=lambda each: each.updated_at).id
         raise NotFound(
             "There is no conversation here to hand off. Name one, or a customer who has one."
         )
