@@ -113,4 +113,4 @@ class Runtime:
 
 
 RuntimeOf = Callable[[str], Awaitable[Runtime]]
-"""Returns the runtime for a run's snapshot. Each is built once."""
+"""Returns the runtime for a run's snapshot. Those in recent use are not built again."""

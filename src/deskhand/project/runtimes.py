@@ -42,6 +42,7 @@ from deskhand.web.files import Files
 Settings = TypeVar("Settings")
 Part = TypeVar("Part")
 
+_KEPT_RUNTIMES = 32
 # A Web reads each of these once.
 _WEB_VARIABLES = ("DESKHAND_ALLOW_HOSTS", "JINA_API_KEY", "JINA_READER_URL", "BROWSE_URL_MAX_CHARS")
 
@@ -179,7 +180,11 @@ class Runtimes:
         if snapshot not in self._by_snapshot:
             definition, files = await self._load(snapshot)
             self._by_snapshot.setdefault(snapshot, self._runtime(definition, named, files))
-        return self._by_snapshot[snapshot]
+        # The least recently used goes. It owns nothing to close, so work that has it goes on.
+        runtime = self._by_snapshot[snapshot] = self._by_snapshot.pop(snapshot)
+        if len(self._by_snapshot) > _KEPT_RUNTIMES:
+            del self._by_snapshot[next(iter(self._by_snapshot))]
+        return runtime
 
     async def _load(self, snapshot: str) -> tuple[Definition, Files]:
         definition = await self._versions.definition(snapshot)
