@@ -21,8 +21,9 @@ def files_in(folder):
 
 
 def test_init_makes_a_valid_project_and_check_never_writes(tmp_path):
-    assert deskhand(tmp_path, "init", "my shop").returncode == 0
-    folder = tmp_path / "my shop"
+    made, folder = deskhand(tmp_path, "init", "my shop"), tmp_path / "my shop"
+    assert made.returncode == 0
+    assert f"deskhand -C '{folder}' chat" in made.stderr
     before = files_in(folder)
     checked = deskhand(folder, "check")
     assert "default_ttl: 30d" in (folder / "deskhand.yaml").read_text()

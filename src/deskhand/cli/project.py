@@ -1,5 +1,6 @@
 """Starting, checking and renaming a project."""
 
+import shlex
 from pathlib import Path
 from typing import Annotated
 
@@ -19,8 +20,8 @@ def init(folder: Annotated[Path, typer.Argument(help="Made if it is missing.")] 
             print(folder / path)
     except DeskhandError as error:
         context.fail(error)
-    command = "deskhand" if folder == Path() else f"deskhand -C {folder}"
-    context.notice(f"Next: edit the agent, then run '{command} chat support --customer c1'.")
+    command = "deskhand" if folder == Path() else f"deskhand -C {shlex.quote(str(folder))}"
+    context.notice(f"Next: edit the agent, then run: {command} chat support --customer c1")
 
 
 def check() -> None:
