@@ -107,7 +107,7 @@ async def converse(
     conversation: str | None,
     is_kept: bool = True,
 ) -> bool:
-    """Until the input ends. Says whether every turn was answered."""
+    """Chat until the input ends, and say whether every turn was answered."""
     (await project.definition()).agent(agent)
     if sys.stdin.isatty():
         who = f"customer {customer}" if customer else "no known customer (see --customer)"
@@ -140,7 +140,7 @@ async def _next_line() -> str | None:
 
     if sys.stdin.isatty():
         typer.secho("you: ", nl=False, bold=True, fg="cyan")
-    # A daemon, so that Ctrl-C does not have to wait for a line.
+    # It is a daemon, so that Ctrl-C does not have to wait for a line.
     threading.Thread(target=read, daemon=True).start()
     text = await asyncio.wrap_future(line)
     return text.rstrip("\r\n") if text else None

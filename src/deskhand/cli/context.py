@@ -80,7 +80,7 @@ async def until_stopped(work: Coroutine[Any, Any, None]) -> None:
 
 
 def person() -> str:
-    """Who is at the keyboard, for history."""
+    """Return who is at the keyboard, for history."""
     try:
         return getpass.getuser()
     except (KeyError, OSError):
@@ -88,7 +88,7 @@ def person() -> str:
 
 
 def json_text(argument: str) -> str:
-    """The argument, or with `-`, standard input."""
+    """Return the argument, or with `-`, standard input."""
     from deskhand.config.files import decode_text
     from deskhand.records.values import LONGEST_TEXT
 
@@ -124,7 +124,7 @@ def show_json(value: Any) -> None:
 
 
 def show(value: Any, lines: Iterable[str], *, as_json: bool) -> None:
-    """One result, as JSON for a program or as lines for a person."""
+    """Print one result, as JSON for a program or as lines for a person."""
     if as_json:
         show_json(value)
     else:

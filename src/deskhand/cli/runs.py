@@ -61,7 +61,7 @@ def _show_result(run: "Run", *, can_go_on: bool = True) -> None:
 
 
 def worker(
-    # Accepted and unused: a worker follows the live publication in any case.
+    # The flag is accepted and unused, since a worker follows the live publication in any case.
     published: Annotated[bool, typer.Option("--published", hidden=True)] = False,
 ) -> None:
     """Execute runs, schedules and record triggers, and take over the runs of dead processes."""
@@ -164,11 +164,11 @@ def _ways_on(run: dict[str, Any]) -> list[str]:
 
 
 def _steer(id: str, change: Callable[["Runs"], Awaitable[object]]) -> "Run":
-    async def change_and_carry(runs: "Runs") -> "Run":
+    async def change_and_settle(runs: "Runs") -> "Run":
         await change(runs)
         return await runs.settle(id)
 
-    return _with_runs(change_and_carry)
+    return _with_runs(change_and_settle)
 
 
 @app.command()

@@ -86,7 +86,7 @@ class DataSettings(Section):
         return self.collections.get(collection) or _NO_RULES
 
     def ttl(self, collection: str) -> float:
-        """How long a record lives when its writer does not say."""
+        """Return how long a record lives when its writer does not say."""
         rules = self.rules(collection)
         return rules.ttl or (NEVER if rules.write_once else self.default_ttl)
 

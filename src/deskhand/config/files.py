@@ -24,7 +24,7 @@ def read_bytes(folder: Path, name: str, most: int = limits.PROJECT_FILE_BYTES) -
 
 
 def decode_text(content: bytes) -> str:
-    """UTF-8, or UTF-16 with its mark. Other encodings are refused: a guess could misread a rule."""
+    """Decode UTF-8, or UTF-16 with its mark. A guess at any other could misread a rule."""
     wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     return content.decode("utf-16" if wide else "utf-8-sig")
 

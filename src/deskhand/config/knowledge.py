@@ -7,11 +7,12 @@ from difflib import get_close_matches
 from functools import lru_cache
 from typing import Annotated, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
 from deskhand.config.base import Section, Url
 from deskhand.config.folder import FILES_FOLDER
 from deskhand.config.models import OneModel
+from deskhand.config.short_forms import one_or_more
 from deskhand.config.units import Lifetime, parse_duration
 
 _WILDCARDS = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
@@ -43,19 +44,12 @@ def matches(pattern: str, path: str) -> bool:
     return bool(_compiled(pattern).fullmatch(unicodedata.normalize("NFC", path)))
 
 
-def _as_list(given: object) -> object:
-    return [given] if isinstance(given, str) else given
-
-
-_ONE_OR_MORE = BeforeValidator(_as_list, json_schema_input_type=list[str] | str)
-
-
 class KnowledgeSettings(Section):
-    files: Annotated[list[Annotated[str, AfterValidator(_pattern)]], _ONE_OR_MORE] = Field(
+    files: Annotated[list[Annotated[str, AfterValidator(_pattern)]], one_or_more(str)] = Field(
         default_factory=list
     )
     """Paths or patterns under `files/`, such as faq/**."""
-    sites: Annotated[list[Url], _ONE_OR_MORE] = Field(default_factory=list)
+    sites: Annotated[list[Url], one_or_more(str)] = Field(default_factory=list)
     """The addresses of sites to read."""
     refresh: Lifetime = parse_duration("1d")
     """How often the sites are read again."""

@@ -9,6 +9,7 @@ from deskhand import limits
 from deskhand.config.base import Section
 from deskhand.config.names import Name, parse_name
 from deskhand.config.schemas import JsonSchema
+from deskhand.config.short_forms import NUMBER_AS_TEXT
 from deskhand.config.times import parse_time
 from deskhand.config.units import Duration, parse_duration, parse_lifetime
 
@@ -173,13 +174,7 @@ class HttpNode(Section):
 class SendNode(Section):
     channel: str
     """The channel to write through."""
-    to: Annotated[
-        str,
-        BeforeValidator(
-            lambda given: str(given) if type(given) is int else given,
-            json_schema_input_type=str | int,
-        ),
-    ]
+    to: Annotated[str, NUMBER_AS_TEXT]
     """A customer's id, or a chat's."""
     text: str
     """The message, in Markdown."""
@@ -242,19 +237,9 @@ class Retry(Section):
 
 
 _KINDS = (
-    *(
-        "data",
-        "agent",
-        "function",
-        "web",
-        "knowledge",
-        "http",
-        "send",
-        "hand_off",
-        "if",
-        "for_each",
-    ),
-    *("wait", "approval", "confirm", "identify", "transaction", "process", "stop", "fail"),
+    *("data", "agent", "function", "web", "knowledge", "http", "send", "hand_off"),
+    *("if", "for_each", "wait", "approval", "confirm", "identify", "transaction"),
+    *("process", "stop", "fail"),
 )
 _PARTS_OF = {"then": "if", "else": "if", "do": "for_each"}
 BRANCHES = (*_PARTS_OF, "transaction")
@@ -339,7 +324,7 @@ class Node(Section):
 
     @property
     def written(self) -> Any:
-        """What stands after the node's kind, as the file has it."""
+        """Return what stands after the node's kind, as the file has it."""
         name = "condition" if self.kind == "if" else self.kind
         return self.model_dump(include={name}, by_alias=True, exclude_unset=True)[self.kind]
 
@@ -353,7 +338,7 @@ Place = tuple[str | int, ...]
 
 
 def walk(nodes: list[Node], place: Place = ("nodes",)) -> Iterator[tuple[Place, Node]]:
-    """Every node with its place in the file, nested ones too."""
+    """Yield every node with its place in the file, nested ones too."""
     for index, node in enumerate(nodes):
         yield (*place, index), node
         for name, branch in node.branches.items():

@@ -2,13 +2,14 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
 from deskhand.config.base import Section
 from deskhand.config.locales import TimeZone
 from deskhand.config.names import Name
 from deskhand.config.nodes import Node
 from deskhand.config.schemas import JsonSchema
+from deskhand.config.short_forms import one_or_more
 
 
 def _cron(expression: str) -> str:
@@ -31,13 +32,6 @@ class Schedule(Section):
     """By default it is the project's."""
 
 
-def _one_or_more(item: Any) -> BeforeValidator:
-    return BeforeValidator(
-        lambda given: [given] if isinstance(given, str) else given,
-        json_schema_input_type=list[item] | item,
-    )
-
-
 _Change = Literal["created", "updated", "deleted"]
 
 
@@ -47,7 +41,7 @@ class RecordTrigger(Section):
     on: Annotated[
         list[_Change],
         Field(min_length=1),
-        _one_or_more(_Change),
+        one_or_more(_Change),
     ] = Field(default=["created", "updated", "deleted"])
     """The changes that start a run."""
 
@@ -56,7 +50,7 @@ class ConversationTrigger(Section):
     on: Annotated[
         list[Literal["waiting"]],
         Field(min_length=1),
-        _one_or_more(Literal["waiting"]),
+        one_or_more(Literal["waiting"]),
     ] = Field(default=["waiting"])
     """A run starts when a conversation begins to wait for a person."""
 

@@ -236,7 +236,7 @@ def _without(text: str, key: _Part | None, parent: _Part, start: int, end: int) 
 
 
 def _block(text: str, key: _Part, old: _Part, value: str) -> str:
-    """The lines to follow `|`. Nothing, where they would not be read back as they are."""
+    """Return the lines to follow `|`, or nothing if they would not be read back as they are."""
     first_line = re.search(r"\n( +)\S", text[old.start : old.end]) if old.is_block_text else None
     indent = first_line[1] if first_line else f"{_indent(key)}  "
     takes_in_a_comment = re.match(rf".*\n(?: *\n)*{indent} *#", text[old.end :])

@@ -5,7 +5,6 @@ from typing import Annotated, Any, Self
 
 from pydantic import (
     AfterValidator,
-    BeforeValidator,
     Field,
     JsonValue,
     StrictBool,
@@ -15,6 +14,7 @@ from pydantic import (
 from deskhand.config.agent import Text
 from deskhand.config.base import Section
 from deskhand.config.names import Name
+from deskhand.config.short_forms import NUMBER_AS_TEXT, one_or_more
 from deskhand.config.times import parse_time
 from deskhand.config.units import Lifetime
 
@@ -48,21 +48,9 @@ def _time(text: str) -> str:
     return text
 
 
-def _listed(given: object) -> object:
-    return given if isinstance(given, list) else [given]
-
-
-# YAML reads an order's number as a number.
-Words = Annotated[
-    Text,
-    BeforeValidator(
-        lambda given: str(given) if type(given) is int else given, json_schema_input_type=str | int
-    ),
-]
-Phrases = Annotated[
-    list[Words], BeforeValidator(_listed, json_schema_input_type=list[str | int] | str | int)
-]
-Tools = Annotated[list[Text], BeforeValidator(_listed, json_schema_input_type=list[str] | str)]
+Words = Annotated[Text, NUMBER_AS_TEXT]
+Phrases = Annotated[list[Words], one_or_more(str | int)]
+Tools = Annotated[list[Text], one_or_more(str)]
 Pattern = Annotated[str, Field(min_length=1), AfterValidator(_pattern)]
 Expected = Annotated[Any, AfterValidator(_expected)]
 

@@ -15,7 +15,7 @@ _AMOUNT = re.compile(r"\s*([0-9]{1,15}(?:\.[0-9]+)?)\s*([A-Za-z]+)\s*")
 
 
 def parse_duration(text: object) -> float:
-    """Seconds, or infinity for `never`."""
+    """Return seconds, or infinity for `never`."""
     if isinstance(text, str) and text.strip().lower() == "never":
         return NEVER
     match = _AMOUNT.fullmatch(text) if isinstance(text, str) else None
@@ -38,14 +38,14 @@ def format_duration(seconds: float) -> str:
 
 
 def parse_lifetime(text: object) -> float:
-    """A duration that is longer than nothing."""
+    """Return a duration in seconds, and refuse one of zero."""
     if seconds := parse_duration(text):
         return seconds
     raise ValueError(f"{text!r} would end at once. Give a longer time, or never.")
 
 
 def parse_size(text: object) -> int:
-    """Bytes. A kilobyte is 1,024 of them."""
+    """Return bytes. A kilobyte is 1,024 of them."""
     if type(text) is int and 0 <= text < 2**63:
         return text
     match = _AMOUNT.fullmatch(text) if isinstance(text, str) else None

@@ -6,10 +6,8 @@ from dataclasses import dataclass
 
 from deskhand.db import Transaction
 from deskhand.processes import run_events
-from deskhand.processes.run import COLUMNS, Run
+from deskhand.processes.run import ALL_COLUMNS, Run
 from deskhand.processes.run_events import RunEvent
-
-_ALL = ", ".join(f'"{name}"' for name in COLUMNS)
 
 
 @dataclass(frozen=True)
@@ -18,7 +16,7 @@ class ConversationRuns:
     project: int
 
     async def get(self, id: str) -> Run | None:
-        sql = f"SELECT {_ALL} FROM runs WHERE project = ? AND id = ?"
+        sql = f"SELECT {ALL_COLUMNS} FROM runs WHERE project = ? AND id = ?"
         found = await self.transaction.execute(sql, self.project, id)
         return Run.from_row(found[0]) if found else None
 

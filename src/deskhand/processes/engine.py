@@ -114,7 +114,7 @@ class Engine:
 
     async def rescue_orphans(self) -> None:
         """Find the runs that are said to be running, and that nobody executes."""
-        # In this order, since a process is among the living before it takes its first run.
+        # The order matters, since a process is among the living before it takes its first run.
         workers_by_run = await self.table.workers_by_run()
         living, dead = await self.heartbeat.living_and_dead()
         # The database may have given a run to this process and failed before it could say so.

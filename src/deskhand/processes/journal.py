@@ -43,7 +43,7 @@ class DurableJournal:
         self._noted = {None, run.customer}
         self._nested_in: int | None = None
         self._unsaved: dict[tuple[int | None, int], Any] = {}
-        """Results that could not be stored yet, so that their actions are not repeated."""
+        """It keeps results that could not be stored yet, so that no action is repeated."""
         self._noting: asyncio.Task[None] | None = None
         self.next_step = 1
         self.parked: asyncio.Future[Waiting] = asyncio.Future()
@@ -55,7 +55,7 @@ class DurableJournal:
         if engine.stopping or not await retry_on_outage(
             lambda: engine.table.is_executed_by(id, engine.id)
         ):
-            # Cancelled, taken over or shutting down. This ends the wait below, and all above it.
+            # The run was cancelled or taken over, or the engine stops. This ends the wait below.
             engine.executing[id].cancel()
             await asyncio.Event().wait()
 

@@ -128,6 +128,7 @@ class Run:
 
 
 COLUMNS = [each.name for each in fields(Run)]
+ALL_COLUMNS = ", ".join(f'"{name}"' for name in COLUMNS)
 
 
 def in_brief(value: Any) -> str:

@@ -8,14 +8,13 @@ from typing import Any
 from deskhand.db import Bulk, Database, Transaction
 from deskhand.errors import CustomerErased, NotFound
 from deskhand.processes import run_events
-from deskhand.processes.run import COLUMNS, Run, as_column
+from deskhand.processes.run import ALL_COLUMNS, COLUMNS, Run, as_column
 from deskhand.processes.run_events import RunEvent
 from deskhand.records import erasures, replays
 from deskhand.records.erasures import Erased
 
-_ALL = ", ".join(f'"{name}"' for name in COLUMNS)
 # An input may be large, and a loop of waits would read it again at every pass.
-_WITHOUT_INPUT = _ALL.replace('"input"', "NULL")
+_WITHOUT_INPUT = ALL_COLUMNS.replace('"input"', "NULL")
 _NOTE_CUSTOMER = Bulk(
     "INSERT INTO run_customers (project, run, customer, addressee) SELECT * FROM {rows} WHERE true"
     " ON CONFLICT (project, run, customer)"
@@ -46,7 +45,7 @@ class RunTable:
         await erasures.check(transaction, self.project, began or run.created_at, run.customer)
         run = replace(run, due_at=run.created_at if run.status == "queued" else None)
         added = await transaction.execute(
-            f"INSERT INTO runs (project, {_ALL}) VALUES (?{', ?' * len(COLUMNS)})"
+            f"INSERT INTO runs (project, {ALL_COLUMNS}) VALUES (?{', ?' * len(COLUMNS)})"
             " ON CONFLICT DO NOTHING RETURNING 1",
             self.project,
             *run.to_row(),
@@ -54,7 +53,7 @@ class RunTable:
         return bool(added)
 
     async def where(self, condition: str, *parameters: object) -> list[Run]:
-        sql = f"SELECT {_ALL} FROM runs WHERE project = ? AND {condition}"
+        sql = f"SELECT {ALL_COLUMNS} FROM runs WHERE project = ? AND {condition}"
         return list(map(Run.from_row, await self.database.fetch(sql, self.project, *parameters)))
 
     async def get(self, id: str) -> Run:
@@ -203,7 +202,7 @@ class RunTable:
         """Put a worker's runs back in the queue, ahead of those that have not begun."""
         released = await self.database.execute(
             "UPDATE runs SET status = 'queued', worker = NULL, parked_by = NULL,"
-            f" due_at = created_at WHERE project = ? AND worker = ? RETURNING {_ALL}",
+            f" due_at = created_at WHERE project = ? AND worker = ? RETURNING {ALL_COLUMNS}",
             *(self.project, worker),
         )
         return list(map(Run.from_row, released))
@@ -256,7 +255,7 @@ class RunTable:
     async def matching(self, pattern: str) -> list[Run]:
         """Return the runs whose input, headers or output is LIKE a pattern, with `!` to escape."""
         found = await self.database.scan(
-            f"SELECT {_ALL} FROM runs WHERE project = ?"
+            f"SELECT {ALL_COLUMNS} FROM runs WHERE project = ?"
             " AND (input LIKE ? ESCAPE '!' OR output LIKE ? ESCAPE '!'"
             " OR headers LIKE ? ESCAPE '!')",
             *(self.project, pattern, pattern, pattern),

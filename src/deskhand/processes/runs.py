@@ -152,7 +152,7 @@ class Runs:
     async def _begin(self, run: Run, began: float | None = None) -> Run:
         engine = await self._engine()
         if not await self._queues.concurrency(run.process):
-            # Taken from the start, so that no other process comes between.
+            # It is taken from the start, so that no other process comes between.
             run = replace(run, status="running", worker=engine.id)
 
         async def add_and_execute() -> None:

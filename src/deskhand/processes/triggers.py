@@ -19,7 +19,7 @@ from deskhand.records import events
 
 
 async def start_for_changes(table: RunTable, runtime_of: RuntimeOf) -> bool:
-    """Turn some of the store's outbox into runs. Says whether there was anything in it."""
+    """Turn some of the store's outbox into runs, and say whether there was anything in it."""
     pending = await events.pending(table.database, table.project)
     definitions = {event.watcher: (await runtime_of(event.watcher)).definition for event in pending}
     if pending:
@@ -103,7 +103,7 @@ async def start_scheduled(
 def last_due(schedule: Schedule, until: float, timezone: str = "UTC") -> datetime:
     from croniter import croniter
 
-    # Half a second on, because the library looks strictly before the time that it is given.
+    # It starts half a second on, because the library looks strictly before its start.
     start = datetime.fromtimestamp(int(until) + 0.5, ZoneInfo(schedule.timezone or timezone))
     times = croniter(schedule.cron, start, second_at_beginning=True)
     due = datetime.fromtimestamp(times.get_prev(float), start.tzinfo)

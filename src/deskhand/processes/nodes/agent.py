@@ -66,7 +66,7 @@ async def _act(entry: JournalEntry) -> Any:
                 answer = await turn.in_run(history, checkpoint, at.path, node.output_schema, meter)
                 return storable("answer", answer)
             except StorageUnavailable:
-                # From reading the customer's memory, which comes before the first checkpoint.
+                # The customer's memory is read before the first checkpoint.
                 await frame.journal.wait_for_database()
             except DeskhandError as error:
                 return error.to_json()

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from deskhand.config.units import parse_duration
 from deskhand.errors import InvalidArguments
 from deskhand.processes.templates import as_text
 
@@ -17,3 +18,10 @@ def an_object(name: str, given: Any) -> dict[str, Any]:
     if given is None or isinstance(given, dict):
         return given or {}
     raise InvalidArguments(f"{name!r} must be names with values, not {given!r:.80}.")
+
+
+def a_duration(given: Any) -> float:
+    try:
+        return parse_duration(given)
+    except ValueError as error:
+        raise InvalidArguments(str(error)) from None

@@ -54,7 +54,7 @@ async def _act(entry: JournalEntry) -> Any:
     async def perform() -> tuple[dict[str, Any], list[str | None]]:
         return await _perform(records, op, collection, dict(given))
 
-    # Before the write, since one that is refused is in the journal too.
+    # This comes before the write, since one that is refused is in the journal too.
     await frame.journal.note_customers(optional_id("customer", given.get("customer")))
     result, customers = await waiting_out_outages(at, perform)
     await frame.journal.note_customers(*customers)

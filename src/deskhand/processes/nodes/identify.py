@@ -3,11 +3,9 @@
 from dataclasses import replace
 from typing import Any
 
-from deskhand.config.units import parse_duration
-from deskhand.errors import InvalidArguments
 from deskhand.ids import checked_id
 from deskhand.processes.frame import JournalEntry, Position
-from deskhand.processes.nodes.arguments import an_id
+from deskhand.processes.nodes.arguments import a_duration, an_id
 from deskhand.processes.nodes.confirm import conversation_of
 from deskhand.processes.runtime import Identification
 from deskhand.retries import retry_on_outage
@@ -25,10 +23,7 @@ async def _act(entry: JournalEntry) -> Any:
     conversation = conversation_of(at)
     given = entry.render({"customer": node.customer, "for": node.lasts})
     customer = checked_id("customer", an_id(given["customer"]))
-    try:
-        seconds = parse_duration(given["for"])
-    except ValueError as error:
-        raise InvalidArguments(str(error)) from None
+    seconds = a_duration(given["for"])
     await frame.journal.note_customers(customer)
     request = Identification(
         conversation, customer, seconds, frame.process, frame.run, key=at.stable_id(customer)

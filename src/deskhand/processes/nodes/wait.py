@@ -3,9 +3,10 @@
 from typing import Any
 
 from deskhand.config.nodes import WaitUntil
-from deskhand.config.units import NEVER, parse_duration
+from deskhand.config.units import NEVER
 from deskhand.errors import InvalidArguments
 from deskhand.processes.frame import JournalEntry, Position
+from deskhand.processes.nodes.arguments import a_duration
 from deskhand.processes.times import TimeFilters
 from deskhand.records.results import moment
 
@@ -26,10 +27,7 @@ async def run(at: Position) -> Any:
 
 
 def deadline(at: Position, duration: Any) -> float | None:
-    try:
-        seconds = parse_duration(duration)
-    except ValueError as error:
-        raise InvalidArguments(str(error)) from None
+    seconds = a_duration(duration)
     return None if seconds == NEVER else at.timer.now() + seconds
 
 
