@@ -119,10 +119,17 @@ async def test_a_person_overrides_what_was_found(look):
             await look("a,b\n1,2\n", **wrong)
 
 
-@pytest.mark.parametrize("counter", ["№;1;2", "№ п/п;51;52", "ลำดับ;1;2", "Позиция;1;2", "#;1;3"])
+@pytest.mark.parametrize("counter", ["№;1;2", "№;51;52", "№ п/п;51;52", "ลำดับ;1;2", "Позиция;1;2", "#;1;3"])
 async def test_a_row_counter_is_never_suggested(look, counter):
     name, first, second = counter.split(";")
     assert (await look(f"{name};Клиент\n{first};Анна\n{second};Олег\n")).key == "Клиент"
+
+
+@pytest.mark.parametrize("name", ["number", "No.", "№", "#"])
+@pytest.mark.parametrize("numbers", ["0042", "17", "0001 0002", "042 043", "1001 1002", "7 31"])
+async def test_the_numbers_of_orders_are_not_taken_for_a_row_counter(look, name, numbers):
+    rows = "".join(f"state {row};{number}\n" for row, number in enumerate(numbers.split()))
+    assert (await look(f"status;{name}\n{rows}")).key == name
 
 
 async def test_a_collection_remembers_its_key_column(load, look, values):

@@ -20,6 +20,8 @@ _COUNTER = re.compile(
     r"[#№n]?\.? ?(п/?п|п\.п\.?|строки)?|(no|nr|num|number|номер|s/n|sl)\.?( п/п| строки)?"
     r"|(row|line|item)( ?(no\.?|number|#))?|index|ลำดับ(ที่)?|ที่|column \d+|unnamed: \d+"
 )
+# These head a count of the rows as often as the numbers of orders.
+_BARE_NUMBER = re.compile(r"([#№n]|no|nr|num|number|номер)\.?")
 _AMOUNT_OR_DATE = re.compile(
     r"-?[\d\s]+(?:,\d{3})*[.,]\d\d?|\d{1,4}([./-])\d\d?\1\d{2,4}( [\d:]+)?"
     r"|-?[$€£₽฿]\s?[\d\s.,]+|-?\d[\d\s.,]*([$€£₽฿%]|р\.|руб\.?|บาท)"
@@ -42,9 +44,12 @@ def counts_rows(column: str, sample: Sample) -> bool:
         return False
     numbers = list(map(int, cells))
     steps = {after - before for before, after in pairwise(numbers)}
+    is_padded = any(len(cell) > 1 and cell[0] == "0" for cell in cells)
+    if _BARE_NUMBER.fullmatch(normalize_name(column)):
+        # A list's later page goes on from 51 or so. Orders are numbered like 0042 or 1001.
+        return len(cells[0]) < 4 and (min(numbers) <= 1 or (steps == {1} and not is_padded))
     if _COUNTER.fullmatch(normalize_name(column)):
         return steps <= {1} or min(numbers) <= 1
-    is_padded = any(len(cell) > 1 and cell[0] == "0" for cell in cells)
     return steps == {1} and numbers[0] <= 1 and not is_padded and not names_an_identifier(column)
 
 
@@ -109,7 +114,9 @@ def _rank(column: str) -> int:
         return 0
     if names_an_identifier(column):
         return 1
-    return 3 if column.startswith("column ") else 2
+    if _BARE_NUMBER.fullmatch(normalize_name(column)):
+        return 2
+    return 4 if column.startswith("column ") else 3
 
 
 def _can_be_key(column: str, rows: Sample) -> bool:
