@@ -1,4 +1,4 @@
-"""A project with something of every kind in it, and the proof that all of it is still there."""
+"""A project with something of every kind that format 1 stores, and the proof that it is whole."""
 
 import asyncio
 import json
@@ -10,7 +10,6 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from deskhand import Project
-from deskhand.backup.archive import FORMAT
 from deskhand.channels.widget.entries import entries
 from deskhand.channels.widget.visitors import Visitor
 from deskhand.conversations.conversation import Thread
@@ -21,11 +20,12 @@ from tests.support.site import Site
 from tests.support.waiting import eventually
 
 FORMATS = Path(__file__).parent / "formats"
-FOLDER = FORMATS / str(FORMAT) / "folder"
+FOLDER = FORMATS / "1/folder"
 NOW = datetime(2026, 1, 1, tzinfo=UTC)
 ORDER = {"z": "Ünï 🍵 \0\t\\N", "a": [2**63, 0.1, None]}
 GIFT = Call("datastore_claim", {"collection": "promo_used", "key": "gift", "value_json": "1"})
 PASSWORD = "seven green teapots"
+_NOTHING_ADDED = {"collections": {}, "bytes": 0, "writes": 0}
 
 
 async def accept_fixed_answer(shop):
@@ -42,9 +42,9 @@ def open_shop(folder, **env):
 
 
 @asynccontextmanager
-async def running_shop(folder, **env):
+async def running_shop(folder, source=FOLDER, fill_more=None, **env):
     """Gives what `assert_whole` must know, while one run waits and one is halfway through."""
-    shutil.copytree(FOLDER, folder, dirs_exist_ok=True)
+    shutil.copytree(source, folder, dirs_exist_ok=True)
     halfway, go_on = threading.Event(), threading.Event()
 
     def held(request):
@@ -53,7 +53,7 @@ async def running_shop(folder, **env):
         return "Too late."
 
     with ModelServer("Hello, Anna.", "A note.", GIFT, held) as model, Site() as site:
-        env |= {"MODEL_URL": model.base_url, "DESKHAND_ALLOW_HOSTS": site.host}
+        env |= {"MODEL_URL": model.base_url, "DESKHAND_ALLOW_HOSTS": site.host, "SITE": site.origin}
         async with open_shop(folder, **env) as shop:
             known = await _fill(shop, folder, site)
             waiting = await shop.runs.start("refund", {"amount": 21}, idempotency_key="r1")
@@ -61,6 +61,7 @@ async def running_shop(folder, **env):
             running = await shop.runs.start("gift")
             await eventually(halfway.is_set)
             try:
+                known |= await fill_more(shop, site) if fill_more else {}
                 yield known | {"waiting": waiting.id, "running": running.id}
             finally:
                 go_on.set()
@@ -99,8 +100,9 @@ async def assert_whole(folder, known, **env):
     """This uses the project up: its runs go on to their ends."""
     with ModelServer(echo_result) as model:
         env |= {"MODEL_URL": model.base_url, "DESKHAND_ALLOW_HOSTS": known["host"]}
+        env |= {"SITE": f"http://{known['host']}"}
         async with open_shop(folder, **env) as shop:
-            await _assert_records(shop.records)
+            await _assert_records(shop.records, known.get("added", _NOTHING_ADDED))
             await _assert_publications(shop)
             await _assert_runs_go_on(shop, known)
             # No step that had asked the model asks again.
@@ -111,7 +113,8 @@ async def assert_whole(folder, known, **env):
             await _assert_quota_is_exact(shop.records)
 
 
-async def _assert_records(records):
+async def _assert_records(records, added):
+    """`added` counts the records that a later format has besides these."""
     order = await records.get("orders", "1001")
     assert list(order.value.items()) == list(ORDER.items())
     assert (order.version, order.customer) == (2, "anna")
@@ -122,12 +125,14 @@ async def _assert_records(records):
     assert (await records.claim("promo_used", "TEA10", {}, owner="till 1")).claimed
     assert not (await records.claim("promo_used", "TEA10", {}, owner="till 2")).claimed
     assert (await records.increment("counters", "visits", operation_id="visit 1")).value == 1
-    assert await records.collections() == {"counters": 2, "leads": 1, "orders": 1, "promo_used": 2}
+    counts = {"counters": 2, "leads": 1, "orders": 1, "promo_used": 2} | added["collections"]
+    assert await records.collections() == counts
     usage = await records.usage()
     order_text = json.dumps(ORDER, ensure_ascii=False, separators=(",", ":"))
     stored = [f"1001{order_text}", "TEA10{}", "GIFT1", "visits1", "asked1", '555{"name":"Oleg"}']
-    assert (usage.records, usage.bytes) == (6, len("".join(stored).encode()))
-    assert (await records.set("orders", "1002", 1)).version == 10
+    assert usage.records == sum(counts.values())
+    assert usage.bytes == len("".join(stored).encode()) + added["bytes"]
+    assert (await records.set("orders", "1002", 1)).version == 10 + added["writes"]
 
 
 async def _assert_quota_is_exact(records):

@@ -1,0 +1,3 @@
+def double(amount: int) -> int:
+    """Twice the amount."""
+    return 2 * amount

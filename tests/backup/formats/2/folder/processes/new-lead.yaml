@@ -1,0 +1,4 @@
+trigger:
+  record: {collection: leads, on: [created]}
+nodes:
+  - data: {op: set, collection: callbacks, key: "{{ input.key }}", value: to call}
