@@ -56,3 +56,22 @@ def test_the_commands_say_what_a_publication_adds_and_not_what_it_takes_away(tmp
     assert added in deskhand(tmp_path, "publish").stderr
     write_file(tmp_path / "agents/a.yaml", OWN)
     assert "Anyone" not in deskhand(tmp_path, "publish").stderr
+
+
+@pytest.mark.parametrize(
+    ("url", "reach"),
+    [
+        ("https://crm.example", "crm.example"),
+        ("https://crm.example?q={{ input.a }}", "crm.example"),
+        ("https://crm.example{{ input.a }}", "any public address"),
+        ("https://api.{{ input.a }}/orders", "any public address"),
+    ],
+)
+def test_a_host_that_a_template_can_go_on_with_is_any_address(tmp_path, url, reach):
+    files = {
+        "deskhand.yaml": SETTINGS,
+        "agents/a.yaml": "instructions: Help.\nprocesses: [ask]",
+        "processes/ask.yaml": {"nodes": [{"http": {"url": url}}]},
+    }
+    [exposure] = exposures(load(read_folder(write_project(tmp_path, files))))
+    assert f"  have sent: requests to {reach} (through ask)" in exposure.lines()

@@ -7,7 +7,7 @@ import pytest
 from deskhand.config.environment import Environment
 from deskhand.config.folder import read_folder
 from deskhand.project import scaffold
-from deskhand.project.review import warnings_about
+from deskhand.project.checks.warnings import warnings_about
 from deskhand.project.validation import load
 from tests.support.manual import ROOT
 from tests.support.projects import deskhand, write_project

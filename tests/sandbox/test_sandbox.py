@@ -132,3 +132,12 @@ def test_the_commands_say_what_would_have_happened(folder, sqlite_url, model):
     for text in ("One", "Two"):
         command("chat", "support", "-m", text, "--conversation", "c", "--sandbox")
     assert model.texts("user") == ["One", "Two"]
+
+
+async def test_a_named_one_whose_records_were_refused_is_not_kept(shop):
+    with refused("invalid_arguments", "must have a 'value'"):
+        async with shop.sandbox("mine", records={"orders": {"7": {"status": "paid"}}}):
+            pass
+    async with shop.sandbox("mine", records={"orders": {"7": {"value": 1}}}) as trial:
+        assert (await trial.records.get("orders", "7")).value == 1
+    assert await shop.sandboxes.exists("mine")

@@ -1,6 +1,7 @@
 import asyncio
 
-from deskhand import Project
+from deskhand import Project, background
+from deskhand.errors import ScenariosFailed
 from deskhand.project.scenarios import scenarios
 from tests.support.model_server import Slow
 from tests.support.projects import deskhand, refused, write_file
@@ -65,3 +66,41 @@ def test_a_folder_of_other_yaml_stops_nothing_but_a_broken_scenario_does(folder)
     assert [deskhand(folder, each).returncode for each in ("check", "publish")] == [2, 2]
     assert deskhand(folder, "publish", "--skip-tests").returncode == 0
     assert "(scenarios: skipped)" in deskhand(folder, "publications").stdout
+
+
+async def test_a_refusal_is_kept_when_the_request_that_began_it_has_gone(shop):
+    began, go_on = asyncio.Event(), asyncio.Event()
+
+    async def publish():
+        began.set()
+        await go_on.wait()
+        raise ScenariosFailed("They failed.")
+
+    request = asyncio.create_task(shop.scenarios.start_publishing(publish))
+    await began.wait()
+    await background.stop(request)
+    go_on.set()
+    while (job := await shop.scenarios.job()).running:
+        await asyncio.sleep(0.01)
+    assert job.error["code"] == "scenarios_failed"
+
+
+async def test_a_result_is_outdated_by_a_change_to_a_file(shop, folder):
+    write_file(folder / "scenarios/a.yaml", expecting("bye"))
+    await shop.scenarios.test()
+    assert len(await shop.scenarios.refusals()) == 1
+    write_file(folder / "files/prices.md", "Tea is $4.")
+    assert await shop.scenarios.refusals() == []
+
+
+async def test_a_scenario_that_is_not_played_or_cannot_fail_is_warned_of(shop, folder, caplog):
+    write_file(folder / "scenarios/refunds/late/a.yaml", expecting("bye"))
+    write_file(folder / "scenarios/refunds/notes.yaml", "title: Ours")
+    write_file(
+        folder / "scenarios/b.yaml", expecting("hello", then={"records": {"lead": {"1": None}}})
+    )
+    (folder / "scenarios/gone.yaml").symlink_to(folder / "nowhere")
+    assert (await shop.publish()).tests["passed"] == 1
+    misspelt, nested = (each for each in caplog.messages if each.startswith("scenarios/"))
+    assert "Did you mean 'leads'?" in misspelt
+    assert nested.startswith("scenarios/refunds/late/a.yaml:1: A scenario in a folder")

@@ -32,12 +32,18 @@ def read_folder(folder: Path) -> dict[str, bytes]:
 def read_scenarios(folder: Path) -> dict[str, bytes]:
     """Return the YAML files in `scenarios/`, which test a project and are no part of it."""
     names = _names(folder, SCENARIOS_FOLDER, _YAML)
-    return {name: read_bytes(folder, name) for name in names if not (folder / name).is_dir()}
+    return {name: read_bytes(folder, name) for name in names if (folder / name).is_file()}
+
+
+def read_nested_scenarios(folder: Path) -> dict[str, bytes]:
+    """Return the YAML files in the folders inside `scenarios/`, where none is played."""
+    names = _names(folder, f"{SCENARIOS_FOLDER}/*/**", _YAML)
+    return {name: read_bytes(folder, name) for name in names if (folder / name).is_file()}
 
 
 def _names(folder: Path, kind: str, endings: tuple[str, ...]) -> list[str]:
     return [
-        f"{kind}/{path.name}"
+        path.relative_to(folder).as_posix()
         for path in sorted(folder.glob(f"{kind}/*"))
         if path.suffix.lower() in endings and not path.name.startswith((*_HIDDEN, "__"))
     ]

@@ -1,6 +1,5 @@
 """What `deskhand check` says about a valid project. It never writes."""
 
-import asyncio
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -9,28 +8,24 @@ from urllib.parse import urlsplit
 
 from deskhand.config.data import DataSettings
 from deskhand.config.definition import Definition
-from deskhand.config.document import Document
-from deskhand.config.environment import VARIABLE, Environment
-from deskhand.config.folder import FILES_FOLDER, attachment_paths, read_folder, read_scenarios
+from deskhand.config.environment import Environment
+from deskhand.config.folder import FILES_FOLDER, read_folder
 from deskhand.config.nodes import is_template, walk
-from deskhand.config.secrets import is_written_secret
 from deskhand.config.units import NEVER, format_duration
 from deskhand.db import Database, wal_reset
 from deskhand.db.opening import connect, is_current, sqlite_path
 from deskhand.errors import InvalidProject, Problem, StorageUnavailable
 from deskhand.models import Models
 from deskhand.project import identity
-from deskhand.project.checks import access, loops, model_keys, races, spelling
 from deskhand.project.checks.exposure import Exposure, exposures
-from deskhand.project.scenario_files import parse_scenarios
-from deskhand.project.validation import load, texts_at
+from deskhand.project.checks.warnings import mcp_warnings, warnings_about
+from deskhand.project.scenario_files import load_scenarios
+from deskhand.project.validation import load
 from deskhand.project.versions import DATA_DIFFERS
 from deskhand.publications import Publications, Snapshots, rules
 from deskhand.publications.rules import RuleChange
 from deskhand.records import Store
 from deskhand.records.upkeep import hidden_keys
-
-_DISPLACED = "{!r} is also the name of a built-in tool, which this agent therefore does not get."
 
 
 @dataclass(frozen=True)
@@ -56,10 +51,10 @@ async def review(folder: Path, *, publishing: bool = False) -> Review:
     folder = folder.absolute()
     definition, environment = load(read_folder(folder)), Environment.of_folder(folder)
     warnings = warnings_about(definition, environment, folder)
-    scenarios = parse_scenarios(read_scenarios(folder), definition)
-    # A publication may skip the scenarios, so its gate is what refuses their mistakes.
-    warnings += (scenarios if publishing else scenarios.checked()).strangers
-    warnings += await _mcp_warnings(definition, environment, folder)
+    # A publication may skip the scenarios, so its gate is what reads them.
+    if not publishing:
+        warnings += load_scenarios(folder, definition).checked().warnings
+    warnings += await mcp_warnings(definition, environment, folder)
     url, live = identity.database_url(folder, environment), None
     try:
         if (path := sqlite_path(url)) is None or path.exists():
@@ -105,99 +100,6 @@ async def _against_stored(database: Database, folder: Path, definition: Definiti
     except InvalidProject:
         published = None
     return _Live(published, await store.settings())
-
-
-def warnings_about(
-    definition: Definition, environment: Environment, folder: Path | None = None
-) -> list[Problem]:
-    """Return the warnings that need no database or server. Those about `files/` need the folder."""
-    found = list(_limit_warnings(definition))
-    for check in (access, model_keys, races, loops, spelling):
-        found += check.warnings(definition)
-    if folder:
-        paths = [path.partition("/")[2] for path in attachment_paths(folder)]
-        found += [
-            *_unmatched_patterns(definition, paths),
-            *spelling.missing_files(definition, paths),
-        ]
-    for document in definition.documents.values():
-        found += _secret_warnings(document, environment)
-    for name in definition.agents:
-        document = definition.documents[f"agents/{name}"]
-        found += _tool_warnings(definition, name, document)
-    return sorted(set(found))
-
-
-def _secret_warnings(document: Document, environment: Environment) -> Iterator[Problem]:
-    for place, text in document.texts():
-        names = VARIABLE.findall(text)
-        for name in set(names) - environment.variables.keys():
-            yield document.problem(place, f"${{{name}}} is not set, in the environment or in .env.")
-        if is_written_secret(place, text):
-            yield document.problem(
-                place,
-                f"This {place[-1]} is written out, so it is stored with each publication and run. "
-                "Put it in .env, and write ${NAME} here.",
-            )
-
-
-def _unmatched_patterns(definition: Definition, paths: list[str]) -> Iterator[Problem]:
-    for name, settings in definition.settings.knowledge.items():
-        for pattern, cause in settings.unmatched(paths).items():
-            place = ["knowledge", name, "files"]
-            yield definition.documents["deskhand"].problem(place, f"{pattern!r}: {cause}")
-
-
-def _limit_warnings(definition: Definition) -> Iterator[Problem]:
-    from deskhand.processes.lint import escaped_limits
-
-    for name, process in definition.processes.items():
-        for place, limit in escaped_limits(process, definition.processes):
-            yield definition.documents[f"processes/{name}"].problem(
-                place,
-                "This runs inside its caller's run, where its own limit does not apply. "
-                f"Add 'concurrency: {limit}' to this file too.",
-            )
-
-
-def _tool_warnings(definition: Definition, name: str, document: Document) -> Iterator[Problem]:
-    from deskhand.processes.lint import customers_from_input
-    from deskhand.tools.factory import built_in_names
-
-    agent = definition.agents[name]
-    for key in ("functions", "processes"):
-        for place, tool in texts_at(document, key):
-            if tool in built_in_names(agent):
-                yield document.problem(place, _DISPLACED.format(tool))
-    for process in agent.processes:
-        for place in customers_from_input(definition.processes[process]):
-            yield definition.documents[f"processes/{process}"].problem(
-                place,
-                f"This takes a customer from the input, which the model of agent {name} supplies, "
-                "so anyone who chats could name another. Use run.customer.",
-            )
-
-
-async def _mcp_warnings(
-    definition: Definition, environment: Environment, folder: Path
-) -> list[Problem]:
-    """Ask each MCP server for its tools, since nothing else can tell what they are."""
-    from deskhand.tools.factory import built_in_names
-    from deskhand.tools.mcp import McpSources
-
-    sources = McpSources(definition.settings.mcp_servers, environment, folder)
-    used = list({server for agent in definition.agents.values() for server in agent.mcp})
-    try:
-        tools = dict(zip(used, await asyncio.gather(*map(sources.tools, used)), strict=True))
-    finally:
-        await sources.close()
-    return [
-        definition.documents[f"agents/{name}"].problem(["mcp"], _DISPLACED.format(tool.name))
-        for name, agent in definition.agents.items()
-        for server in agent.mcp
-        for tool in tools[server]
-        if tool.name in built_in_names(agent)
-    ]
 
 
 def _notes(definition: Definition, environment: Environment) -> Iterator[str]:

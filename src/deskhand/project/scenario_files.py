@@ -7,12 +7,13 @@ holds of a customer must go when its file does.
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 from zoneinfo import ZoneInfo
 
 from deskhand.config.definition import Definition
 from deskhand.config.document import Document
 from deskhand.config.files import decode
+from deskhand.config.folder import read_nested_scenarios, read_scenarios
 from deskhand.config.names import parse_name
 from deskhand.config.scenario import Scenario
 from deskhand.config.times import parse_time
@@ -22,17 +23,19 @@ _OUR_KEYS = re.compile(r"""\b(agent|steps|say|approve|process|calls|reply|gate)[
 _NOT_A_SCENARIO = (
     "This is not a scenario, so it is not run. A scenario has 'steps', each with 'say' or 'run'."
 )
+_NESTED = "A scenario in a folder of its own is not run. Move it up into scenarios/."
 
 
 @dataclass
 class ScenarioFiles:
+    contents: Mapping[str, bytes]
     valid: dict[str, Scenario] = field(default_factory=dict)
     paths: dict[str, str] = field(default_factory=dict)
     """Each scenario's file, whether or not it is valid."""
     documents: dict[str, Document] = field(default_factory=dict)
     problems: list[Problem] = field(default_factory=list)
-    strangers: list[Problem] = field(default_factory=list)
-    """A project may keep YAML of its own in the folder. Each such file gets a warning."""
+    warnings: list[Problem] = field(default_factory=list)
+    """These stop nothing, since a project may keep YAML of its own in the folder."""
 
     def checked(self) -> "ScenarioFiles":
         if self.problems:
@@ -40,19 +43,28 @@ class ScenarioFiles:
         return self
 
 
+def load_scenarios(folder: Path, definition: Definition) -> ScenarioFiles:
+    found, nested = (
+        parse_scenarios(read_scenarios(folder), definition),
+        read_nested_scenarios(folder),
+    )
+    found.warnings += [Problem(file, 1, _NESTED) for file in nested if _is_scenario(nested[file])]
+    return found
+
+
 def parse_scenarios(files: Mapping[str, bytes], definition: Definition) -> ScenarioFiles:
     """Parse what `read_scenarios` gives, and collect every mistake."""
-    found = ScenarioFiles()
+    found = ScenarioFiles(files)
     for file, content in files.items():
-        # Without its NULs, a file in any of the usual encodings shows its keys.
-        if len(set(_OUR_KEYS.findall(content.replace(b"\0", b"").decode("latin-1")))) < 2:
-            found.strangers.append(Problem(file, 1, _NOT_A_SCENARIO))
+        if not _is_scenario(content):
+            found.warnings.append(Problem(file, 1, _NOT_A_SCENARIO))
             continue
         try:
             name = _name(file, found.paths)
             found.paths[name] = file
             found.documents[name] = document = Document(file, decode(file, content))
             found.valid[name] = parse_scenario(document, definition)
+            found.warnings += _misspelt_collections(found.valid[name], document, definition)
         except InvalidProject as error:
             found.problems += error.problems
     return found
@@ -64,6 +76,22 @@ def parse_scenario(document: Document, definition: Definition) -> Scenario:
     if problems := list(_mistakes(scenario, document, definition)):
         raise InvalidProject(problems)
     return scenario
+
+
+def _is_scenario(content: bytes) -> bool:
+    # Without its NULs, a file in any of the usual encodings shows its keys.
+    return len(set(_OUR_KEYS.findall(content.replace(b"\0", b"").decode("latin-1")))) >= 2
+
+
+def _misspelt_collections(
+    scenario: Scenario, document: Document, definition: Definition
+) -> Iterator[Problem]:
+    """A scenario that expects no record in a misspelt collection would pass for ever."""
+    from deskhand.project.checks.spelling import unknown_collections
+
+    given = [(("records", name), name) for name in scenario.records]
+    expected = [(("then", "records", name), name) for name in scenario.then.records]
+    return unknown_collections(definition, document, [*given, *expected])
 
 
 def _name(file: str, taken: Mapping[str, str]) -> str:

@@ -241,6 +241,9 @@ def _host(url: str) -> str:
     if start.startswith("${"):
         return start.partition("}")[0] + "}"
     try:
-        return urlsplit(start).netloc.rpartition("@")[2]
+        host = urlsplit(start).netloc
     except ValueError:
         return ""
+    # Unless a `/`, `?` or `#` has ended the host, the template may go on with it.
+    is_open = start != url and start.partition("//")[2] == host
+    return "" if is_open else host.rpartition("@")[2]

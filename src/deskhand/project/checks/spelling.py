@@ -44,6 +44,17 @@ def missing_files(definition: Definition, paths: Collection[str]) -> Iterator[Pr
                 yield _in_instructions(document, file, message)
 
 
+def unknown_collections(
+    definition: Definition, document: Document, named: Iterable[tuple[Place, str]]
+) -> Iterator[Problem]:
+    """Find a scenario's collections that the project does not name, and nearly does."""
+    known = {name for _, _, name in _mentions(definition)}
+    for place, name in named:
+        if name not in known and (near := _nearly(name, known)):
+            cause = f"No agent or process names the collection {name!r}. Did you mean {near!r}?"
+            yield document.problem(place, cause)
+
+
 def _collections(definition: Definition) -> Iterator[Problem]:
     mentions, declared = list(_mentions(definition)), definition.settings.data.collections
     counts = Counter(name for _, _, name in mentions)

@@ -78,14 +78,18 @@ class Sandboxes:
         async with AsyncExitStack() as stack:
             fixed = now.timestamp() if now else None
             id = await self._table.add(own_name, live.clock(), records is None, fixed)
-            if name is None:
-                stack.push_async_callback(lambda: asyncio.shield(self._table.remove(id)))
+            # One whose records were refused must not be found, empty, by the next attempt.
+            removal = await stack.enter_async_context(AsyncExitStack())
+            if is_new:
+                removal.push_async_callback(lambda: asyncio.shield(self._table.remove(id)))
             reads_live, clock = await self._state(id)
             store = Store(SandboxDatabase(live.database, id), id, clock.now, on=live.on)
             await versions.follow(store, version)
             if records and is_new:
                 async with store.locked() as ledger:
                     await put_given(ledger, version.definition.settings.data, records)
+            if name is not None:
+                removal.pop_all()
             # Under the sandbox's own id the table of live records has nothing.
             below = Store(live.database, live.project if reads_live else id, clock.now)
             source = LiveSource(below)

@@ -43,6 +43,7 @@ class Player:
         self._attempt = Attempt()
         self._conversation: str | None = None
         self._sent: list[OutsideCall] = []
+        self._checked_runs: set[str] = set()
         self._place: Place = ("records",)
 
     async def play(self) -> Attempt:
@@ -93,9 +94,10 @@ class Player:
             self._place = ("then",)
             await self._check_records(trial)
             await self._check_sent()
-        # A run that a trigger started may be why something is missing.
-        for run in await trial.runs.latest(status="failed") if self._attempt.failures else ():
-            self._note("run", _ending(run))
+        # A run that a tool or a trigger started may be why something is missing.
+        for run in await trial.runs.latest(status="failed"):
+            if run.id not in self._checked_runs:
+                self._note("run", _ending(run))
 
     async def _check_tool_names(self, trial: Sandbox, agent: str) -> None:
         """Check the names that `check` could not, since only an MCP server knows its tools."""
@@ -157,6 +159,7 @@ class Player:
 
     def _check_run(self, step: Step, run: Run) -> None:
         self._note("run", got := _ending(run))
+        self._checked_runs.add(run.id)
         if (run.error["code"] if run.error else None) != step.error:
             wanted = f"the error {step.error}" if step.error else "no error"
             self._fail((*self._place, "error"), wanted, got)

@@ -14,9 +14,9 @@ from deskhand.errors import (
     suggestion,
 )
 from deskhand.models import Models
+from deskhand.project.checks.warnings import warnings_about
 from deskhand.project.draft_check import DraftCheck
 from deskhand.project.references import name_of
-from deskhand.project.review import warnings_about
 from deskhand.server.console.addresses import address, file_address
 from deskhand.server.console.agent_form import TOOLS, AgentForm
 from deskhand.server.console.error_texts import error_text

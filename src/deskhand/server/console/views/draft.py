@@ -18,8 +18,8 @@ from deskhand.errors import (
 )
 from deskhand.http.responses import Json
 from deskhand.project import references
+from deskhand.project.checks.warnings import warnings_about
 from deskhand.project.draft_files import FileText
-from deskhand.project.review import warnings_about
 from deskhand.project.starters import KINDS
 from deskhand.publications.snapshots import compare
 from deskhand.server.console import palette

@@ -9,7 +9,7 @@ from starlette.responses import Response
 from deskhand.config.data import DataSettings
 from deskhand.errors import DeskhandError, InvalidProject, NotFound, VersionConflict
 from deskhand.project.checks.exposure import exposures
-from deskhand.project.review import warnings_about
+from deskhand.project.checks.warnings import warnings_about
 from deskhand.publications import FileChange, rules
 from deskhand.server.console.addresses import address
 from deskhand.server.console.language import _
