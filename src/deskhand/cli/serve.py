@@ -8,6 +8,7 @@ import typer
 
 from deskhand.cli import context
 from deskhand.cli.context import AsJson
+from deskhand.errors import InvalidProject, ScenariosFailed
 
 if TYPE_CHECKING:
     from deskhand.project import Project
@@ -41,14 +42,30 @@ def serve(
     async def open_and_serve() -> None:
         with listen(host, port) as listener:
             async with _opened(name) as project:
-                if name is None and await project.publish_if_first():
-                    context.notice("Nothing was published, so the folder is now publication 1.")
-                elif name is None:
-                    await project.warn_of_unpublished_changes()
+                is_refused = name is None and not await _ensure_publication(project)
                 context.notice(f"The console is at {await console_link(project, listener)}")
-                await context.until_stopped(serve(project, listener))
+                await context.until_stopped(serve(project, listener, await_publication=is_refused))
 
     context.run(open_and_serve())
+
+
+async def _ensure_publication(project: "Project") -> bool:
+    """Publish the folder if nothing is published. Return False if its scenarios forbid that."""
+    try:
+        if await project.publish_if_first():
+            context.notice("Nothing was published, so the folder is now publication 1.")
+        else:
+            await project.warn_of_unpublished_changes()
+    except (InvalidProject, ScenariosFailed) as refusal:
+        # This raises if the mistakes are not the scenarios' alone.
+        await project.follow_draft_until_published()
+        context.notice(refusal.message)
+        context.notice(
+            "Nothing is published, so only the console is served. "
+            "Mend this on its Scenarios page, then publish."
+        )
+        return False
+    return True
 
 
 def with_project(name: str | None, command: Callable[["Project"], Awaitable[T]]) -> T:

@@ -329,12 +329,16 @@ class Project:
         """Start a process, and execute its run until it ends or waits."""
         return await self.runs.settle((await self.runs.start(process, input, customer=customer)).id)
 
+    async def follow_draft_until_published(self) -> bool:
+        """Use the live publication, or the draft while there is none. Return True for the draft."""
+        return await self._versions.follow_draft_until_published()
+
     async def work(self) -> None:
         """Execute runs, schedules and record triggers until cancelled.
 
         From here on the project uses its live publication, and its draft only while there is none.
         """
-        on_draft = await self._versions.follow_draft_until_published()
+        on_draft = await self.follow_draft_until_published()
         source = "the draft, until you publish" if on_draft else "the live publication"
         tidying = asyncio.create_task(repeat(self._tidy, _TIDY_SECONDS))
         asking = asyncio.create_task(repeat(self.messaging.ask_due_questions, _ASK_SECONDS))

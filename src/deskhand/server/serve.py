@@ -16,6 +16,7 @@ from deskhand.errors import InvalidArguments
 from deskhand.project import Project
 from deskhand.server.app import create_app
 from deskhand.server.console import HOME, welcome_address
+from deskhand.server.unpublished import FirstPublication
 
 log = logging.getLogger(__name__)
 
@@ -54,16 +55,23 @@ async def console_link(project: Project, listener: socket.socket, page: str | No
 
 
 async def serve(
-    project: Project, listener: socket.socket, on_ready: Callable[[], None] = lambda: None
+    project: Project,
+    listener: socket.socket,
+    on_ready: Callable[[], None] = lambda: None,
+    *,
+    await_publication: bool = False,
 ) -> None:
-    """Serve until cancelled. Requests under way are then given time to finish."""
+    """Serve until cancelled. Requests under way are then given time to finish.
+
+    With `await_publication`, only the console is served until something is published.
+    """
     await project.definition()
     await project.runs.heartbeat()
     if notice := wal_reset.notice(project.environment.get("DESKHAND_DATABASE_URL", "sqlite")):
         log.warning("%s", notice)
-    app = create_app(project)
+    app, first = create_app(project), FirstPublication(project)
     config = uvicorn.Config(
-        app,
+        first.guard(app) if await_publication else app,
         lifespan="off",
         ws="none",
         log_config=None,
@@ -80,8 +88,10 @@ async def serve(
     gc.freeze()
     server = _Server(config)
     serving = asyncio.create_task(server.serve([listener]))
-    jobs = (project.work(), project.messaging.work())
-    background = [asyncio.create_task(job) for job in jobs]
+    background = [
+        asyncio.create_task(first.then(job) if await_publication else job())
+        for job in (project.work, project.messaging.work)
+    ]
     log.info("Serving %s at %s", project.name, _url_of(listener))
     on_ready()
     try:
