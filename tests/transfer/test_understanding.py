@@ -119,7 +119,9 @@ async def test_a_person_overrides_what_was_found(look):
             await look("a,b\n1,2\n", **wrong)
 
 
-@pytest.mark.parametrize("counter", ["№;1;2", "№;51;52", "№ п/п;51;52", "ลำดับ;1;2", "Позиция;1;2", "#;1;3"])
+@pytest.mark.parametrize(
+    "counter", ["№;1;2", "№;51;52", "№ п/п;51;52", "ลำดับ;1;2", "Позиция;1;2", "#;1;3"]
+)
 async def test_a_row_counter_is_never_suggested(look, counter):
     name, first, second = counter.split(";")
     assert (await look(f"{name};Клиент\n{first};Анна\n{second};Олег\n")).key == "Клиент"

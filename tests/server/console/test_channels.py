@@ -65,6 +65,17 @@ def set_up(person, channel, **typed):
     return opened(person, channel)(enabled=True, agent="support", **typed)
 
 
+def test_typing_stays_when_the_draft_broke_after_the_form_was_opened(server, admin):
+    save, broken = opened(admin, "widget"), server.folder / "agents/broken.yaml"
+    broken.write_text("instructoins: Help.")
+    try:
+        page = save(enabled=True, agent="support", greeting="Typed with care")
+    finally:
+        broken.unlink()
+    assert page.status_code == 409 and "agents/broken.yaml" in page.text
+    assert "Typed with care" in page.text and ">Save</button>" in page.text
+
+
 def test_telegram_is_set_up_mended_and_turned_off(server, admin):
     yaml, env = server.folder / "deskhand.yaml", server.folder / ".env"
     before = yaml.read_text()

@@ -189,3 +189,12 @@ def test_making_a_knowledge_and_giving_it_to_an_agent(server, admin, site):
         page.get_by_role("button", name="Delete").click()
         page.locator("dialog [value=yes]").click()
         expect(page.locator("#knowledge-files")).to_contain_text("No files yet")
+
+
+def test_a_page_of_files_is_found_by_its_number(server, admin):
+    admin.post("/console/knowledge", name="many").raise_for_status()
+    (folder := server.folder / "files/many").mkdir()
+    for number in range(51):
+        (folder / f"{number:02}.md").write_text("Tea.")
+    second = settled(admin, "many", page=2)
+    assert re.findall(r'auto">many/(\d+)', second) == ["50"] and 'href="?"' in second

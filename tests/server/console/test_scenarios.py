@@ -57,7 +57,7 @@ def test_a_saved_test_chat_stops_a_broken_agent_from_being_published(tmp_path):
         page.get_by_role("button", name="Publish", exact=True).click()
         page.get_by_role("alert").wait_for()
         assert "a call of datastore_get" in page.locator(".failure").inner_text()
-        page.get_by_role("button", name="Skip the scenarios").click()
+        page.get_by_role("button", name="Publish without the scenarios").click()
         page.get_by_text("Scenarios skipped").wait_for()
         page.get_by_text("Scenarios passed: 2").wait_for()
         page.goto("/console/scenarios")

@@ -117,17 +117,21 @@ async def _channel_page(request: ConsoleRequest, **editing: Any) -> Response:
 @pages.post("/channels/{channel}")
 async def save(request: ConsoleRequest) -> Response:
     project, channel = request.project, _channel(request)
-    fields, before = list(fields_of(channel.settings_type)), project.editor.definition()
+    fields, (before, mistakes) = list(fields_of(channel.settings_type)), await _draft(request)
     current = channel_form.entries_of(before, channel.name, fields)
     edit = SettingsEdit.of(request, channel_form.sent_entries(request, fields), current)
     secrets = channel_form.sent_secrets(request, fields)
+    retype = any(secrets.values())
+    if mistakes:
+        # The draft broke after the form was opened. It can be sent again once that is mended.
+        typed = {"form": edit.mine, "opened": edit.opened}
+        return await _channel_page(request, error=mistakes, retype=retype, **typed)
     try:
         changes = channel_form.as_settings(edit.changes(), fields) | secrets
         if not written_section(before, channel.name) and changes:
             changes["enabled"] = None if edit.mine["enabled"] else False
         variables = project.channel_editor.change(channel, changes)
     except DeskhandError as error:
-        retype = any(secrets.values())
         return await _channel_page(request, error=error, retype=retype, **edit.shown_again())
     drafted = project.editor.definition().settings != before.settings
     said = [_("Saved to the draft.")] if drafted else []

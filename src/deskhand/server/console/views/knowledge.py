@@ -14,7 +14,7 @@ from deskhand.server.console.addresses import address
 from deskhand.server.console.error_texts import translated
 from deskhand.server.console.knowledge_summary import KnowledgeSummary, agents_with, is_in_use
 from deskhand.server.console.language import _
-from deskhand.server.console.paging import PAGE_ROWS, pager
+from deskhand.server.console.paging import PAGE_ROWS, listed_page
 from deskhand.server.console.request import ConsoleRequest, Pages, whole_number
 from deskhand.server.uploads import uploaded
 from deskhand.web.address import parse_address
@@ -71,16 +71,22 @@ async def _knowledge_page(request: ConsoleRequest, error: DeskhandError | None =
     summary = await KnowledgeSummary.of(name, shown, await project.knowledge.version())
     if summary.has_unindexed_files and not was_running and not job.error:
         job, was_running = syncs.start(name, shown, read_sites=False), True
-    skip = whole_number("cursor", request.asked("cursor") or "0")
-    end, definition = skip + PAGE_ROWS, await _shown_definition(request)
+
+    async def fetch(limit: int, cursor: str | None) -> tuple[list[Any], str | None]:
+        start = whole_number("cursor", cursor or "0")
+        end = start + limit
+        return summary.files[start:end], str(end) if len(summary.files) > end else None
+
+    files, links = await listed_page(request, PAGE_ROWS, fetch)
+    definition = await _shown_definition(request)
     return await request.show(
         "knowledge.html",
         error=error,
         name=name,
         settings=shown.settings[name],
         summary=summary,
-        files=summary.files[skip:end],
-        pager=pager(request, str(end) if len(summary.files) > end else None),
+        files=files,
+        pager=links,
         agents=agents_with(name, definition, await project.definition()),
         is_in_use=is_in_use(name, definition),
         job=job,

@@ -114,7 +114,7 @@ async def _needs_owners(request: ConsoleRequest) -> bool:
 
 @pages.post("/import")
 async def import_file(request: ConsoleRequest) -> Response:
-    if request.asked("declare") and not (request.account and request.account.role == "admin"):
+    if request.asked("declare") and not request.is_admin:
         raise Forbidden("Only an admin may declare fields.")
     async with AsyncExitStack() as stack:
         path = await stack.enter_async_context(uploaded(request.http))
