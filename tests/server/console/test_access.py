@@ -15,7 +15,7 @@ ENTRANCE = ("/console/sign-in", "/console/welcome")
 FOR_ADMINS = re.compile(
     "(GET|POST) /console/(overview|draft|agents|knowledge|publications|cache|tokens|accounts).*"
     "|(GET|POST) /console/(channels|try-widget).*"
-    "|(GET|POST) /console/scenarios.*"
+    "|(GET|POST) /console/(scenarios|sandbox).*"
     "|POST /console/data|(GET|POST) /console/data/1/rules"
 )
 

@@ -39,16 +39,15 @@ def settings_file(shop, owner):
     file = shop.server.folder / "deskhand.yaml"
     before = file.read_text()
     yield file
-    # Only a draft that differs can be published, which puts the old settings back in force.
-    owner.publish()
     file.write_text(before)
+    # Publishing puts the file's settings back in force.
     owner.publish()
 
 
 def test_an_old_tab_of_the_settings_undoes_nothing(owner, settings_file):
     old = opened_on(owner.get("/console/data"))
     owner.post("/console/data", opened=old, saving="on", default_ttl="7d")
-    owner.post("/console/data", opened=old, default_ttl="30d")
+    owner.post("/console/data", opened=old, default_ttl=json.loads(old)["default_ttl"])
     both = json.loads(opened_on(owner.get("/console/data")))
     assert both == {"saving": False, "default_ttl": "7d"}
 
