@@ -75,3 +75,14 @@ def test_a_host_that_a_template_can_go_on_with_is_any_address(tmp_path, url, rea
     }
     [exposure] = exposures(load(read_folder(write_project(tmp_path, files))))
     assert f"  have sent: requests to {reach} (through ask)" in exposure.lines()
+
+
+def test_an_output_of_all_the_nodes_shows_all_that_they_read(tmp_path):
+    nodes = [{"id": "found", "data": {"op": "list", "collection": "codes"}}]
+    files = {
+        "deskhand.yaml": SETTINGS,
+        "agents/a.yaml": "instructions: Help.\nprocesses: [ask]",
+        "processes/ask.yaml": {"nodes": nodes, "output": "{{ nodes }}"},
+    }
+    [exposure] = exposures(load(read_folder(write_project(tmp_path, files))))
+    assert "  read: codes (through ask)" in exposure.lines()

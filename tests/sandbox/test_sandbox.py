@@ -134,10 +134,16 @@ def test_the_commands_say_what_would_have_happened(folder, sqlite_url, model):
     assert model.texts("user") == ["One", "Two"]
 
 
-async def test_a_named_one_whose_records_were_refused_is_not_kept(shop):
-    with refused("invalid_arguments", "must have a 'value'"):
-        async with shop.sandbox("mine", records={"orders": {"7": {"status": "paid"}}}):
-            pass
+async def test_a_named_one_whose_arguments_were_refused_is_not_kept(shop):
+    mistakes = {
+        "must have a 'value'": {"records": {"orders": {"7": {"status": "paid"}}}},
+        "by key": {"records": {"orders": [{"value": 1}]}},
+        "is a datetime": {"now": "2027-03-01"},
+    }
+    for words, options in mistakes.items():
+        with refused("invalid_arguments", words):
+            async with shop.sandbox("mine", **options):
+                pass
     async with shop.sandbox("mine", records={"orders": {"7": {"value": 1}}}) as trial:
         assert (await trial.records.get("orders", "7")).value == 1
     assert await shop.sandboxes.exists("mine")

@@ -26,6 +26,10 @@ def test_mistakes_are_on_their_lines(folder):
         HEAD + "    reply: {has: ['']}": (4, "empty"),
         HEAD + "    approve: true\nthen: {only: true}": (3, "exactly one"),
         HEAD + "now: tomorrow\nthen: {only: true}": (4, "not a time"),
+        HEAD + "    reply:\n      has: [a]\n      lacks: #1001": (6, "'lacks' is empty"),
+        HEAD + "then:\n  only: true\n  sent:": (6, "Write [] for none"),
+        HEAD + "then: {records: {used: {0042: null}}}": (4, "0042 is read as a number"),
+        HEAD + "    reply: {has: [+15550142]}": (4, "Quote it"),
         HEAD + "\treply: x": (4, "YAML"),
     }
     for text, (line, words) in cases.items():

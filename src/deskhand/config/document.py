@@ -9,7 +9,7 @@ from pydantic_core import ErrorDetails
 from ruamel.yaml import YAML
 from ruamel.yaml.constructor import ConstructorError, SafeConstructor
 from ruamel.yaml.error import MarkedYAMLError
-from ruamel.yaml.nodes import MappingNode, Node, SequenceNode
+from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 
 from deskhand.config.base import Section
 from deskhand.config.environment import VARIABLE
@@ -94,6 +94,14 @@ class Document:
         elif isinstance(part, dict | list):
             for name in part if isinstance(part, dict) else range(len(part)):
                 yield from self.texts(*place, name)
+
+    def padded_numbers(self) -> Iterator[Problem]:
+        """Find each code or phone number whose leading `0` or `+` is lost for want of quotes."""
+        for node in _walk(self._root):
+            is_number = isinstance(node, ScalarNode) and str(node.tag).endswith(":int")
+            if node and is_number and re.match(r"\+|0\d", node.value):
+                cause = f"{node.value} is read as a number, without its first character. Quote it."
+                yield Problem(self.file, node.start_mark.line + 1, cause)
 
     def at(self, *place: Any) -> Any:
         """What the file has there, valid or not; None when it has nothing."""

@@ -15,7 +15,8 @@ from deskhand.config.document import Document
 from deskhand.config.files import decode
 from deskhand.config.folder import read_nested_scenarios, read_scenarios
 from deskhand.config.names import parse_name
-from deskhand.config.scenario import Scenario
+from deskhand.config.nodes import Place
+from deskhand.config.scenario import ExpectedMessage, Scenario
 from deskhand.config.times import parse_time
 from deskhand.errors import InvalidProject, Problem, suggestion
 
@@ -112,6 +113,8 @@ def _mistakes(scenario: Scenario, document: Document, definition: Definition) ->
         if name not in known:
             yield document.problem(place, f"There is no {kind} {name!r}. {suggestion(name, known)}")
 
+    yield from document.padded_numbers()
+    yield from _empty_expectations(scenario, document)
     if scenario.now:
         try:
             parse_time(scenario.now, ZoneInfo(definition.settings.timezone))
@@ -132,7 +135,21 @@ def _mistakes(scenario: Scenario, document: Document, definition: Definition) ->
             yield from unknown("tool", tool, tools, *where)
 
 
-def named_tools(scenario: Scenario) -> Iterator[tuple[tuple[str | int, ...], str]]:
+def _empty_expectations(scenario: Scenario, document: Document) -> Iterator[Problem]:
+    """Elsewhere an empty key has its default. Here that would expect nothing, in silence."""
+    steps, sent = range(len(scenario.steps)), range(len(scenario.then.sent or ()))
+    texts: list[Place] = [("steps", index, "reply") for index in steps]
+    texts += [("then", "sent", index) for index in sent]
+    places = [(*text, key) for text in texts for key in ExpectedMessage.spelled_keys()]
+    places += [("steps", index, "never_calls") for index in steps]
+    for *outer, key in [*places, ("then", "sent")]:
+        if isinstance(part := document.at(*outer), dict) and part.get(key, "") is None:
+            advice = "Write [] for none" if key == "sent" else "Quote any text that starts with '#'"
+            cause = f"{key!r} is empty, so it checks nothing. {advice}, or take the key out."
+            yield document.problem([*outer, key], cause)
+
+
+def named_tools(scenario: Scenario) -> Iterator[tuple[Place, str]]:
     for index, step in enumerate(scenario.steps):
         for number, call in enumerate(step.calls):
             yield from ((("steps", index, "calls", number, "tool"), tool) for tool in call.tool)

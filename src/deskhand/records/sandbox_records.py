@@ -129,6 +129,8 @@ async def put_given(ledger: Ledger, settings: DataSettings, records: GivenRecord
     rows, now = {}, ledger.now
     for name, by_key in records.items():
         collection = collection_name(name)
+        if not isinstance(by_key, Mapping):
+            raise InvalidArguments(f"Give the records of {collection!r} by key, not as a list.")
         for written, given in by_key.items():
             key = stored_key(written, settings.rules(collection).key_case)
             if not isinstance(given, Mapping) or given.keys() - {"customer", "ttl"} != {"value"}:

@@ -232,6 +232,8 @@ def _passed_on(process: ProcessSettings) -> set[str]:
             names |= names_in([node.send.text, node.send.buttons])
         elif node.kind != "if":
             names |= names_of(node)
+    if "nodes" in names:
+        return {node.id for _, node in walk(process.nodes) if node.id}
     return node_ids(names)
 
 

@@ -12,7 +12,7 @@ from zoneinfo import ZoneInfo
 from deskhand.config.environment import Environment
 from deskhand.config.folder import FILES_FOLDER
 from deskhand.config.models import ModelSetting
-from deskhand.errors import SandboxGone
+from deskhand.errors import InvalidArguments, SandboxGone
 from deskhand.ids import checked_id
 from deskhand.project.files import files_in_folder
 from deskhand.project.runtimes import Runtimes
@@ -69,6 +69,8 @@ class Sandboxes:
         `model` answers for every agent. `http` and `mcp` give the answers to outside calls.
         `draft` stands in for the folder.
         """
+        if now is not None and not isinstance(now, datetime):
+            raise InvalidArguments(f"'now' is a datetime, not {now!r:.80}.")
         version, files = await self._version(draft)
         if now and not now.tzinfo:
             now = now.replace(tzinfo=ZoneInfo(version.definition.settings.timezone))

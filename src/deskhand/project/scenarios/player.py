@@ -7,6 +7,7 @@ from typing import Any
 from zoneinfo import ZoneInfo
 
 from deskhand.config.document import Document
+from deskhand.config.nodes import Place
 from deskhand.config.scenario import ANY_KEY, ExpectedMessage, Scenario, Step
 from deskhand.config.times import parse_time
 from deskhand.errors import DeskhandError, suggestion
@@ -20,8 +21,6 @@ from deskhand.scenarios import matching
 from deskhand.scenarios.matching import shown
 from deskhand.scenarios.results import Attempt, Failure, Line, Speaker
 from deskhand.web.request import HttpResponse
-
-Place = tuple[str | int, ...]
 
 
 @dataclass(frozen=True)

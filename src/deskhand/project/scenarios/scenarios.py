@@ -215,7 +215,7 @@ async def _together(work: Iterable[Coroutine[Any, Any, T]]) -> list[T]:
     """If one raises, the others stop, so that no sandbox stays open behind the error."""
     tasks: list[asyncio.Task[Any]] = [asyncio.create_task(each) for each in work]
     try:
-        return await asyncio.gather(*tasks)
+        return list(await asyncio.gather(*tasks))
     finally:
         await background.stop(*tasks)
 
