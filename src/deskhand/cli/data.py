@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 app = typer.Typer(no_args_is_help=True, help="Read and change records.")
-# So that a negative number is taken as a value, and not as an option.
+# This makes a negative number a value, and not an option.
 _TAKES_NUMBERS = {"ignore_unknown_options": True}
 _OPS = "eq ne lt lte gt gte in contains starts_with matches exists"
 _CONDITION = re.compile(rf"\s*(.*?)\s+({_OPS.replace(' ', '|')})(?:\s+(.*))?")

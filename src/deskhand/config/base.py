@@ -41,5 +41,5 @@ class Section(BaseModel):
 
     @classmethod
     def spelled_keys(cls) -> list[str]:
-        """The keys as a file spells them."""
+        """Return the keys as a file spells them."""
         return [field.alias or name for name, field in cls.model_fields.items()]

@@ -87,7 +87,7 @@ class Document:
         return next((number for number, line in lines if whole.search(line)), first)
 
     def texts(self, *place: str | int) -> Iterator[tuple[tuple[str | int, ...], str]]:
-        """Every text at or under a place, with its own place."""
+        """Yield every text at or under a place, with its own place."""
         part = self.at(*place)
         if isinstance(part, str):
             yield place, part

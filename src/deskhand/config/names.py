@@ -6,6 +6,7 @@ from typing import Annotated
 from pydantic import BeforeValidator, WithJsonSchema
 
 from deskhand import limits
+from deskhand.config.short_forms import NUMBER_AS_TEXT
 
 
 def parse_name(name: object) -> str:
@@ -38,12 +39,7 @@ def _project_name(name: object) -> str:
     )
 
 
-def _as_text(given: object) -> object:
-    """YAML reads a name like 2026 as a number."""
-    return str(given) if type(given) is int else given
-
-
 _AS_NAME = WithJsonSchema({"type": ["string", "integer"]})
 
-Name = Annotated[str, BeforeValidator(parse_name), BeforeValidator(_as_text), _AS_NAME]
-ProjectName = Annotated[str, BeforeValidator(_project_name), BeforeValidator(_as_text), _AS_NAME]
+Name = Annotated[str, BeforeValidator(parse_name), NUMBER_AS_TEXT, _AS_NAME]
+ProjectName = Annotated[str, BeforeValidator(_project_name), NUMBER_AS_TEXT, _AS_NAME]

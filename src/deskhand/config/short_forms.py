@@ -4,7 +4,7 @@ from typing import Any
 
 from pydantic import BeforeValidator
 
-# YAML reads an order's or a chat's number as a number.
+# YAML reads a name or an id that is all digits as a number.
 NUMBER_AS_TEXT = BeforeValidator(
     lambda given: str(given) if type(given) is int else given, json_schema_input_type=str | int
 )

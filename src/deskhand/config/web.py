@@ -100,6 +100,6 @@ class WebSettings(Section):
     """These domains and their subdomains are never read."""
 
     def domains(self, environment: Environment) -> tuple[list[str], list[str]]:
-        """Those allowed and those denied."""
+        """Return the allowed domains and the denied ones."""
         allowed = _filled_domains(self.allow_domains, environment)
         return allowed, _filled_domains(self.deny_domains, environment)
