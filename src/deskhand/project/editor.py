@@ -82,6 +82,11 @@ class Editor:
         content = self._versions.reread_draft().files[SETTINGS_FILE]
         self._write(SETTINGS_FILE, rewritten(SETTINGS_FILE, content, changes))
 
+    async def data_in_force(self) -> DataSettings:
+        """Read past the cache, since an edit must start from what another process just saved."""
+        self._store.forget_settings()
+        return await self._store.settings()
+
     async def change_data(
         self,
         *,

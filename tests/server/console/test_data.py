@@ -206,3 +206,11 @@ def test_the_command_previews_and_declares(shop, tmp_path):
     done = deskhand(*command, "--key", "Заказ", "--guess-types", "--declare")
     assert "2 created, 0 replaced, 0 unchanged, 1 left out." in done.stdout
     assert "Declared as fields: Сумма." in done.stderr
+
+
+def test_rules_that_a_command_has_just_changed_are_no_conflict(shop, owner, tmp_path):
+    (file := tmp_path / "a.csv").write_bytes(ORDERS)
+    options = ("--key", "Заказ", "--guess-types", "--declare")
+    deskhand(shop.server.folder, "data", "import", "just", str(file), *options)
+    assert 'value="Сумма"' in owner.get("/console/data/just/rules").text
+    owner.post("/console/data/just/rules", ttl="5d").raise_for_status()

@@ -47,7 +47,7 @@ def settings_file(shop, owner):
 def test_an_old_tab_of_the_settings_undoes_nothing(owner, settings_file):
     old = opened_on(owner.get("/console/data"))
     owner.post("/console/data", opened=old, saving="on", default_ttl="7d")
-    owner.post("/console/data", opened=old, default_ttl=json.loads(old)["default_ttl"])
+    owner.post("/console/data", opened=old, default_ttl="30d")
     both = json.loads(opened_on(owner.get("/console/data")))
     assert both == {"saving": False, "default_ttl": "7d"}
 

@@ -429,6 +429,5 @@ def test_back_and_an_old_tab_undo_nobodys_change(page, shop, owner, api):
         expect(page.get_by_role("status")).to_contain_text("Settings saved.")
         assert "backed: {ttl: 6d, key_case: lower, fields: {total: number}}" in file.read_text()
     finally:
-        owner.publish()
         file.write_text(before)
         owner.publish()

@@ -56,7 +56,7 @@ async def overview(request: ConsoleRequest) -> Response:
 
 @pages.post("/data", "admin")
 async def change_settings(request: ConsoleRequest) -> Response:
-    settings = await request.records.settings()
+    settings = await request.project.editor.data_in_force()
     sent = {
         "saving": bool(request.sent("saving")),
         "default_ttl": request.sent("default_ttl").strip(),

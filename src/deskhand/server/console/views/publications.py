@@ -29,7 +29,7 @@ async def _publications_page(
     project = request.project
     job = await project.scenarios.job()
     changes, warnings, mistakes = [], [], None
-    in_force, live, draft = await project.records.settings(), None, None
+    in_force, live, draft = await project.editor.data_in_force(), None, None
     # A live publication that this release cannot read must not stand in the way of a new one.
     with suppress(InvalidProject):
         live = await project.live_definition()
@@ -69,7 +69,7 @@ def _fingerprint(changes: list[FileChange], in_force: DataSettings) -> str:
 @pages.post("/publications")
 async def publish(request: ConsoleRequest) -> Response:
     try:
-        in_force = await request.project.records.settings()
+        in_force = await request.project.editor.data_in_force()
         if request.sent("reviewed") != _fingerprint(await request.project.compare(), in_force):
             raise VersionConflict(
                 "The draft or the live publication changed after you opened this page, so nothing "

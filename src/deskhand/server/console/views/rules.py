@@ -20,7 +20,7 @@ pages = Pages("admin")
 @pages.get("/data/{collection}/rules")
 async def rules(request: ConsoleRequest) -> Response:
     """The address may name a field to `declare`, and its `type`."""
-    settings = await request.records.settings()
+    settings = await request.project.editor.data_in_force()
     opened = rules_form.entries_of(settings.rules(collection_name(request.asked("collection"))))
     name = request.asked("declare")
     offered = {rules_form.FIELD + name: request.asked("type")} if name else {}
@@ -44,7 +44,7 @@ async def _rules_page(request: ConsoleRequest, **editing: Any) -> Response:
 @pages.post("/data/{collection}/rules")
 async def save(request: ConsoleRequest) -> Response:
     collection = collection_name(request.asked("collection"))
-    settings = await request.records.settings()
+    settings = await request.project.editor.data_in_force()
     current = rules_form.entries_of(settings.rules(collection))
     edit = SettingsEdit.of(request, rules_form.sent_entries(request), current)
     try:
