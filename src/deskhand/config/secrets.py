@@ -6,6 +6,7 @@ from hashlib import sha256
 
 from deskhand.config.document import Document, Place
 from deskhand.config.environment import VARIABLE
+from deskhand.config.folder import FILES_FOLDER
 from deskhand.config.nodes import is_template
 from deskhand.config.rewriting import scalar_spans
 from deskhand.errors import InvalidProject
@@ -70,6 +71,11 @@ class Masks:
             bare = re.escape(secret.strip("\"'"))
             message = re.sub(rf"(?<!\w){bare}(?!\w)", mask, message)
         return message
+
+
+def masked(file: str, text: str) -> str:
+    """Return the text of any file of a project, with the secrets in its settings masked."""
+    return text if file.startswith(f"{FILES_FOLDER}/") else Masks(file, text).text
 
 
 def _spans(file: str, text: str) -> list[tuple[int, int]]:

@@ -392,9 +392,11 @@ class Project:
         """Return the publications, newest first."""
         return await self._versions.publications.all()
 
-    async def compare(self, old: int | None = None, new: int | None = None) -> list[FileChange]:
+    async def compare(
+        self, old: int | None = None, new: int | None = None, *, mask_secrets: bool = False
+    ) -> list[FileChange]:
         """Compare one publication, or the live one, with another, or with the draft."""
-        return await self._versions.compare(old, new)
+        return await self._versions.compare(old, new, mask_secrets)
 
     async def prune_publications(self, keep: int | None = None) -> Pruned:
         """Remove all but the newest `keep` publications, the live one, and those that runs need."""

@@ -176,10 +176,13 @@ class Versions:
         await self.publications.make_live(publication, definition, author)
         return await self.publications.get(number)
 
-    async def compare(self, old: int | None, new: int | None) -> list[FileChange]:
+    async def compare(
+        self, old: int | None, new: int | None, mask_secrets: bool = False
+    ) -> list[FileChange]:
         earlier = await (self.publications.live() if old is None else self.publications.get(old))
         before = await self.snapshots.files(earlier.snapshot) if earlier else {}
         if new is None:
-            return compare(before, await self._with_attachments(self.read_folder()))
-        later = await self.publications.get(new)
-        return compare(before, await self.snapshots.files(later.snapshot))
+            after = await self._with_attachments(self.read_folder())
+        else:
+            after = await self.snapshots.files((await self.publications.get(new)).snapshot)
+        return compare(before, after, mask_secrets=mask_secrets)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from hashlib import sha256
 
 from deskhand.config.files import decode_text
+from deskhand.config.secrets import masked
 from deskhand.errors import NotFound
 from deskhand.records import Store
 
@@ -78,23 +79,27 @@ class Snapshots:
         }
 
 
-def compare(old: Mapping[str, bytes], new: Mapping[str, bytes]) -> list[FileChange]:
+def compare(
+    old: Mapping[str, bytes], new: Mapping[str, bytes], *, mask_secrets: bool = False
+) -> list[FileChange]:
     return [
         FileChange(
             path,
             "added" if path not in old else "removed" if path not in new else "changed",
-            _diff(path, old.get(path, b""), new.get(path, b"")),
+            _diff(path, old.get(path, b""), new.get(path, b""), mask_secrets),
         )
         for path in sorted({*old, *new})
         if old.get(path) != new.get(path)
     ]
 
 
-def _diff(path: str, old: bytes, new: bytes) -> str:
-    if max(len(old), len(new)) > _LONGEST_DIFFED:
+def _diff(path: str, old: bytes, new: bytes, mask_secrets: bool) -> str:
+    # A PDF may be plain ASCII, but its lines tell a person nothing.
+    if max(len(old), len(new)) > _LONGEST_DIFFED or path.lower().endswith(".pdf"):
         return ""
     try:
-        before, after = (decode_text(content).splitlines() for content in (old, new))
+        texts = [decode_text(content) for content in (old, new)]
     except UnicodeDecodeError:
         return ""
+    before, after = ((masked(path, text) if mask_secrets else text).splitlines() for text in texts)
     return "\n".join(difflib.unified_diff(before, after, path, path, lineterm=""))

@@ -5,6 +5,7 @@ import json
 import pytest
 
 from tests.support.projects import deskhand
+from tests.support.site import pdf
 
 
 @pytest.mark.slow
@@ -48,3 +49,17 @@ def test_a_draft_that_opens_the_codes_is_marked_and_warned_of(shop, owner):
         assert "list them all" in owner.get("/console/agents/support").text
     finally:
         file.write_text(before)
+
+
+def test_the_changes_show_neither_a_secret_nor_the_inside_of_a_pdf(shop, owner):
+    agent, leaflet = (shop.server.folder / each for each in ("agents/own.yaml", "files/a.pdf"))
+    server = "{name: m, base_url: 'http://127.0.0.1:9', api_key: sk-written-out}"
+    agent.write_text(f"instructions: Help.\nmodel: {server}\n")
+    leaflet.write_bytes(pdf("Tea"))
+    try:
+        page = owner.get("/console/publications").text
+    finally:
+        agent.unlink()
+        leaflet.unlink()
+    assert "api_key: hidden-secret-" in page and "sk-written-out" not in page
+    assert "files/a.pdf" in page and "%PDF" not in page

@@ -25,5 +25,8 @@ export function setUpSandbox(parent, conversation = () => "", afterAction = () =
     const button = event.target.closest("[data-sandbox] [data-action]");
     if (button && !parent.ariaBusy) update(button.dataset.action, button.dataset.run);
   });
+  // The panel is short, so a change that is opened would mostly be out of sight.
+  const reveal = ({ target }) => target.matches(".effect[open]") && target.scrollIntoView({ block: "nearest" });
+  parent.addEventListener("toggle", reveal, true);
   return update;
 }

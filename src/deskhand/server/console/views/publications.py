@@ -35,7 +35,7 @@ async def _publications_page(
         live = await project.live_definition()
     try:
         if project.editor.has_folder:
-            changes = await project.compare()
+            changes = await project.compare(mask_secrets=True)
             draft = project.editor.definition()
             warnings = warnings_about(draft, project.environment, project.editor.folder)
     except InvalidProject as invalid:
@@ -70,7 +70,8 @@ def _fingerprint(changes: list[FileChange], in_force: DataSettings) -> str:
 async def publish(request: ConsoleRequest) -> Response:
     try:
         in_force = await request.project.editor.data_in_force()
-        if request.sent("reviewed") != _fingerprint(await request.project.compare(), in_force):
+        changes = await request.project.compare(mask_secrets=True)
+        if request.sent("reviewed") != _fingerprint(changes, in_force):
             raise VersionConflict(
                 "The draft or the live publication changed after you opened this page, so nothing "
                 "was published. Look through the changes again."
@@ -95,7 +96,9 @@ async def publication(request: ConsoleRequest) -> Response:
         raise NotFound(f"There is no publication {number}.")
     # Earlier releases did not record what was live.
     earlier = kept[number].replaced or number - 1
-    changes = await request.project.compare(earlier, number) if earlier in kept else None
+    changes = None
+    if earlier in kept:
+        changes = await request.project.compare(earlier, number, mask_secrets=True)
     return await request.show(
         "publication.html", publication=kept[number], changes=changes, earlier=earlier
     )
