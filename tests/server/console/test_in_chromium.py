@@ -77,7 +77,7 @@ def test_a_shops_day(chromium, tmp_path):
         page.wait_for_load_state()
         page.get_by_label("File", exact=True).set_input_files(orders)
         expect(page.get_by_text("The records expire on")).to_be_visible()
-        page.get_by_label("Key column").select_option("number")
+        expect(page.get_by_label("Key column")).to_have_value("number")
         page.get_by_label("Customer column").select_option("buyer")
         press(page, "Import 1 row")
         follow(page, "Open orders")
