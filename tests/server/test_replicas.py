@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import hmac
 import json
+from functools import partial
 
 import httpx2
 import pytest
@@ -99,6 +100,9 @@ async def test_a_repeated_webhook_and_a_killed_replica_leave_each_effect_once(in
         for number in range(30):
             replica = installation.replicas[number // 10 % 2]
             assert (await deliver(http, replica, number)).status_code == 202
+            # Two messages that wait together would share a turn.
+            if number >= 10:
+                await eventually(partial(shop.records.get, "used", f"code {number - 10}"))
             assert (await write_to_bot(http, replica, number)).status_code == 200
         await eventually(lambda: shop.records.get("used", "code 25"))
         one.kill()

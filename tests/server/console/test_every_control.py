@@ -1,4 +1,5 @@
 import re
+import threading
 from html import unescape
 
 import pytest
@@ -65,6 +66,21 @@ def seed(shop, owner):
     owner.invite("mali", "manager")
 
 
+def wait_for_polls(shop, owner, page):
+    """Pages ask for these after a while, and the crawl may never stay that long."""
+    for name, value in owner.http.cookies.items():
+        page.context.add_cookies([{"name": name, "value": value, "url": shop.server.url}])
+    polled = threading.Event()
+    shop.model.will(lambda request: polled.wait(60) and "It has shipped.")
+    owner.post("/console/scenarios/run", name="where-is-my-order")
+    with page.expect_response("**/inbox/counts"), page.expect_response("**/scenarios/state"):
+        page.goto(f"{shop.server.url}/console/scenarios")
+    page.goto("about:blank")
+    page.context.clear_cookies()
+    polled.set()
+    until(lambda: not owner.get("/console/scenarios/state").json()["running"])
+
+
 @pytest.mark.slow
 @pytest.mark.timeout(1200)
 def test_every_control_works_and_no_page_repeats_an_id(tmp_path):
@@ -76,17 +92,11 @@ def test_every_control_works_and_no_page_repeats_an_id(tmp_path):
 
     with Shop.running(folder) as shop, browser() as chromium, tab(chromium, None) as page:
         owner = Person(shop.server.url).accept(shop.server.first_link, "owner")
-        seed(shop, owner)
         answers["site"] = f"{shop.site}/teas.html"
-        invited = owner.post("/console/accounts", name="crawler", role="admin")
         crawler = Crawler(page, answers, upload)
-        # A page asks for the counts after a second, and the crawl may never stay that long.
-        for name, value in owner.http.cookies.items():
-            page.context.add_cookies([{"name": name, "value": value, "url": shop.server.url}])
-        with page.expect_response("**/inbox/counts"):
-            page.goto(f"{shop.server.url}/console/data")
-        page.goto("about:blank")
-        page.context.clear_cookies()
+        wait_for_polls(shop, owner, page)
+        seed(shop, owner)
+        invited = owner.post("/console/accounts", name="crawler", role="admin")
         crawler.crawl(re.search(r'value="(http[^"]+)"', invited.text)[1])
 
     # If a route was never served, the crawl has missed a control, or the control does not work.

@@ -304,7 +304,7 @@ def test_markup_is_text_on_every_page_and_fits_a_phone(page, shop, api, owner, t
         Call("browse_url", {"url": url, "query": MARKUP}),
         Call("memory_save", {"fact": MARKUP}),
     ]
-    shop.model.will(calls, MARKUP)
+    shop.model.will(calls, MARKUP, calls, MARKUP)
     page.set_viewport_size({"width": 360, "height": 700})
 
     def check():
@@ -317,6 +317,9 @@ def test_markup_is_text_on_every_page_and_fits_a_phone(page, shop, api, owner, t
     page.get_by_label("Customer", exact=True).fill(MARKUP)
     say(page, f"{url} {MARKUP}")
     check()
+    # The test chat is a sandbox's, so the other pages need a real one.
+    message = {"text": f"{url} {MARKUP}", "customer": MARKUP}
+    api.post("/agents/support/messages", json=message).raise_for_status()
     (tmp_path / "x.json").write_text(json.dumps([{"id": MARKUP, MARKUP: MARKUP}]))
     page.goto("/console/import")
     page.get_by_label("File", exact=True).set_input_files(tmp_path / "x.json")
