@@ -25,7 +25,8 @@ class Bulk:
     """
 
     def __init__(self, sql: str, /, **columns: ColumnType) -> None:
-        arrays = ", ".join(f"?::{kind}[]" for kind in columns.values())
+        # If PostgreSQL could see that an array is short, it would plan every execution anew.
+        arrays = ", ".join(f"(SELECT ?::{kind}[])" for kind in columns.values())
         table = f"unnest({arrays}) AS given({', '.join(columns)})"
         self.postgresql = sql.format(rows=table, row_id="ctid")
         guarded = f"(SELECT * FROM {table} WHERE EXISTS (SELECT FROM guard)) AS given"
