@@ -21,8 +21,8 @@ lint: install
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-check-install: $(UV)
-	$(PYTHON) -m scripts.check_install --uv $(UV) $(ARGS)
+check-install: install
+	$(BIN)/python -m scripts.check_install --uv $(UV) $(ARGS)
 
 install: $(UV)
 	$(UV) sync --quiet --locked --all-extras --python $(PYTHON)
