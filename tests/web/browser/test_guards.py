@@ -109,6 +109,24 @@ async def test_a_link_starts_no_program(make_browsers, site, tmp_path, monkeypat
     assert not (tmp_path / "started").exists()
 
 
+@pytest.mark.parametrize(
+    "link",
+    [
+        "<a href=whatsapp://send>Chat</a>",
+        "<a href=/to-app>Chat</a>",
+        """<a href=# onclick="location.href = 'tg://resolve'">Chat</a>""",
+        """<a href=# onclick="app.src = 'line://ti'">Chat</a><iframe id=app></iframe>""",
+    ],
+    ids=["link", "redirect", "script", "frame"],
+)
+async def test_a_page_still_takes_clicks_after_a_link_to_an_app(use, site, link):
+    site.redirect("/to-app", "tg://resolve")
+    page = f"""<button onclick="this.innerText = 'Pressed'">Next</button> {link}"""
+    await use("open", url=site.page("/apps", page))
+    await use("click", "Chat")
+    assert "Pressed" in await use("click", "Next")
+
+
 async def test_robots_txt_and_denied_domains_hold(make_browsers, site, names):
     names["shop.test"] = "127.0.0.1"
     use = Driver(make_browsers(web={"robots": True, "deny_domains": ["shop.test"]}))

@@ -53,6 +53,11 @@ def _variables(home: str) -> dict[str, str]:
     if idle := shutil.which("true"):
         for opener in ("xdg-email", "xdg-open"):
             Path(home, opener).symlink_to(idle)
+    # For a tel: or an app's link, Chromium shows an unseen dialog that swallows every later click.
+    # It drops the link instead when this program says that Chromium is the link's own handler.
+    settings = Path(home, "xdg-settings")
+    settings.write_text("#!/bin/sh\necho yes\n")
+    settings.chmod(0o700)
     path = os.pathsep.join([home, variables.get("PATH", os.defpath)])
     return variables | {"PATH": path, "XDG_CONFIG_HOME": home, "XDG_CACHE_HOME": home}
 
