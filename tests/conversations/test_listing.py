@@ -65,3 +65,20 @@ async def test_a_message_has_the_fields_of_the_api(open_shop):
         [message] = (await shop.transcripts.messages("widget:anna"))["messages"]
     assert {"id", "author", "by", "text", "attachments", "buttons", "at"} <= message.keys()
     assert "delivery" not in message
+
+
+async def test_a_turn_that_ends_during_a_read_is_left_for_the_next_one(open_shop, monkeypatch):
+    async with open_shop() as shop:
+        await shop.chat("clerk", "First", conversation="a")
+        read_turns = shop.transcripts.turns
+
+        async def after_another_turn(*arguments):
+            await shop.chat("clerk", "Second", conversation="a")
+            return await read_turns(*arguments)
+
+        with monkeypatch.context() as patched:
+            patched.setattr(shop.transcripts, "turns", after_another_turn)
+            during = await shop.transcripts.get("a")
+        later = await shop.transcripts.get("a", after=during["turn_count"])
+    assert (during["turn_count"], [turn["text"] for turn in during["turns"]]) == (1, ["First"])
+    assert (later["turn_count"], [turn["text"] for turn in later["turns"]]) == (2, ["Second"])

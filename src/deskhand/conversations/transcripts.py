@@ -119,7 +119,10 @@ class Transcripts:
 
     async def get(self, id: str, *, after: int = 0, limit: int = 100) -> dict[str, Any]:
         """Return a conversation with its turns after the number `after`, oldest first."""
-        return {**await self.summary(id), "turns": await self.turns(id, after, limit)}
+        summary, found = await self.summary(id), await self.turns(id, after, limit)
+        # A turn may end between the two reads, and the summary would not count it.
+        counted = [turn for turn in found if turn["number"] <= summary["turn_count"]]
+        return {**summary, "turns": counted}
 
     async def turns(self, id: str, after: int, limit: int) -> list[dict[str, Any]]:
         if not (found := await turns.read(self._log, id, after, limit)):
