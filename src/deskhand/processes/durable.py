@@ -20,7 +20,7 @@ import sqlalchemy.exc
 from dbos import DBOS, DBOSClient, DBOSPortableJSONSerializer, SetWorkflowID, StepInfo
 from dbos import error as dbos_errors
 
-from deskhand.background import wait_at_most
+from deskhand.background import stop, wait_at_most
 from deskhand.db import Database, wal_reset
 from deskhand.errors import InvalidArguments, StorageUnavailable
 from deskhand.retries import Interrupted
@@ -30,7 +30,7 @@ _APPLICATION = "deskhand"
 # the order and names of a run's steps, which must therefore stay as they are.
 _VERSION = "deskhand-1"
 _ENDED = ("SUCCESS", "ERROR")
-# How long DBOS may take to start a body, or to store what it returned.
+# How long DBOS may take to start a body, to store what it returned, or to end a launch at a stop.
 _STALLED_SECONDS = 10
 
 
@@ -119,30 +119,39 @@ class Executor:
         self._url = url
         self._loop = asyncio.get_running_loop()
         self._users = 0
-        self._launched = False
-        self._launching = asyncio.Lock()
         # A queue that no other process listens to is how a workflow is resumed here and only here.
         self.queue = f"deskhand-{uuid.uuid4().hex}"
+        # DBOS starts and stops in a thread, which goes on when its caller is cancelled. So each is
+        # a task of its own, and the next waits for it.
+        self._launching = asyncio.create_task(self._launch())
+        self._destroying: asyncio.Task[None] | None = None
 
     @classmethod
     @asynccontextmanager
     async def shared(cls, url: str) -> AsyncIterator["Executor"]:
+        loop = asyncio.get_running_loop()
+        while (old := cls._shared) and old._destroying and old._loop is loop:
+            await asyncio.wait([old._destroying])
         executor = cls._shared = cls._shared or cls(url)
-        if (executor._url, executor._loop) != (url, asyncio.get_running_loop()):
+        if (executor._url, executor._loop) != (url, loop):
             raise InvalidArguments(
                 "One Python process can execute runs for one database, on one event loop, at a "
                 "time. Close the other project first, or use another process."
             )
         executor._users += 1
         try:
-            async with executor._launching:
-                if not executor._launched:
-                    await executor._launch()
+            await asyncio.shield(executor._launching)
             yield executor
         finally:
             executor._users -= 1
             if not executor._users:
-                await executor._destroy()
+                executor._destroying = asyncio.create_task(executor._destroy())
+                executor._destroying.add_done_callback(cls._forget)
+                await asyncio.shield(executor._destroying)
+
+    @classmethod
+    def _forget(cls, _: asyncio.Task[None]) -> None:
+        cls._shared = None
 
     async def _launch(self) -> None:
         with _translated():
@@ -172,18 +181,15 @@ class Executor:
             await asyncio.to_thread(DBOS.launch)
             instance._background_event_loop.set_main_loop()
             await DBOS.register_queue_async(self.queue)
-        self._launched = True
 
     async def _destroy(self) -> None:
-        if self._launched:
+        await stop(self._launching, grace_seconds=_STALLED_SECONDS)
+        if not (self._launching.cancelled() or self._launching.exception()):
             with contextlib.suppress(TimeoutError):
                 await asyncio.wait_for(self.remove_queue(self.queue), 2)
         # DBOS made its own pool the loop's default, and is about to shut that down.
         self._loop.set_default_executor(ThreadPoolExecutor())
-        try:
-            await asyncio.to_thread(DBOS.destroy)
-        finally:
-            Executor._shared = None
+        await asyncio.to_thread(DBOS.destroy)
 
     async def remove_queue(self, queue: str) -> None:
         with contextlib.suppress(StorageUnavailable), _translated():
