@@ -70,13 +70,15 @@ async def test_the_model_gets_each_kind_once_read(open_shop, model, transcriber,
         for request in model.requests:
             text = json.dumps(request, ensure_ascii=False)
             assert images_in(request) == [(1568, 392)]
-            assert "589" in text and "Где мой заказ?" in text and text.count("cannot see") == 2
+            assert all(part in text for part in ("Пуэр", "589", "Где мой заказ?"))
+            assert text.count("cannot see") == 2
         assert [heard[::2] for heard in transcriber.heard] == [
             ("/v1/audio/transcriptions", "whisper-1")
         ] * 2
         assert await shop.transcripts.latest(q="прайс")
+        assert cells_with(database_url, "Пуэр")
         await shop.erase_customer("anna")
-    assert cells_with(database_url, "anna", "slip", "589", "заказ") == []
+    assert cells_with(database_url, "anna", "slip", "Пуэр", "заказ") == []
 
 
 @on_sqlite

@@ -44,7 +44,7 @@ def link(page, rel):
     return page.url.join(html.unescape(re.search(f'rel="{rel}" href="([^"]+)"', page.text)[1]))
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="package")
 def teas(manager):
     rows = [
         {"id": f"t{n:03}", "price": n % 7, "code": str(n % 3), "total": f"${n}"} for n in range(120)

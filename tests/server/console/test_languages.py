@@ -21,12 +21,12 @@ def speaking(language, owner, name):
     return person
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="package")
 def anna(owner):
     return speaking("ru", owner, "anna")
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="package")
 def malee(owner):
     return speaking("th", owner, "malee")
 
